@@ -121,6 +121,12 @@ services:
     networks: [front]
     depends_on:
       first-start: {condition: service_completed_successfully}
+    command: [agent, --pulse=/dev/shm/pulse]
+    healthcheck:
+      # An idle agent hears from the server each minute. No Python starts here, as it would disturb a measurement.
+      test: [CMD-SHELL, "find /dev/shm/pulse -mmin -3 | grep --quiet ."]
+      interval: 15s
+      start_period: 5m
 
   grafana:
     <<: *confined

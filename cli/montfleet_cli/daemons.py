@@ -78,6 +78,7 @@ def agent(
     state: Annotated[Path | None, typer.Option(envvar="MONTFLEET_AGENT_STATE", help="The agent's folder.")] = None,
     devices: OfferedDevices = None,
     join_only: Annotated[bool, typer.Option("--join-only", help="Stop after joining.")] = False,
+    pulse: Annotated[Path | None, typer.Option(help="For health checks: touch it when the server answers.")] = None,
     log_format: Format = LogFormat.TEXT,
     link: links.Names = None,
     link_host: links.Host = None,
@@ -101,7 +102,7 @@ def agent(
     builder, names = Builder.for_this_machine(), list(map(canonical_name, devices or ()))
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         docks = [stack.enter_context(closing(LinkDock(builder, linking, home.folder)))] if link else []
-        service = Agent(home, builder, names, docks)
+        service = Agent(home, builder, names, docks, pulse)
         for dock in docks:
             for name, url in dock.links.items():
                 links.show_link(name, url)

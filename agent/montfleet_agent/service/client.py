@@ -3,7 +3,9 @@
 import logging
 import random
 import time
+from contextlib import suppress
 from http import HTTPStatus
+from pathlib import Path
 
 import httpx
 from pydantic import BaseModel, TypeAdapter
@@ -27,7 +29,8 @@ class Unwelcome(UserError):
 
 
 class Server:
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, pulse: Path | None = None) -> None:
+        self._pulse = pulse
         self._http = httpx.Client(
             base_url=f"{url.rstrip('/')}/api/v1/agent",
             headers={"Authorization": f"Bearer {token.strip()}", "Content-Type": "application/json"},
@@ -66,6 +69,9 @@ class Server:
         while True:
             try:
                 response = self._http.request(method, path, content=content, timeout=timeout)
+                if response.is_success and self._pulse:
+                    with suppress(OSError):  # The health check fails, and the work goes on.
+                        self._pulse.touch()
                 if not response.is_server_error:
                     return _content_of(response)
                 problem = f"it answered {response.status_code}"

@@ -7,6 +7,7 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.device import DeviceUnavailable
@@ -30,11 +31,16 @@ _log = logging.getLogger(__name__)
 
 class Agent:
     def __init__(
-        self, home: Home, builder: Builder, device_names: Sequence[str] = (), docks: Sequence[Dock] = ()
+        self,
+        home: Home,
+        builder: Builder,
+        device_names: Sequence[str] = (),
+        docks: Sequence[Dock] = (),
+        pulse: Path | None = None,
     ) -> None:
         identity = home.identity()
         self._home, self._builder = home, builder
-        self._server = Server(identity.url, identity.token)
+        self._server = Server(identity.url, identity.token, pulse)
         self._listings = Listings(self._server, builder)
         self._roster = Roster(builder, device_names, docks, self._server.take_inventory)
         self._discovered_at = -float("inf")
