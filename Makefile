@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 C_SOURCES = $(shell find kernels agent tests benchmarks -name '*.[ch]')
 
-.PHONY: up install test test-deploy gate lint format pins
+.PHONY: up install test test-deploy gate gate-libraries libraries peers lint format pins
 
 up: install  ## Run the database, the server and a local agent. Options go in ARGS.
 	@exec $(BIN)/montfleet up $(ARGS)
@@ -19,6 +19,15 @@ test-deploy: .venv/dev.installed .venv/deploy.installed  ## Try Compose, Ansible
 gate: .venv/dev.installed  ## Put every kernel through the gate on every target, with warnings as errors.
 	$(BIN)/montfleet check --werror --field bn254-fr --field bls12-381-fq --field secp256k1-fp \
 		--device host --device node --device qemu-aarch64 --device qemu-armv7
+
+libraries: .venv/server.installed  ## Install every outside library. docs/libraries.md says what that needs.
+	$(BIN)/montfleet libraries install arkworks blst gmp gnark-crypto mcl montgomery openssl wasmcurves
+
+gate-libraries: libraries  ## Put them through the gate.
+	$(BIN)/montfleet libraries check --field bn254-fr --field bls12-381-fq --device host --device node
+
+peers: .venv/dev.installed libraries  ## Time our fastest kernels against the fastest libraries.
+	$(BIN)/python -m benchmarks.peers $(ARGS)
 
 lint: .venv/dev.installed  ## Check style, types and import rules.
 	$(BIN)/ruff check

@@ -11,6 +11,7 @@ from montfleet_agent.devices.registry import canonical_name, open_device
 from montfleet_agent.engine import bench as engine
 from montfleet_agent.engine.compare import Comparison
 from montfleet_agent.engine.workbench import Workbench
+from montfleet_agent.libraries.shelf import Shelf
 from montfleet_cli import options, reports, suites
 from montfleet_cli.terminal import print_json, progress
 from montfleet_core.rows import CompareRow
@@ -22,11 +23,14 @@ SuiteFolder = Annotated[
 ]
 
 
-def _workbenches(device_names: list[str] | None, *, warnings_are_errors: bool = False) -> Iterator[Workbench]:
+def workbenches(
+    device_names: list[str] | None, *, warnings_are_errors: bool = False, with_libraries: bool = False
+) -> Iterator[Workbench]:
+    libraries = Shelf().suite() if with_libraries else None
     builder = Builder.for_this_machine(warnings_are_errors=warnings_are_errors)
     for name in dict.fromkeys(map(canonical_name, device_names or ["host"])):
         with progress() as report, open_device(name, builder) as device:
-            yield Workbench(device, builder, lambda text: report(f"{device.info.name}: {text}"))
+            yield Workbench(device, builder, lambda text: report(f"{device.info.name}: {text}"), libraries)
 
 
 def check(
@@ -43,8 +47,8 @@ def check(
     loaded = suites.load_folder(suite)
     selection = options.selection_from(kernels=kernels, variants=variants, fields=fields)
     selection.check_names(loaded)
-    workbenches = _workbenches(devices, warnings_are_errors=werror)
-    rows = [row for workbench in workbenches for row in engine.check(workbench, loaded, selection)]
+    benches = workbenches(devices, warnings_are_errors=werror)
+    rows = [row for workbench in benches for row in engine.check(workbench, loaded, selection)]
     print_json({"results": rows}) if as_json else reports.print_check(rows, verbose)
     raise typer.Exit(reports.status_of_builds(rows))
 
@@ -59,6 +63,7 @@ def bench(
     workloads: options.Workloads = None,
     inputs: options.InputKinds = None,
     full: options.Full = False,
+    libraries: Annotated[bool, typer.Option(help="Rank the installed libraries too.")] = True,
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
@@ -76,7 +81,7 @@ def bench(
     selection.check_names(loaded)
     rows = [
         row
-        for workbench in _workbenches(devices)
+        for workbench in workbenches(devices, with_libraries=libraries)
         for field_rows in engine.bench(workbench, loaded, selection)
         for row in field_rows
     ]
@@ -118,7 +123,7 @@ def compare(
     )
     selection.check_names(*filter(None, (old, new)))
     rows = []
-    for workbench in _workbenches(devices):
+    for workbench in workbenches(devices, with_libraries=True):
         info = workbench.device.info
         for findings in Comparison(workbench, old, new, selection, threshold / 100).run():
             for evidence in findings.evidence:

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from montfleet_core.model import Label, Model
 
+LIBRARY_PREFIX = "lib:"
+
 
 class Op(StrEnum):
     MUL = "mul"
@@ -65,3 +67,8 @@ class Case(Model):
 def form_name(kernel: str, variant: str) -> str:
     """A kernel and variant, as people read them."""
     return kernel if variant == "default" else f"{kernel} {variant}"
+
+
+def is_library(kernel: str) -> bool:
+    """Whether it is an outside library that an agent's operator installed. No suite can hold such a name."""
+    return kernel.startswith(LIBRARY_PREFIX)

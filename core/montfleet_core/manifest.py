@@ -138,6 +138,10 @@ class Variant:
     table: str
 
     @property
+    def is_lazy(self) -> bool:
+        return self.reduction is Reduction.LAZY
+
+    @property
     def is_primary(self) -> bool:
         """Whether it has the reduction that is listed first. Default selections rank only these."""
         return self.reduction == self.settings.reduction[0]

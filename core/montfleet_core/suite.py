@@ -9,11 +9,13 @@ from typing import Self
 
 from montfleet_core.borrowing import SUITE_FILE
 from montfleet_core.bundle import Bundle
+from montfleet_core.cases import LIBRARY_PREFIX, is_library
 from montfleet_core.contract import Contract, Refusal, derive_contract
 from montfleet_core.errors import UserError, unknown_name
 from montfleet_core.fields import BUILT_IN_FIELDS, Field, read_fields
 from montfleet_core.manifest import Manifest, Variant, read_manifest
 from montfleet_core.sources import with_includes
+from montfleet_core.targets import Target
 
 DEFAULT_SUITE_FOLDER = "kernels"
 MANIFEST_FILE = "kernel.toml"
@@ -60,6 +62,14 @@ class Recipe:
     @property
     def key(self) -> tuple[str, str, str]:
         return self.kernel.name, self.variant.name, self.field.name
+
+    def objects_folder(self, target: Target) -> str:
+        return f"{self.kernel.name}/{self.field.name}/{target}/{self.variant.table}+{self.variant.reduction}"
+
+    def objects(self, target: Target) -> list[bytes]:
+        """Machine code that comes ready made, as only a library's may."""
+        files, folder = self.kernel.sources.files, f"{self.objects_folder(target)}/"
+        return [files[path] for path in sorted(files) if path.startswith(folder) and is_library(self.kernel.name)]
 
     def __str__(self) -> str:
         return " ".join(self.key)
@@ -135,10 +145,12 @@ def _read_kernels(bundle: Bundle, origin: str) -> Iterator[Kernel]:
         if file in (SOURCE_FILE, RUST_FILE) and folder not in manifests:
             raise UserError(f"{origin}/{folder}: it has a {file} but no {MANIFEST_FILE}")
     for folder, path in manifests.items():
-        yield _read_kernel(bundle, folder, path, f"{origin}/{path}")
+        if is_library(folder.lower()):
+            raise UserError(f"{origin}/{folder}: names that start with {LIBRARY_PREFIX} belong to outside libraries")
+        yield read_kernel(bundle, folder, path, f"{origin}/{path}")
 
 
-def _read_kernel(bundle: Bundle, folder: str, path: str, shown_path: str) -> Kernel:
+def read_kernel(bundle: Bundle, folder: str, path: str, shown_path: str) -> Kernel:
     manifest, variants = read_manifest(shown_path, bundle.files[path])
 
     def located(key: str, given: str) -> str:

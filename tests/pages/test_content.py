@@ -117,3 +117,14 @@ def test_a_diff_numbers_both_sides_and_leaves_out_what_is_far_from_a_change():
         ("added", None, 11, "b"),
         ("kept", 11, 12, "-- 11"),
     ]
+
+
+def test_a_library_leads_to_its_history_and_to_no_source(service, repo, visitor):
+    service.agents[0].libraries["lib:blst"] = "one", 50
+    put_kernel(repo, cost=90)
+    service.judge(repo.commit())
+    viewer = visitor("viewer")
+    ranking = viewer.get("/rankings").text
+    history = viewer.get(re.search(r"outside library.*?(/history/\d+)", ranking, re.DOTALL)[1]).text
+    assert "lib:blst 1.0" in history
+    assert "/kernels/lib" not in ranking + history

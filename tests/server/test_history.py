@@ -140,3 +140,25 @@ def test_a_repository_that_cannot_be_fetched_says_so(service, repo):
     repo.path.rename(repo.path.with_name("moved"))
     service.pass_a_minute()
     assert "cannot fetch" in service.items("/projects")[0]["fetch_error"]
+
+
+def test_a_library_has_a_history_and_never_an_alert(service, repo):
+    [agent] = service.agents
+    for cost, library in (90, ("one", 50)), (80, ("one", 51)), (70, ("two", 99)):
+        agent.libraries["lib:blst"] = library
+        put_kernel(repo, cost=cost)
+        report = service.judge(repo.commit())
+
+    series = history(service, "lib:blst")
+    assert [(each["verdict"], each["ns_per_op"]) for each in series["points"]] == [
+        ("added", 50),
+        ("identical", 51),
+        ("added", 99),
+    ]
+    assert [(each["cause"], each["detail"]) for each in series["shifts"]] == [
+        ("environment", "the library was built anew")
+    ]
+    assert [row["kernel"] for row in service.items("/rankings")[0]["results"]] == ["k", "lib:blst", "other"]
+    assert {row["kernel"] for row in report["results"]} == {"k", "other"}
+    pass_a_day(service)
+    assert (service.items("/alerts"), len(history(service, "lib:blst")["points"])) == ([], 3)

@@ -41,6 +41,7 @@ class SimulatedAgent:
         self.pace = 1.0
         self.distort = lambda assignment, ratio: ratio  # Noise, for a test that wants some.
         self.served = []
+        self.libraries = {}  # By name: the build and its cost.
         self.take_inventory()
 
     def call(self, method, path, **options):
@@ -91,6 +92,10 @@ class SimulatedAgent:
                     elif old_outcome.build != new_outcome.build:
                         found["pairing"] = self._pairing(assignment, old, recipe)
                 evidence.append(Evidence(case=case, **found))
+        for rivals in entrants.values():
+            for name, (build, cost) in self.libraries.items():
+                case = rivals[0].case.model_copy(update={"kernel": name, "variant": "1.0"})
+                rivals.append(Entrant(case=case, build=build, traits=TRAITS, launch_ns=[cost * self.pace] * 8))
         is_changed = any(each.pairing or each.alone for each in evidence)
         ranks = assignment.ranks is Ranks.EVERYTHING or (assignment.ranks is Ranks.CHANGED_FIELDS and is_changed)
         return Findings(evidence=evidence, races=[Race(entrants=each) for each in entrants.values() if ranks])

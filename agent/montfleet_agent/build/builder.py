@@ -77,7 +77,8 @@ class Builder:
         kernel, settings = recipe.kernel, recipe.variant.settings
         options = settings.targets[target], settings.defines, kernel.include_folders, kernel.units
         rustc = rust.find_rustc() if kernel.has(RUST_FILE) else None
-        return digest(kernel.sources.digest, generate_header(recipe.variant, contract), repr((options, rustc)))
+        header = generate_header(recipe.variant, contract)
+        return digest(kernel.sources.digest, header, repr((options, rustc)), *recipe.objects(target))
 
     def kernel(self, recipe: Recipe, contract: Contract, target: Target) -> Build:
         """Raises BuildError."""

@@ -19,8 +19,8 @@ def compile_units(
     toolchain: Toolchain, folder: Path, recipe: Recipe, contract: Contract, target: Target, *, strict: bool
 ) -> Iterator[bytes]:
     """Object files, the harness's loops first. Raises BuildError."""
-    kernel, settings = recipe.kernel, recipe.variant.settings
-    if not (kernel.has(SOURCE_FILE) or kernel.has(RUST_FILE) or kernel.units):
+    kernel, settings, ready_made = recipe.kernel, recipe.variant.settings, recipe.objects(target)
+    if not (kernel.has(SOURCE_FILE) or kernel.has(RUST_FILE) or kernel.units or ready_made):
         raise BuildError(f"does not compile: there is no {kernel.name}/{SOURCE_FILE}", "", is_repeatable=False)
     if len(kernel.units) >= MAX_UNITS:
         raise BuildError(f"it has over {MAX_UNITS} C and assembly files", "", is_repeatable=True)
@@ -39,6 +39,7 @@ def compile_units(
     ]
     first = ["-include", f"{home}/{kernel.name}/{SOURCE_FILE}"] * kernel.has(SOURCE_FILE)
     yield toolchain.compile(folder, HARNESS_FOLDER / "entry.c", target, features, *flags, *first)
+    yield from ready_made
     for path in kernel.units:
         source = f"{home}/{path}"
         if not path.endswith(".c"):  # In two steps, since the compiler can make no file to keep between them.

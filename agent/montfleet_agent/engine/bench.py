@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 
+from montfleet_agent.engine.rivals import rivals_of
 from montfleet_agent.engine.subtractions import subtraction_rate
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.measure.races import measure_race
@@ -46,8 +47,11 @@ def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[
 def run_races(
     workbench: Workbench, suite: Suite, entries: Mapping[Recipe, Sequence[Task]], recording: Recording | None = None
 ) -> list[Race]:
-    """A race for each task, among the vetted recipes of one field. All of them share their launches."""
-    while workbench.device.info.is_timed:
+    """A race for each task, among the vetted recipes of one field and the libraries. All share their launches."""
+    if not workbench.device.info.is_timed:
+        return []
+    entries = {**entries, **rivals_of(workbench, entries)}
+    while True:
         runners = [
             Runner(build, task, recording)
             for recipe, tasks in entries.items()
@@ -55,7 +59,7 @@ def run_races(
             if (build := workbench[recipe].at(task).build)
         ]
         if not runners:
-            break
+            return []
         workbench.progress(f"ranking {len(runners)} cases on {runners[0].build.recipe.field.name}")
         try:
             times = workbench.measure(partial(measure_race, workbench.stopwatch, runners))
@@ -73,4 +77,3 @@ def run_races(
             )
             by_task[runner.task].append(entrant)
         return [Race(entrants=entrants) for entrants in by_task.values()]
-    return []

@@ -22,7 +22,7 @@ from montfleet_core.cases import Inputs, Task, Workload
 from montfleet_core.contract import Contract, Refusal
 from montfleet_core.devices import Conditions
 from montfleet_core.evidence import Outcome, Status
-from montfleet_core.suite import RUST_FILE, Recipe
+from montfleet_core.suite import RUST_FILE, Recipe, Suite
 from montfleet_core.targets import FUSED_MADD, Target
 
 _Result = TypeVar("_Result")
@@ -49,7 +49,10 @@ class Vetted:
 class Workbench:
     """Lives for one run. A build that goes wrong at any point in it stays wrong."""
 
-    def __init__(self, device: Device, builder: Builder, progress: Progress = lambda _: None) -> None:
+    def __init__(
+        self, device: Device, builder: Builder, progress: Progress = lambda _: None, libraries: Suite | None = None
+    ) -> None:
+        self.libraries = list(libraries.recipes.values()) if libraries else []  # They join every race.
         self.device, self.progress, self.stopwatch = device, progress, Stopwatch(device)
         self._builder, self._cache = device.own_builder or builder, builder.cache
         self._vetted: dict[Recipe, Vetted] = {}

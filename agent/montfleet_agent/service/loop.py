@@ -14,6 +14,7 @@ from montfleet_agent.devices.device import DeviceUnavailable
 from montfleet_agent.devices.presence import DeviceAway, Dock
 from montfleet_agent.engine.compare import Comparison
 from montfleet_agent.engine.workbench import Workbench
+from montfleet_agent.libraries.shelf import Shelf
 from montfleet_agent.service.client import Refused, Server, Unwelcome
 from montfleet_agent.service.home import Home
 from montfleet_agent.service.lease import Lease, MustYield
@@ -116,7 +117,7 @@ class Agent:
         base = Suite.as_base(self._server.bundle(assignment, assignment.base)) if assignment.base else None
         with device:
             comparison = Comparison(
-                Workbench(device, self._builder, progress),
+                Workbench(device, self._builder, progress, Shelf().suite()),
                 base,
                 head,
                 assignment.selection,

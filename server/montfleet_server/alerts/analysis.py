@@ -14,7 +14,7 @@ from montfleet_server.alerts.vigil import Vigil
 from montfleet_server.database import lock
 from montfleet_server.fleet import jobs
 from montfleet_server.fleet.models import Job, JobState, Purpose
-from montfleet_server.history import recording, shifts
+from montfleet_server.history import libraries, recording, shifts
 from montfleet_server.projects.commits import Lineage
 from montfleet_server.settings import Settings
 from montfleet_server.submissions.models import Trigger
@@ -42,7 +42,7 @@ def analyse(session: Session, settings: Settings, job_id: int) -> None:
 def _file_and_weigh(inquiry: Inquiry) -> None:
     session, job = inquiry.session, inquiry.job
     answers = recording.answers_by_series(session, job)
-    measurements = recording.record(session, job, answers)
+    measurements = recording.record(session, job, answers) + libraries.record(session, job)
     shifts.mark_environment_changes(session, job, measurements)
     if job.submission.trigger is Trigger.BACKFILL:
         return

@@ -18,9 +18,14 @@ from montfleet_server.results.models import Ranking, Result
 Answers = Mapping[Series, Result]
 
 
+def series_of(job: Job) -> dict[str, object]:
+    """What all of a job's series have in common."""
+    return {"project_id": job.submission.project_id, "device_id": job.device_id, "toolchain": job.device.toolchain}
+
+
 def answers_by_series(session: Session, job: Job) -> Answers:
     """Each result that judges the head, under its series. Starts new series, and follows renamed kernels."""
-    where = {"project_id": job.submission.project_id, "device_id": job.device_id, "toolchain": job.device.toolchain}
+    where = series_of(job)
     known = session.scalars(select(Series).filter_by(**where)).all()
     by_case = {alias: series for series in known if series.former_names for alias in series.aliases}
     by_case |= {series.case: series for series in known}
@@ -48,7 +53,7 @@ def _renamed(result: Result, by_case: Mapping[Case, Series], present: Container[
 
 def record(session: Session, job: Job, answers: Answers) -> list[Measurement]:
     """Gives each series its point at the job's head. Returns the times that were really taken."""
-    ranked = {row.case: row for row in _ranked_rows(session, job)}
+    ranked = {row.case: row for row in ranked_rows(session, job)}
     fresh = {}
     for series, result in answers.items():
         # A ranking's time where there is one, so that a series is taken by one method as far as can be.
@@ -80,7 +85,7 @@ def record(session: Session, job: Job, answers: Answers) -> list[Measurement]:
     return list(fresh.values())
 
 
-def _ranked_rows(session: Session, job: Job) -> Iterable[BenchRow]:
+def ranked_rows(session: Session, job: Job) -> Iterable[BenchRow]:
     for standings in session.scalars(select(Ranking.standings).where(Ranking.job_id == job.id)):
         yield from map(BenchRow.model_validate, standings["rows"])
 

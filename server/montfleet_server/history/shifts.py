@@ -32,7 +32,7 @@ def mark_environment_changes(session: Session, job: Job, measurements: Sequence[
             new = fresh[old.series_id]
             is_same_code = old.build == new.build or old.job.head.bundle_digest == job.head.bundle_digest
             change = new.ns_per_op / old.ns_per_op - 1 if is_same_code else None
-            _mark(session, new, ShiftCause.ENVIRONMENT, detail, change)
+            mark(session, new, ShiftCause.ENVIRONMENT, detail, change)
 
 
 def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> str:
@@ -59,14 +59,14 @@ def mark_steps(session: Session, series_id: int) -> Iterator[Commit]:
         if marked.isdisjoint(measurement.id for measurement in near):
             change = median(times[step:end]) / median(times[start:step]) - 1
             if len({measurement.build for measurement in near}) == 1:
-                _mark(session, recent[step], ShiftCause.DEVICE, "the same machine code runs at another speed", change)
+                mark(session, recent[step], ShiftCause.DEVICE, "the same machine code runs at another speed", change)
             else:
-                _mark(session, recent[step], ShiftCause.CODE, "the machine code changed near here", change)
+                mark(session, recent[step], ShiftCause.CODE, "the machine code changed near here", change)
                 if change > 0:
                     yield near[0].job.head
 
 
-def _mark(session: Session, first: Measurement, cause: ShiftCause, detail: str, change: float | None) -> None:
+def mark(session: Session, first: Measurement, cause: ShiftCause, detail: str, change: float | None) -> None:
     values = {
         "series_id": first.series_id,
         "measurement_id": first.id,

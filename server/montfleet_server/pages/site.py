@@ -12,7 +12,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 
 from montfleet_core import figures
-from montfleet_core.cases import form_name
+from montfleet_core.cases import form_name, is_library
 from montfleet_core.verdicts import Verdict
 from montfleet_server.database import now
 
@@ -72,6 +72,7 @@ _templates.filters |= {
     "utc": _utc,
     "worst_first": _worst_first,
 }
+_templates.tests["library"] = is_library
 _templates.globals |= {
     "address": address,
     "form_name": form_name,

@@ -1,0 +1,1 @@
+"""Outside libraries, installed by the operator, as contestants in rankings."""

@@ -1,0 +1,86 @@
+"""The libraries that montfleet knows. Each has an adapter in `adapters/`, which is a kernel with objects to come."""
+
+import platform
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from montfleet_agent.cache import digest_files
+from montfleet_agent.devices.cpu import host_target
+from montfleet_agent.libraries import makers
+from montfleet_agent.libraries.gnark import gnark_crypto
+from montfleet_agent.libraries.workshop import ADAPTERS, Workshop
+from montfleet_core.bundle import Bundle
+from montfleet_core.cases import LIBRARY_PREFIX
+from montfleet_core.contract import Contract
+from montfleet_core.errors import unknown_name
+from montfleet_core.fields import BUILT_IN_FIELDS
+from montfleet_core.suite import MANIFEST_FILE, SOURCE_FILE, Kernel, Suite, read_kernel
+from montfleet_core.targets import Target
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    maker: Callable[[Workshop], makers.Objects]
+    programs: tuple[str, ...]
+    builds_for_host: bool = False  # Its tools make code for the machine that they run on.
+
+    @property
+    def kernel_name(self) -> str:
+        return LIBRARY_PREFIX + self.name
+
+    @property
+    def version(self) -> str:
+        """Each variant's name starts with it, so that rankings show it and a new version starts a new series."""
+        return next(iter(self.kernel(self.adapter).variants)).partition("-")[0]
+
+    @cached_property
+    def adapter_digest(self) -> str:
+        return digest_files(*(ADAPTERS / self.name).iterdir())
+
+    @cached_property
+    def adapter(self) -> Bundle:
+        paths = (ADAPTERS / self.name / name for name in (MANIFEST_FILE, SOURCE_FILE))
+        return Bundle({f"{self.kernel_name}/{path.name}": path.read_bytes() for path in paths if path.exists()})
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why this machine cannot build it."""
+        if self.builds_for_host and (platform.system(), host_target()) != ("Linux", Target.X86_64):
+            return "it is built only on x86-64 Linux"
+        missing = [program for program in self.programs if not shutil.which(program)]
+        return f"it needs {' and '.join(missing)}" if missing else None
+
+    def kernel(self, bundle: Bundle) -> Kernel:
+        manifest = f"{self.kernel_name}/{MANIFEST_FILE}"
+        return read_kernel(bundle, self.kernel_name, manifest, manifest)
+
+    def build(self, workshop: Workshop) -> Bundle:
+        """The adapter, with objects for every variant, built-in field and target that it serves."""
+        objects, files = self.maker(workshop), dict(self.adapter.files)
+        for recipe in Suite({self.kernel_name: self.kernel(self.adapter)}, BUILT_IN_FIELDS).recipes.values():
+            for target in recipe.variant.settings.targets if isinstance(recipe.contract, Contract) else ():
+                for number, made in enumerate(objects(recipe, target)):
+                    files[f"{recipe.objects_folder(target)}/{number}.o"] = made
+        return Bundle(files)
+
+
+LIBRARIES = (
+    Library("arkworks", makers.arkworks, ("cargo", "cc"), builds_for_host=True),
+    Library("blst", makers.blst, ("cargo",)),
+    Library("gmp", makers.gmp, ("cargo", "cc", "m4", "make"), builds_for_host=True),
+    Library("gnark-crypto", gnark_crypto, ("go",)),
+    Library("mcl", makers.mcl, ("cargo", "c++"), builds_for_host=True),
+    Library("montgomery", makers.generated_wasm, ("node", "npm")),
+    Library("openssl", makers.openssl, ("cargo", "cc", "perl"), builds_for_host=True),
+    Library("wasmcurves", makers.generated_wasm, ("node", "npm")),
+)
+
+
+def library_named(name: str) -> Library:
+    by_name = {library.name: library for library in LIBRARIES}
+    if found := by_name.get(name.lower().removeprefix(LIBRARY_PREFIX)):
+        return found
+    raise unknown_name("library", name, by_name)

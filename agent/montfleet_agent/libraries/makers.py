@@ -1,0 +1,90 @@
+"""How each published package becomes object files.
+
+A maker does once what all fields share, and returns what gives the objects for one recipe.
+"""
+
+import shutil
+from collections.abc import Callable
+
+from montfleet_agent.libraries.workshop import Workshop
+from montfleet_core.cases import LIBRARY_PREFIX
+from montfleet_core.suite import Recipe
+from montfleet_core.targets import Target
+
+Objects = Callable[[Recipe, Target], list[bytes]]
+
+_ARKWORKS_FIELD = """\
+#[derive(MontConfig)]
+#[modulus = "{modulus}"]
+#[generator = "7"] // No product depends on it.
+struct Config;
+const LIMBS: usize = {limbs};
+"""
+_BLST_FILES = {
+    Target.X86_64: ("mulx_mont_256-x86_64.s", "mulx_mont_384-x86_64.s"),
+    Target.AARCH64: ("mul_mont_256-armv8.S", "mul_mont_384-armv8.S"),
+}
+_GMP_FUNCTIONS = "mul_basecase", "sqr_basecase", "redc_1", "sbpi1_bdiv_r", "addmul_1", "add_n", "sub_n"
+_GMP_HEADERS = "fib_table.h", "fac_table.h", "sieve_table.h", "mp_bases.h"
+
+
+def arkworks(workshop: Workshop) -> Objects:
+    def objects(recipe: Recipe, _: Target) -> list[bytes]:
+        modulus, product = recipe.field.modulus, workshop.folder / "arkworks.o"
+        field = _ARKWORKS_FIELD.format(modulus=modulus, limbs=-(-modulus.bit_length() // 64))
+        (workshop.folder / "arkworks/field.rs").write_text(field)
+        features = "ark-ff,ark-std" + ",asm" * recipe.variant.name.endswith("-asm")
+        flags = "-Ctarget-feature=+bmi2,+adx", f"--emit=obj={product}"
+        workshop.run("cargo", "rustc", "--locked", "--release", f"--features={features}", "--", *flags)
+        return [product.read_bytes()]
+
+    return objects
+
+
+def blst(workshop: Workshop) -> Objects:
+    folder = workshop.crate("blst") / "blst/build/elf"
+    made = {
+        target: [workshop.assemble((folder / name).read_bytes(), target) for name in names]
+        for target, names in _BLST_FILES.items()
+    }
+    return lambda _, target: made[target]
+
+
+def gmp(workshop: Workshop) -> Objects:
+    [sources] = workshop.crate("gmp-mpfr-sys").glob("gmp-*-c")
+    folder = shutil.copytree(sources, workshop.folder / "gmp/sources")
+    workshop.run("sh", "configure", "--disable-shared", "--with-pic", within=folder)
+    workshop.run("make", *_GMP_HEADERS, within=folder)
+    workshop.run("make", *(f"{name}.lo" for name in _GMP_FUNCTIONS), within=folder / "mpn")
+    made = [(folder / f"mpn/{name}.o").read_bytes() for name in _GMP_FUNCTIONS]
+    return lambda *_: made
+
+
+def openssl(workshop: Workshop) -> Objects:
+    folder, made = workshop.crate("openssl-src") / "openssl/crypto/bn/asm", []
+    for script in "x86_64-mont.pl", "x86_64-mont5.pl":
+        workshop.run("env", "CC=cc", "perl", folder / script, "elf", "openssl.s")
+        made.append(workshop.assemble((workshop.folder / "openssl.s").read_bytes(), Target.X86_64))
+    return lambda *_: made
+
+
+def mcl(workshop: Workshop) -> Objects:
+    home = workshop.crate("mcl_rust") / "mcl"
+    settings = "-DMCL_FP_BIT=384", "-DMCL_MSM=0", f"-I{home}", f"-I{home}/include"
+    workshop.run("c++", *settings, "mcl/dump.cpp", home / "src/asm/bint-x64-amd64.S", "-o", "mcl/dump")
+
+    def objects(recipe: Recipe, target: Target) -> list[bytes]:
+        return [workshop.assemble(workshop.run("mcl/dump", str(recipe.field.modulus)).stdout, target)]
+
+    return objects
+
+
+def generated_wasm(workshop: Workshop) -> Objects:
+    workshop.run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund")
+
+    def objects(recipe: Recipe, _: Target) -> list[bytes]:
+        variant, script = recipe.variant, f"{recipe.kernel.name.removeprefix(LIBRARY_PREFIX)}/generate.js"
+        form = str(variant.limb_bits), variant.reduction, *variant.settings.defines.values()
+        return [workshop.run("node", script, str(recipe.field.modulus), *form).stdout]
+
+    return objects

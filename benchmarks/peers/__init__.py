@@ -1,0 +1,1 @@
+"""Our fastest kernels against the fastest libraries, beside the multiplier's limit."""

@@ -1,0 +1,134 @@
+"""A heat picks each side's fastest. A final then times them afresh, so that no luck in the heat is counted."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from benchmarks.studies.lab import KernelAtFault
+from montfleet_agent.build.builder import Builder
+from montfleet_agent.engine.bench import run_races
+from montfleet_agent.engine.workbench import Workbench
+from montfleet_agent.harness.protocol import Block
+from montfleet_agent.measure.races import measure_race
+from montfleet_agent.measure.runners import Runner
+from montfleet_core.cases import Op, Task, Workload, is_library
+from montfleet_core.contract import Contract
+from montfleet_core.evidence import Race, Status
+from montfleet_core.manifest import Reduction
+from montfleet_core.ranking import RANKING_RISK
+from montfleet_core.statistics import Interval, log_ratios, median_interval
+from montfleet_core.suite import Recipe, Suite
+
+MUL_CHAIN, SQR_CHAIN, MUL_BATCH = TASKS = Task(), Task(op=Op.SQR), Task(workload=Workload.BATCH)
+FINAL_RUNS = 8
+LAZY_BOUND = 2  # The libraries' lazy results are below this multiple of p, so ours must be too.
+PROBES = Path(__file__).with_name("probes")
+
+
+@dataclass(frozen=True)
+class Division:
+    """Which of our kernels may stand against which libraries."""
+
+    name: str
+    is_lazy: bool
+    admits: Callable[[Recipe], bool]
+
+
+def _takes_limbs(recipe: Recipe) -> bool:
+    """With an element type of its own, a kernel would convert its operands off the clock."""
+    return not recipe.variant.settings.element
+
+
+def _is_branch_free(recipe: Recipe) -> bool:
+    return _takes_limbs(recipe) and recipe.variant.reduction is Reduction.BRANCH_FREE
+
+
+def _is_as_lazy(recipe: Recipe) -> bool:
+    contract = recipe.contract
+    is_tight = isinstance(contract, Contract) and contract.output_limit <= LAZY_BOUND * recipe.field.modulus
+    return _takes_limbs(recipe) and is_tight
+
+
+DIVISIONS = (
+    Division("reduced", False, _takes_limbs),
+    Division("branch-free", False, _is_branch_free),
+    Division("lazy", True, _is_as_lazy),
+)
+
+
+@dataclass(frozen=True)
+class Match:
+    task: Task
+    division: Division
+    ours: Recipe
+    theirs: Recipe
+
+
+@dataclass(frozen=True)
+class Score:
+    match: Match
+    our_ns: float
+    their_ns: float
+    limit_ns: float
+    ratio: Interval
+
+
+class _Probe(Runner):
+    def verify(self, before: Block, after: Block, calls: int) -> None:
+        """It computes nothing."""
+
+
+def contest(workbench: Workbench, builder: Builder, suite: Suite, field: str) -> list[Score]:
+    ours = [recipe for recipe in suite.recipes.values() if recipe.field.name == field and _takes_limbs(recipe)]
+    workbench.vet(ours, will_time=lambda _: True)
+    recipes = {recipe.key: recipe for recipe in (*ours, *workbench.libraries)}
+    races = run_races(workbench, suite, dict.fromkeys(ours, TASKS))
+    for recipe in ours:
+        if (outcome := workbench[recipe].outcome).status in (Status.WRONG, Status.FAILED):
+            raise KernelAtFault(f"{recipe}: {outcome.reason}")
+    matches = [match for race in races for match in _finalists(race, recipes)]
+    return _final(workbench, _limit_probes(workbench, builder, field), matches)
+
+
+def _finalists(race: Race, recipes: Mapping[tuple[str, str, str], Recipe]) -> Iterator[Match]:
+    entrants = sorted(race.entrants, key=lambda each: median(each.launch_ns))
+    for division in DIVISIONS:
+        by_speed = [recipes[each.case.recipe_key] for each in entrants]
+        alike = [recipe for recipe in by_speed if recipe.variant.is_lazy == division.is_lazy]
+        ours = [recipe for recipe in alike if not is_library(recipe.kernel.name) and division.admits(recipe)]
+        theirs = [recipe for recipe in alike if is_library(recipe.kernel.name)]
+        if ours and theirs:
+            yield Match(entrants[0].case.task, division, ours[0], theirs[0])
+
+
+def _limit_probes(workbench: Workbench, builder: Builder, field: str) -> dict[Op, Runner]:
+    target = workbench.device.info.target
+    recipe = Suite.from_folder(PROBES).recipes["limit", target, field]
+    assert isinstance(recipe.contract, Contract)
+    build = builder.kernel(recipe, recipe.contract, target)
+    return {op: _Probe(build, Task(op=op)) for op in Op}
+
+
+def _final(workbench: Workbench, probes: Mapping[Op, Runner], matches: Sequence[Match]) -> list[Score]:
+    runners = {
+        (recipe, match.task): Runner(build, match.task)
+        for match in matches
+        for recipe in (match.ours, match.theirs)
+        if (build := workbench[recipe].build)
+    }
+    times: dict[Runner, list[float]] = {runner: [] for runner in (*runners.values(), *probes.values())}
+    for _ in range(FINAL_RUNS):
+        run = workbench.measure(partial(measure_race, workbench.stopwatch, list(times)))
+        for launches, more in zip(times.values(), run, strict=True):
+            launches += more
+
+    def score(match: Match) -> Score:
+        ours, theirs = (times[runners[recipe, match.task]] for recipe in (match.ours, match.theirs))
+        gap = median_interval(log_ratios(ours, theirs), RANKING_RISK)
+        ratio = Interval(*map(math.exp, (gap.estimate, gap.low, gap.high)))
+        return Score(match, median(ours), median(theirs), median(times[probes[match.task.op]]), ratio)
+
+    return list(map(score, matches))

@@ -1,0 +1,49 @@
+"""Scores against their targets, as Markdown."""
+
+from collections.abc import Sequence
+
+from benchmarks.peers.contest import DIVISIONS, MUL_BATCH, MUL_CHAIN, SQR_CHAIN, TASKS, Score
+from benchmarks.studies.page import table
+from montfleet_core.cases import LIBRARY_PREFIX, form_name
+from montfleet_core.devices import DeviceInfo
+from montfleet_core.suite import Recipe
+from montfleet_core.targets import Target
+
+TARGETS = {
+    Target.X86_64: {MUL_CHAIN: 0.97, SQR_CHAIN: 0.88, MUL_BATCH: 0.85},
+    Target.WASM32: {MUL_CHAIN: 0.80, SQR_CHAIN: 0.85, MUL_BATCH: 0.65},
+}
+_HEADERS = "Work", "Field", "Results", "Ours", "Fastest library", "Ours, ns", "Library, ns", "Limit, ns"
+
+
+def render(device: DeviceInfo, scores: Sequence[Score]) -> str:
+    setting = "; ".join(f"{key}: {value}" for key, value in device.environment.items() if key != "harness")
+    # A branch-free row is left out where the fastest reduced kernel is itself branch-free.
+    distinct = {(each.match.task, each.match.ours): each for each in reversed(scores)}.values()
+    ordered = sorted(distinct, key=_place)
+    rows = (_cells(score, TARGETS[device.target][score.match.task]) for score in ordered)
+    return f"**{device.name}** ({setting})\n\n{table([*_HEADERS, 'Ratio', 'Target'], rows, labels=5)}"
+
+
+def _place(score: Score) -> tuple[int, int, int]:
+    match = score.match
+    return TASKS.index(match.task), match.ours.field.modulus, DIVISIONS.index(match.division)
+
+
+def _cells(score: Score, target: float) -> list[str]:
+    match, ratio = score.match, score.ratio
+    standing = "met" if ratio.high <= target else "**missed**" if ratio.low > target else "undecided"
+    return [
+        str(match.task),
+        match.ours.field.name,
+        match.division.name,
+        _name(match.ours),
+        _name(match.theirs),
+        *(f"{ns:.1f}" for ns in (score.our_ns, score.their_ns, score.limit_ns)),
+        f"{ratio.estimate:.3f} ± {max(ratio.high - ratio.estimate, ratio.estimate - ratio.low):.3f}",
+        f"{target:.2f}, {standing}",
+    ]
+
+
+def _name(recipe: Recipe) -> str:
+    return form_name(recipe.kernel.name.removeprefix(LIBRARY_PREFIX), recipe.variant.name)

@@ -1,0 +1,90 @@
+"""`libraries`: the outside contestants on this machine."""
+
+from typing import Annotated
+
+import typer
+
+from montfleet_agent.build.toolchain import BuildError, Toolchain
+from montfleet_agent.engine import bench as engine
+from montfleet_agent.libraries.catalogue import LIBRARIES, Library, library_named
+from montfleet_agent.libraries.shelf import Shelf
+from montfleet_agent.libraries.workshop import Workshop
+from montfleet_agent.sandbox import detect_sandbox
+from montfleet_cli import local, options, reports
+from montfleet_cli.terminal import ExitStatus, notes, print_json, print_table, progress, results
+from montfleet_core.errors import UserError
+
+commands = typer.Typer(help="Outside libraries that join this machine's rankings.")
+
+
+@commands.callback(invoke_without_command=True)
+def list_all(context: typer.Context, as_json: options.Json = False) -> None:
+    if context.invoked_subcommand:
+        return
+    shelf = Shelf()
+    items = [{"name": each.name, "version": each.version, "state": _state(shelf, each)} for each in LIBRARIES]
+    print_json({"items": items}) if as_json else print_table(None, items[0], (item.values() for item in items))
+
+
+def _state(shelf: Shelf, library: Library) -> str:
+    if shelf.has(library):
+        return "installed"
+    if shelf.has_outdated(library):
+        return "outdated: install it again"
+    return f"not installed: {library.obstacle}" if library.obstacle else "not installed"
+
+
+@commands.command()
+def install(
+    names: Annotated[list[str] | None, typer.Argument(help="By default, all that this machine can build.")] = None,
+    again: Annotated[bool, typer.Option("--again", help="Build even what is installed.")] = False,
+) -> None:
+    """Fetch each from its registry at the pinned version, and build it."""
+    wanted = list(map(library_named, names)) if names else list(LIBRARIES)
+    shelf, failed = Shelf(), False
+    for library in wanted:
+        if shelf.has(library) and not again:
+            results.print(f"{library.name} {library.version} is already installed.")
+        elif library.obstacle:
+            notes.print(f"{library.name} is not installed: {library.obstacle}")
+            failed |= bool(names)
+        else:
+            failed |= not _install(shelf, library)
+    if failed or not any(map(shelf.has, wanted)):
+        raise typer.Exit(ExitStatus.COULD_NOT_JUDGE)
+
+
+def _install(shelf: Shelf, library: Library) -> bool:
+    try:
+        with progress() as report, Workshop.opened(Toolchain(detect_sandbox())) as workshop:
+            report(f"building {library.name}")
+            shelf.put(library, library.build(workshop))
+    except (UserError, BuildError) as error:
+        notes.print(f"{library.name} could not be built: {error}", soft_wrap=True)
+        return False
+    results.print(f"{library.name} {library.version} is installed.")
+    return True
+
+
+@commands.command()
+def remove(names: list[str]) -> None:
+    """Leave them out of later rankings. Their history stays."""
+    for library in list(map(library_named, names)):
+        Shelf().remove(library)
+
+
+@commands.command()
+def check(
+    fields: options.Fields = None,
+    devices: options.Devices = None,
+    as_json: options.Json = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Put the installed libraries through the gate."""
+    suite, selection = Shelf().suite(), options.selection_from(fields=fields)
+    if not suite.kernels:
+        raise UserError("no library is installed: run `montfleet libraries install`")
+    selection.check_names(suite)
+    rows = [row for workbench in local.workbenches(devices) for row in engine.check(workbench, suite, selection)]
+    print_json({"results": rows}) if as_json else reports.print_check(rows, verbose)
+    raise typer.Exit(reports.status_of_builds(rows))
