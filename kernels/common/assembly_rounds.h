@@ -6,6 +6,13 @@
 #include "common/reduce.h"
 #include "common/square.h"
 
+// A row's first limb is an immediate in its assembly, so a square compiles only once unrolled. gcc ignores UNROLLED.
+#ifdef __clang__
+#define MUST_UNROLL UNROLLED
+#else
+#define MUST_UNROLL _Pragma("GCC unroll 6")
+#endif
+
 // t = (t + m*p) / D, for the one limb m that makes the division exact. The result must be below R.
 INLINE void divide_by_limb(limb_t t[LIMBS + 1]) {
   clear_low_limb(t);
@@ -35,7 +42,7 @@ void mont_sqr(limb_t z[LIMBS], const limb_t x[LIMBS]) {
   if (!SQUARE_FITS) return mont_mul(z, x, x);
   limb_t t[LIMBS + 1], v[LIMBS + 1];
   start_square_rows(v, x);
-  UNROLLED for (int i = 0; i < LIMBS; i++) {  // t < 2x + p <= R
+  MUST_UNROLL for (int i = 0; i < LIMBS; i++) {  // t < 2x + p <= R
     next_square_row(v, x, i);
     i == 0 ? set_row(t, v, x[0]) : add_row(t, v, i, x[i]);
     divide_by_limb(t);

@@ -33,7 +33,7 @@ INLINE digit_t to_digit(real_t x) { return bits(x + UNITS) - bits(broadcast(UNIT
 INLINE real_t fused(real_t x, real_t y, real_t addend) {
 #ifdef __wasm__
   return __builtin_wasm_relaxed_madd_f64x2(x, y, addend);
-#elif defined(__clang__)
+#elif __has_builtin(__builtin_elementwise_fma)
   return __builtin_elementwise_fma(x, y, addend);
 #else
   UNROLLED for (int i = 0; i < LANES; i++) addend[i] = __builtin_fma(x[i], y[i], addend[i]);
