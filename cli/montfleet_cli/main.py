@@ -7,7 +7,8 @@ from collections.abc import Callable
 import typer
 from rich.text import Text
 
-from montfleet_cli import backups, daemons, doctor, init, local, new_kernel
+from montfleet_cli import backups, daemons, doctor, init, libraries, local, new_kernel
+from montfleet_cli.recommend.command import recommend
 from montfleet_cli.remote import alerts, destinations, devices, mutes, projects, rankings, submissions, tokens
 from montfleet_cli.terminal import ExitStatus, notes
 from montfleet_core.errors import UserError
@@ -19,13 +20,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "On this machine": [local.check, local.bench, local.compare, new_kernel.new_kernel, init.init, doctor.doctor],
+    "On this machine": [
+        *(local.check, local.bench, local.compare, recommend),
+        *(new_kernel.new_kernel, init.init, doctor.doctor),
+    ],
     "Run the service": [daemons.up, daemons.server, daemons.agent, backups.backup, backups.restore],
     "Talk to a server": [submissions.submit, rankings.rankings, tokens.sign_in],
 }
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(libraries.commands, name="libraries", rich_help_panel="On this machine")
 for module in submissions, alerts, mutes, destinations, devices, projects, tokens:
     app.add_typer(module.commands, name=module.__name__.rpartition(".")[2], rich_help_panel="Talk to a server")
 

@@ -1,0 +1,1 @@
+"""A kernel as one C file, which needs nothing of montfleet."""

@@ -1,0 +1,1 @@
+"""`recommend`: names the fastest correct kernel, and exports it."""

@@ -1,0 +1,210 @@
+"""`recommend`, as a user runs it. No test depends on which kernel is faster."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from benchmarks.rig.repository import FIXTURES, ONE_FIELD, Repo
+from montfleet_agent.devices.cpu import host_target
+from montfleet_agent.export import file
+from montfleet_cli.main import app
+from montfleet_cli.remote.client import api
+from montfleet_core.errors import UserError
+from montfleet_core.fields import BUILT_IN_FIELDS
+from montfleet_server import serving
+from tests.conftest import missing
+from tests.support.exports import Exported, run_together
+from tests.support.simulation import SimulatedAgent
+
+KERNELS = Path(__file__).parents[2] / "kernels"
+SOUND = (FIXTURES / "sound/kernel.c").read_text()
+HERE = f'targets = ["{host_target()}"]\n'
+BRANCH_FREE = f'limb_bits = 64\nreduction = "branch-free"\n{HERE}'
+LANES = """#include <string.h>
+#include "kernel.h"
+struct element { limb_t lanes[LANES][LIMBS]; };
+#include "scalar.h"
+void mont_pack(element_t *z, const limb_t values[LANES][LIMBS]) { memcpy(z, values, sizeof *z); }
+void mont_unpack(limb_t values[LANES][LIMBS], const element_t *x) { memcpy(values, x, sizeof *x); }
+void mont_mul(element_t *z, const element_t *x, const element_t *y) {
+  for (int i = 0; i < LANES; i++) one_lane(z->lanes[i], x->lanes[i], y->lanes[i]);
+}
+"""
+
+
+@pytest.fixture
+def repo(tmp_path, monkeypatch):
+    repo = Repo(tmp_path / "repo")
+    put(repo, "good")
+    monkeypatch.chdir(repo.path)
+    return repo
+
+
+def put(repo, name, manifest=BRANCH_FREE, source=SOUND):
+    repo.write(f"kernels/{name}/kernel.toml", manifest)
+    repo.write(f"kernels/{name}/kernel.c", source)
+
+
+def run(*arguments, field="bn254-fr", status=0):
+    ran = CliRunner().invoke(app, ["recommend", "--field", field, *arguments], catch_exceptions=False)
+    assert ran.exit_code == status, ran.output
+    return ran
+
+
+def recommended(*arguments, **options):
+    return json.loads(run("--json", *arguments, **options).stdout)["recommendation"]
+
+
+def assert_right(folder, compiler="gcc", **fields):
+    """The files, by their stems, in one program."""
+    if not shutil.which(compiler):
+        missing(f"this needs {compiler}")
+    exports = [Exported(folder / f"{stem}.c", BUILT_IN_FIELDS[field].modulus) for stem, field in fields.items()]
+    assert run_together(exports, folder, [compiler], host_target()) == b"".join(each.expected() for each in exports)
+
+
+def test_a_bundled_kernel_exports_readably_and_reproducibly_for_gcc_and_clang(repo):
+    named = str(KERNELS), "--kernel", "cios", "--variant", "w32"
+    said = run(*named, "--output", "one.c").stdout
+    run(*named, "--output", "two.c")
+
+    for words in "use cios w32", "32 bits, not 64", "no proof of constant time", "passed the gate on host":
+        assert words in said
+    assert Path("one.c").read_bytes() == Path("two.c").read_bytes()
+    assert (KERNELS / "cios/kernel.c").read_text().splitlines()[0] in Path("one.c").read_text()
+    for compiler in "gcc", "clang":
+        assert_right(repo.path, compiler, one="bn254-fr")
+
+
+def test_two_fields_of_a_kernel_with_borrowed_units_and_defines_share_a_program(repo):
+    repo.write("kernels/suite.toml", 'paths = ["../src"]')
+    repo.write("src/field.h", "#pragma once\nvoid NAME(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]);")
+    repo.write("src/field.c", SOUND.replace("mont_mul", "NAME") + "int calls = 1;")
+    manifest = 'include = "../../src"\nsources = "../../src/field.c"\ndefines = { NAME = "field_mul" }\n'
+    description = 'description = "*/ int leak; /*\\nint leak = 1; \\\\"\n'
+    source = (
+        '#include "kernel.h"\n#include "field.h"\n'
+        "void mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) { field_mul(z, x, y); }\n"
+        "void mont_sqr(limb_t z[LIMBS], const limb_t x[LIMBS]) { z[0] = x[0]; }  // Undeclared, and so never gated.\n"
+    )
+    put(repo, "good", BRANCH_FREE + manifest + description, source)
+
+    run("--output", "mont.c")
+    run("--output", "fq.c", "--prefix", "fq", field="bls12-381-fq")
+
+    assert_right(repo.path, mont="bn254-fr", fq="bls12-381-fq")
+
+
+def test_a_kernel_with_its_own_elements_says_so_and_can_be_used_by_its_declarations(repo):
+    put(repo, "good", BRANCH_FREE + "element = true\nlanes = 3", LANES)
+    repo.write("kernels/good/scalar.h", SOUND.replace("void mont_mul", "static void one_lane"))
+    found = recommended("--workload", "batch", "--output", "fr.c", "--prefix", "fr")
+    assert "own element type" in found["caveats"][0]
+    assert_right(repo.path, fr="bn254-fr")
+
+
+def test_a_wrong_kernel_never_wins_and_sets_the_exit_status(repo):
+    put(repo, "subtle", source=(FIXTURES / "carry-by-compare/kernel.c").read_text())
+    assert recommended(status=1)["kernel"] == "good"
+    assert recommended("--kernel", "subtle", "--output", "out.c", status=1) is None
+    assert not Path("out.c").exists()
+
+
+def test_a_kernel_in_assembly_can_be_named_but_is_passed_over_for_an_export(repo):
+    put(repo, "mixed")
+    repo.write("kernels/mixed/more.S", "")
+    assert "cannot be one C file" in recommended("--kernel", "mixed")["caveats"][-1]
+    assert "more.S is an assembly file" in run("--kernel", "mixed", "--output", "out.c", status=2).stderr
+
+    found = recommended("--output", "out.c")
+    assert (found["kernel"], [each["kernel"] for each in found["passed_over"]]) == ("good", ["mixed"])
+
+
+def test_an_emulator_gates_and_narrows_the_choice(repo, device):
+    device("qemu-aarch64")
+    put(repo, "arm", 'limb_bits = 64\nreduction = "branch-free"\ntargets = ["aarch64"]')
+    found = recommended("--kernel", "arm", "--device", "qemu-aarch64", "--output", "out.c")
+    assert (found["costs"], found["checked_on"], found["export"]["gated_on"][:1]) == ([], *[["qemu-aarch64"]] * 2)
+
+
+def test_an_export_that_the_gate_rejects_is_not_written(repo, monkeypatch):
+    joined = file.joined_sources
+    monkeypatch.setattr(file, "joined_sources", lambda *given: joined(*given).replace("t[0] * MU", "t[1] * MU"))
+    Path("out.c").write_text("mine")
+    with pytest.raises(UserError, match="does not pass the gate on host"):
+        run("--output", "out.c", "--force")
+    assert Path("out.c").read_text() == "mine"
+
+
+def test_a_system_compiler_that_rejects_the_export_is_named(repo, device):
+    device("host-gcc")
+    put(repo, "good", source=f"{SOUND}#ifndef __clang__\n#error for clang alone\n#endif\n")
+    export = recommended("--output", "out.c")["export"]
+    assert list(export["rejected_on"]) == ["host-gcc"]
+    assert "for clang alone" in export["rejected_on"]["host-gcc"]
+
+
+def test_a_file_is_replaced_only_by_force(repo):
+    Path("out.c").write_text("mine")
+    with pytest.raises(UserError, match="already exists"):
+        run("--output", "out.c")
+    run("--output", "out.c", "--force")
+    assert "mont_r_squared" in Path("out.c").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--kernel", "god"], "did you mean 'good'"),
+        (["--inputs", "small", "--workload", "chain"], "a chain forgets its inputs"),
+        (["--output", "out.c", "--prefix", "bn254-fr"], "must be a C name"),
+        (["--output", "nowhere/out.c"], "no folder nowhere"),
+        (["--output", "kernels"], "is a folder"),
+        (["--project", "demo"], "goes with --fleet"),
+    ],
+)
+def test_a_mistake_is_named(repo, arguments, cause):
+    with pytest.raises(UserError, match=cause):
+        run(*arguments)
+
+
+@pytest.fixture
+def fleet(bare_service, repo, tmp_path, monkeypatch):
+    """Two simulated devices, whose times are made up, have ranked real kernels."""
+    costs = {"laptop": {"a": 10, "b": 20, "good": 11}, "phone": {"a": 200, "b": 100, "good": 120}}
+    for name in "a", "b", "good":
+        put(repo, name, f'{ONE_FIELD}reduction = "branch-free"\n{HERE}')
+    repo.commit()
+    bare_service.post("/projects", name="demo", repository=str(repo.path))
+    monkeypatch.setattr(SimulatedAgent, "_source", lambda _, recipe: b'{"status": "ok"}')
+    for name, times in costs.items():
+        agent = bare_service.add_agent(name, target=host_target())
+        agent._ns = lambda recipe, times=times: times[recipe.kernel.name]
+    bare_service.settle()
+
+    listener = serving.listen("127.0.0.1", 0)
+    monkeypatch.setenv("MONTFLEET_URL", f"http://127.0.0.1:{listener.getsockname()[1]}")
+    monkeypatch.setenv("MONTFLEET_TOKEN", (tmp_path / "admin-token").read_text())
+    api.cache_clear()
+    with serving.serving(bare_service.app, listener):
+        yield
+    api.cache_clear()
+
+
+def test_the_fleets_rankings_choose_and_the_ranked_commit_is_what_is_exported(fleet, repo, tmp_path, monkeypatch):
+    repo.write("kernels/good/kernel.c", "An edit that no device has seen.")
+
+    found = recommended("--fleet", "--output", "out.c")
+
+    assert (found["kernel"], [cost["best"]["kernel"] for cost in found["costs"]]) == ("good", ["a", "b"])
+    assert repo.git("rev-parse", "HEAD")[:12] in Path("out.c").read_text()
+    assert_right(repo.path, out="bn254-fr")
+    assert recommended("--fleet", "--device", "phone/host")["kernel"] == "b"
+    with pytest.raises(UserError, match="has no ranking of mul batch small"):
+        run("--fleet", "--inputs", "small")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UserError, match="a clone that has fetched it"):
+        run("--fleet")
