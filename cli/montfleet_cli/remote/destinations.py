@@ -26,7 +26,7 @@ commands = group("Send alerts to Slack, email, webhooks and more.", list_all)
 
 @commands.command()
 def add(
-    url: Annotated[str, typer.Argument(help="An Apprise URL, such as slack://TOKEN/CHANNEL.")],
+    url: Annotated[str, typer.Argument(help="An Apprise URL, such as slack://xoxb-TOKEN/CHANNEL.")],
     least_severity: Annotated[str, typer.Option(help="minor, major (3% or more) or critical (wrong).")] = "minor",
     project: Project = None,
 ) -> None:

@@ -14,7 +14,7 @@ TIMEOUT_SECONDS = 20
 def _notifier(url: str) -> apprise.Apprise:
     notifier = apprise.Apprise()
     if not notifier.add(url) or len(notifier) != 1:
-        raise UserError("that is not one Apprise URL, such as slack://TOKEN/CHANNEL or json://HOST/PATH")
+        raise UserError("that is not one Apprise URL, such as slack://xoxb-TOKEN/CHANNEL or json://HOST/PATH")
     return notifier
 
 
