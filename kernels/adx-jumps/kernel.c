@@ -1,0 +1,7 @@
+// CIOS on x86-64 with BMI2 and ADX, tuned for latency: the early rounds jump, and the last two share one quotient.
+//
+// A product takes 2n^2 + 2 multiplications and waits for one quotient, where cios-adx takes 2n^2 + n and waits for n.
+// A square takes n(n-1)/2 fewer. The rounds are in a header, because adx-fma runs them too.
+//
+// Needs 2p <= R. Operands and results are below p, or below 2p when lazy. z may be x or y.
+#include "common/adx_rounds.h"
