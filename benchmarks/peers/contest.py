@@ -24,7 +24,7 @@ from montfleet_core.suite import Recipe, Suite
 
 MUL_CHAIN, SQR_CHAIN, MUL_BATCH = TASKS = Task(), Task(op=Op.SQR), Task(workload=Workload.BATCH)
 FINAL_RUNS = 8
-LAZY_BOUND = 2  # The libraries' lazy results are below this multiple of p, so ours must be too.
+LAZY_BOUND = 2  # The libraries' lazy operands and results are below this multiple of p.
 PROBES = Path(__file__).with_name("probes")
 
 
@@ -37,23 +37,18 @@ class Division:
     admits: Callable[[Recipe], bool]
 
 
-def _takes_limbs(recipe: Recipe) -> bool:
-    """With an element type of its own, a kernel would convert its operands off the clock."""
-    return not recipe.variant.settings.element
-
-
 def _is_branch_free(recipe: Recipe) -> bool:
-    return _takes_limbs(recipe) and recipe.variant.reduction is Reduction.BRANCH_FREE
+    return recipe.variant.reduction is Reduction.BRANCH_FREE
 
 
 def _is_as_lazy(recipe: Recipe) -> bool:
     contract = recipe.contract
-    is_tight = isinstance(contract, Contract) and contract.output_limit <= LAZY_BOUND * recipe.field.modulus
-    return _takes_limbs(recipe) and is_tight
+    limit = LAZY_BOUND * recipe.field.modulus
+    return isinstance(contract, Contract) and contract.output_limit <= limit <= contract.input_limit
 
 
 DIVISIONS = (
-    Division("reduced", False, _takes_limbs),
+    Division("reduced", False, lambda _: True),
     Division("branch-free", False, _is_branch_free),
     Division("lazy", True, _is_as_lazy),
 )
@@ -82,7 +77,8 @@ class _Probe(Runner):
 
 
 def contest(workbench: Workbench, builder: Builder, suite: Suite, field: str) -> list[Score]:
-    ours = [recipe for recipe in suite.recipes.values() if recipe.field.name == field and _takes_limbs(recipe)]
+    # With an element type of its own, a kernel would convert its operands off the clock.
+    ours = [each for each in suite.recipes.values() if each.field.name == field and not each.variant.settings.element]
     workbench.vet(ours, will_time=lambda _: True)
     recipes = {recipe.key: recipe for recipe in (*ours, *workbench.libraries)}
     races = run_races(workbench, suite, dict.fromkeys(ours, TASKS))

@@ -90,14 +90,10 @@
           : "cc", "memory")
 // clang-format on
 
-// p, and then MU.
-#define LIMB_OF_P(j, next) MODULUS[j],
-static const limb_t CONSTANTS[] = {EACH_LIMB(LIMB_OF_P) MU};
-
 // z = v*y/R mod p. If `squares`, v must be 2y, and z = y*y/R mod p.
 INLINE void montgomery(limb_t z[LIMBS], const limb_t v[LIMBS], const limb_t y[LIMBS], int squares) {
   limb_t t[LIMBS + 1], u[LIMBS], k, m;
-  const limb_t *p = CONSTANTS;
+  const limb_t *p = MODULUS_THEN_MU;
   __asm__("" : "+r"(p));  // Hidden, its limbs are loaded two at once. Seen, each would take four instructions to build.
   if (squares) {
     RUN_ROUNDS(1);
