@@ -1,4 +1,4 @@
-"""These tests need root, the package registries, and: docker.io, Compose v2, debootstrap and systemd-container."""
+"""These tests need root, the package registries, docker.io, Compose v2, caddy, debootstrap and systemd-container."""
 
 import os
 import shutil
@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from tests.conftest import missing
+from tests.deploy.engine import build_stand_ins, running_engine
+from tests.deploy.host import Host
 from tests.deploy.shell import CACHE, run
 
 
@@ -25,3 +27,22 @@ def debian():
         shutil.rmtree(draft / "var/cache/apt/archives")
         draft.rename(root)
     return root
+
+
+@pytest.fixture(scope="module")
+def engine(debian, tmp_path_factory):
+    if not all(map(shutil.which, ("dockerd", "docker-compose", "caddy"))):
+        missing("this needs dockerd, caddy, and Compose v2 as docker-compose")
+    with running_engine(folder := tmp_path_factory.mktemp("engine")):
+        build_stand_ins(debian, folder)
+        yield
+
+
+@pytest.fixture
+def host(debian, tmp_path_factory):
+    """It is yet to be booted."""
+    if not shutil.which("systemd-nspawn"):
+        missing("this needs systemd-nspawn")
+    host = Host(debian, tmp_path_factory.mktemp("host"))
+    yield host
+    shutil.rmtree(host.root)

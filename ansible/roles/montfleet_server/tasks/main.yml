@@ -22,20 +22,20 @@
 
 - name: Make the service's folder
   ansible.builtin.file:
-    path: /srv/montfleet
+    path: "{{ montfleet_server_folder }}"
     state: directory
     mode: "0755"
 
 - name: Copy the sources
   ansible.builtin.copy:
     src: "{{ montfleet_server_source }}/dist/source.tar"
-    dest: /srv/montfleet/source.tar
+    dest: "{{ montfleet_server_folder }}/source.tar"
     mode: "0644"
 
 - name: Write the settings
   ansible.builtin.template:
     src: env.j2
-    dest: /srv/montfleet/env
+    dest: "{{ montfleet_server_folder }}/env"
     mode: "0600"
 
 # Unpacked afresh for each version, so that no file of an older one lingers.
@@ -44,12 +44,20 @@
     cmd: |
       set -euo pipefail
       version=$(cat source.tar env | sha256sum | cut -c1-12)
-      [ "$(readlink current)" != "$version" ] || exit 0
-      mkdir -p "$version" && tar -xf source.tar -C "$version" && cp env "$version/.env"
-      (cd "$version" && docker compose up --build --detach --remove-orphans)
+      before=$(readlink current || true)
+      if [ "$before" = "$version" ]; then
+        serving=$(cd "$version" && docker compose ps --quiet --status running server)
+        [ -z "$serving" ] || exit 0
+      else
+        mkdir -p "$version"
+        tar -xf source.tar -C "$version"
+        cp env "$version/.env"
+      fi
+      (cd "$version" && docker compose up --build --detach --wait --remove-orphans)
       ln -sfn "$version" current
+      [ "$before" = "$version" ] || rm -rf "$before"
       echo "started $version"
-    chdir: /srv/montfleet
+    chdir: "{{ montfleet_server_folder }}"
     executable: /bin/bash
   register: montfleet_server_start
   changed_when: "'started' in montfleet_server_start.stdout"
