@@ -35,7 +35,7 @@ INLINE uint64_t digit_of(const limb_t x[LIMBS], int j) { return BITS_FROM(x, DIG
 typedef limb_t pair_t[2];
 INLINE int pair_from(int j) { return j + 1 < LIMBS ? j : j - 1; }
 
-// A vector of two pairs. These are assembly because gcc's intrinsics need a C library.
+// A vector of two pairs. These are assembly, so that every compiler makes the same of them.
 INLINE word_t load_pairs(const limb_t *low, const limb_t *high) {
   word_t x;
   __asm__("vmovdqu %1, %x0 \n vinserti128 $1, %2, %0, %0"

@@ -66,3 +66,13 @@ def test_ccache_is_passed_over(device, tmp_path, monkeypatch):
     (tmp_path / "gcc").symlink_to("ccache")
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     assert find_compiler("gcc") == real
+
+
+def test_every_compiler_has_the_intrinsics_headers(device, tmp_path):
+    names = [device(name).info.name for name in ("host", "host-gcc", "host-clang")]
+    header = "immintrin.h" if device("host").info.target == "x86_64" else "arm_neon.h"
+    repo = Repo(tmp_path)
+    repo.put_fixture("vector", "sound")
+    repo.write("kernels/vector/kernel.c", f"#include <{header}>\n{(FIXTURES / 'sound/kernel.c').read_text()}")
+    ran = montfleet("check", "--json", *(f"--device={name}" for name in names), cwd=repo.path)
+    assert [(row["status"], row["log"]) for row in json.loads(ran.stdout)["results"]] == [("ok", "")] * 3

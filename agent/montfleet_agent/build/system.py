@@ -16,6 +16,7 @@ from montfleet_core.targets import Target
 _GCC_FLAGS = (
     *("-pipe", "-fdiagnostics-color=never", "-fno-tree-vectorize"),
     *("-Wno-unknown-pragmas", "-Werror=implicit-function-declaration"),
+    "-D_MM_MALLOC_H_INCLUDED",  # Its x86 intrinsics would bring in that header, which needs a C library.
 )
 _WITHOUT_HARDENING = ("-U_FORTIFY_SOURCE", "-fno-stack-clash-protection")  # Some distributions switch it on.
 
