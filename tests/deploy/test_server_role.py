@@ -29,9 +29,9 @@ class Service:
     def __init__(self, host, folder):
         self.host, self.folder, self.settings = host, folder, stand_in_settings()
 
-    def play(self, **settings):
+    def play(self, name=NAME, **settings):
         variables = {"montfleet_server_folder": str(self.folder), "montfleet_server_settings": self.settings | settings}
-        inventory = f"[servers]\nbench {self.host.address} montfleet_server_name={NAME}\n"
+        inventory = f"[servers]\nbench {self.host.address} montfleet_server_name={name}\n"
         return self.host.play(ROOT, inventory, "server.yml", "-e", json.dumps(variables))[1]
 
     def compose(self, command):
@@ -76,3 +76,6 @@ def test_one_command_serves_over_tls_a_second_changes_nothing_and_new_settings_k
 
     assert service.play(MONTFLEET_REPLICAS="1")
     assert service.compose("ps --format={{.Health}} server").split() == ["healthy"]
+
+    assert service.play(name="")
+    assert "proxy" not in service.host("docker ps --all")

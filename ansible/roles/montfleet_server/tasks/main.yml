@@ -54,6 +54,9 @@
         cp env "$version/.env"
       fi
       (cd "$version" && docker compose up --build --detach --wait --remove-orphans)
+      # Compose leaves a service running when its profile is turned off.
+      wanted=$(cd "$version" && docker compose config --services)
+      grep --quiet --line-regexp proxy <<<"$wanted" || (cd "$version" && docker compose rm --stop --force proxy)
       ln -sfn "$version" current
       [ "$before" = "$version" ] || rm -rf "$before"
       echo "started $version"
