@@ -17,7 +17,9 @@ _HEADERS = "Work", "Field", "Results", "Ours", "Fastest library", "Ours, ns", "L
 
 
 def render(device: DeviceInfo, scores: Sequence[Score]) -> str:
-    setting = "; ".join(f"{key}: {value}" for key, value in device.environment.items() if key in ("cpu", "compiler", "browser"))
+    setting = "; ".join(
+        f"{key}: {value}" for key, value in device.environment.items() if key in ("cpu", "compiler", "browser")
+    )
     # A branch-free row is left out where the fastest reduced kernel is itself branch-free.
     distinct = {(each.match.task, each.match.ours): each for each in reversed(scores)}.values()
     ordered = sorted(distinct, key=_place)

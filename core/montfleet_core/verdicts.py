@@ -138,7 +138,7 @@ def _judge_alone(evidence: Evidence) -> Judgement:
     if leader:
         gap = math.expm1(median_interval(log_ratios(alone.launch_ns, leader.launch_ns), RANKING_RISK).estimate)
         rival = form_name(leader.case.kernel, leader.case.variant)
-        reason += f"; {gap:.1%} behind the leader, {rival}" if gap > 0 else f"; {-gap:.1%} ahead of {rival}"
+        reason += f"; {gap:.1%} behind this run's leader, {rival}" if gap > 0 else f"; {-gap:.1%} ahead of {rival}"
     return Judgement(verdict=Verdict.ADDED, reason=reason, ns_per_op=median(alone.launch_ns))
 
 

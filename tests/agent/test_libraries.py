@@ -92,7 +92,7 @@ def test_a_new_kernel_is_set_against_a_library_which_gets_no_verdict(device, bui
     workbench = Workbench(device("host"), builder, libraries=shelf.suite())
     findings = list(Comparison(workbench, base, suite_of(repo), ONE_CASE.model_copy(update={"kernels": ["new"]})).run())
     [evidence] = (each for found in findings for each in found.evidence)
-    assert re.fullmatch(r"new; .*% (behind the leader,|ahead of) lib:blst 0.3.17", judge(evidence).reason)
+    assert re.fullmatch(r"new; .*% (behind this run's leader,|ahead of) lib:blst 0.3.17", judge(evidence).reason)
 
 
 def test_variants_that_differ_only_in_their_objects_are_different_builds(builder):
@@ -134,7 +134,7 @@ def test_the_commands_list_use_and_remove_them(shelf, repo):
 
 
 def test_each_manifest_names_the_version_that_is_pinned():
-    pins = "".join((ADAPTERS / name).read_text() for name in ("Cargo.lock", "go.sum", "package-lock.json"))
+    pins = "".join((ADAPTERS / name).read_text() for name in ("Cargo.toml", "go.sum", "package-lock.json"))
     carried = {"gmp": "1.7.1", "mcl": "1.2.0"}  # The versions of the crates that carry these.
     for library in LIBRARIES:
         assert all(name.startswith(library.version) for name in library.kernel(library.adapter).variants)

@@ -122,7 +122,7 @@ def test_a_head_with_no_sound_base_is_added_and_set_against_the_leader():
         Evidence(case=CASE, base=Outcome(status=Status.WRONG), head=sound("a"), alone=alone, leader=leader)
     )
     assert (judgement.verdict, judgement.ns_per_op) == (Verdict.ADDED, 33)
-    assert judgement.reason == "the base was wrong; 10.0% behind the leader, cios"
+    assert judgement.reason == "the base was wrong; 10.0% behind this run's leader, cios"
 
 
 def test_a_tally_is_worst_first():

@@ -125,6 +125,6 @@ def test_a_library_leads_to_its_history_and_to_no_source(service, repo, visitor)
     service.judge(repo.commit())
     viewer = visitor("viewer")
     ranking = viewer.get("/rankings").text
-    history = viewer.get(re.search(r"outside library.*?(/history/\d+)", ranking, re.DOTALL)[1]).text
+    history = viewer.get(re.search(r">library<.*?(/history/\d+)", ranking, re.DOTALL)[1]).text
     assert "lib:blst 1.0" in history
     assert "/kernels/lib" not in ranking + history

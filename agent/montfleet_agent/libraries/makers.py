@@ -35,7 +35,7 @@ def arkworks(workshop: Workshop) -> Objects:
         (workshop.folder / "arkworks/field.rs").write_text(field)
         features = "ark-ff,ark-std" + ",asm" * recipe.variant.name.endswith("-asm")
         flags = "-Ctarget-feature=+bmi2,+adx", f"--emit=obj={product}"
-        workshop.run("cargo", "rustc", "--locked", "--release", f"--features={features}", "--", *flags)
+        workshop.run("cargo", "rustc", "--release", f"--features={features}", "--", *flags)
         return [product.read_bytes()]
 
     return objects

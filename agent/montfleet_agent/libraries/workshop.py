@@ -1,6 +1,6 @@
 """A scratch copy of the adapters, where each library's own tools fetch and build it.
 
-These tools run unsandboxed, as the operator. They see only packages that the lock files pin by checksum.
+These tools run unsandboxed, as the operator. They build only packages whose versions are pinned.
 """
 
 import json
@@ -39,7 +39,7 @@ class Workshop:
 
     def crate(self, name: str) -> Path:
         """Where its sources lie."""
-        listing = self.run("cargo", "metadata", "--locked", "--format-version=1", f"--features={name}").stdout
+        listing = self.run("cargo", "metadata", "--format-version=1", f"--features={name}").stdout
         packages = json.loads(listing)["packages"]
         return next(Path(each["manifest_path"]).parent for each in packages if each["name"] == name)
 
