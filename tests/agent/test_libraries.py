@@ -35,7 +35,10 @@ def built(builder, device):
         if library.obstacle:
             missing(f"{library.name}: {library.obstacle}")
         with Workshop.opened(builder.toolchain) as workshop:
-            bundles[library] = library.build(workshop)
+            try:
+                bundles[library] = library.build(workshop)
+            except UserError as error:  # Such as no network, or an old Cargo.
+                missing(error)
     return bundles
 
 
@@ -135,7 +138,7 @@ def test_the_commands_list_use_and_remove_them(shelf, repo):
 
 def test_each_manifest_names_the_version_that_is_pinned():
     pins = "".join((ADAPTERS / name).read_text() for name in ("Cargo.toml", "go.sum", "package-lock.json"))
-    carried = {"gmp": "1.7.1", "mcl": "1.2.0"}  # The versions of the crates that carry these.
+    carried = {"gmp": "1.7.1", "mcl": "1.2.0", "openssl": "400.1.1"}  # The versions of the crates that carry these.
     for library in LIBRARIES:
         assert all(name.startswith(library.version) for name in library.kernel(library.adapter).variants)
         version = re.escape(carried.get(library.name, library.version))
