@@ -10,11 +10,11 @@ from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.device import Device, DeviceUnavailable, describe
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.harness.protocol import Answer, Plan
-from montfleet_core.cases import form_name
-from montfleet_core.contract import Refusal
-from montfleet_core.devices import DeviceKind
-from montfleet_core.manifest import Variant
-from montfleet_core.suite import Kernel, Recipe, Suite
+from montfleet_core.protocol.devices import DeviceKind
+from montfleet_core.suite.cases import form_name
+from montfleet_core.suite.contract import Refusal
+from montfleet_core.suite.kernels import Kernel, Recipe, Suite
+from montfleet_core.suite.manifest import Variant
 from montfleet_core.targets import FEATURES, Target
 
 KERNELS = Path(__file__).parents[1] / "kernels"

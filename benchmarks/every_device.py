@@ -15,7 +15,7 @@ from benchmarks.rig.repository import FIXTURES, Repo
 from benchmarks.rig.running import eventually, up
 from benchmarks.rig.visitor import ON_LOOPBACK, link_printed_by, open_link, visiting_browser
 from montfleet_cli.remote.client import Json
-from montfleet_core.fields import BUILT_IN_FIELDS
+from montfleet_core.suite.fields import BUILT_IN_FIELDS
 
 RESIDENTS = ("host", "chromium", "firefox", "webkit", "qemu-aarch64", "qemu-armv7")
 PHONES = (f"android:{SERIAL}@big", f"android:{SERIAL}@little")

@@ -19,7 +19,7 @@ from benchmarks.rig.cluster import Cluster, Daemon, Database, cluster
 from benchmarks.rig.listener import Call, Reply, listening
 from benchmarks.rig.repository import Repo
 from benchmarks.rig.running import eventually
-from montfleet_agent.service.home import Home
+from montfleet_agent.service.state import StateFolder
 
 AGENTS = 4
 CASES_PER_JOB = 8
@@ -60,9 +60,9 @@ class Relay:
 def start_agents(stack: ExitStack, service: Cluster, folder: Path, url: str) -> list[Daemon]:
     agents = []
     for number in range(AGENTS):
-        home = Home(folder / f"agent{number}")
-        home.join(url, service.api.post("/invitations", name=f"agent{number}")["invitation"])
-        agents.append(Daemon(["agent", "--device=host", f"--state={home.folder}"], folder / "agents.log", {}))
+        state = StateFolder(folder / f"agent{number}")
+        state.join(url, service.api.post("/invitations", name=f"agent{number}")["invitation"])
+        agents.append(Daemon(["agent", "--device=host", f"--state={state.folder}"], folder / "agents.log", {}))
         stack.callback(agents[-1].kill)
     eventually(lambda: len(service.api.items("/devices")) == AGENTS)
     return agents

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.rig.repository import Repo
 from benchmarks.rig.running import eventually, up
-from montfleet_cli.suites import BUNDLED_SUITE
+from montfleet_core.suite.locating import BUNDLED_SUITE
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ import httpx
 from benchmarks.rig.cluster import Cluster, cluster
 from benchmarks.rig.repository import Repo
 from benchmarks.rig.running import eventually
-from montfleet_core.jobs import MAX_WAIT_SECONDS, PROTOCOL_VERSION
+from montfleet_core.protocol.jobs import MAX_WAIT_SECONDS, PROTOCOL_VERSION
 
 DEVICE = {"name": "host", "kind": "host", "target": "aarch64", "features": [], "toolchain": "zig", "sandboxed": True}
 

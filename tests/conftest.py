@@ -12,8 +12,8 @@ from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.device import DeviceUnavailable
 from montfleet_agent.devices.registry import open_device
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_server.database import connect, migrate
-from montfleet_server.embedded import EmbeddedPostgres
+from montfleet_server.db.connection import connect, migrate
+from montfleet_server.db.embedded import EmbeddedPostgres
 from montfleet_server.settings import Settings
 from tests.support.service import Service
 from tests.support.simulation import put_kernel

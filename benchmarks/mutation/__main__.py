@@ -23,12 +23,12 @@ from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.gate.check import run_gate
 from montfleet_agent.gate.oracle import Wrong
 from montfleet_agent.gate.sheet import write_sheet
-from montfleet_core.bundle import Bundle
-from montfleet_core.cases import Op
-from montfleet_core.contract import Contract, Refusal
 from montfleet_core.errors import UserError
-from montfleet_core.fields import HEADLINE_FIELDS
-from montfleet_core.suite import FIELDS_FILE, Suite
+from montfleet_core.operations import Op
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.contract import Contract, Refusal
+from montfleet_core.suite.fields import HEADLINE_FIELDS
+from montfleet_core.suite.kernels import FIELDS_FILE, Suite
 
 KERNELS = Path(__file__).parents[2] / "kernels"
 DEVICES = ("host", "qemu-aarch64", "node")  # Between them they compile every line that has a mutant.

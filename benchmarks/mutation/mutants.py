@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from montfleet_core.bundle import Bundle
-from montfleet_core.suite import Recipe, Suite
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.kernels import Recipe, Suite
 
 _FAULTS = Path(__file__).with_name("faults.h").read_bytes()
 _VALUE = r"\*?\b[a-z_]+(?:\[[^\]]+\])*"

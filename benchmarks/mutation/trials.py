@@ -18,12 +18,12 @@ from montfleet_agent.gate.inputs import UNIFORM, Row
 from montfleet_agent.gate.oracle import Wrong
 from montfleet_agent.gate.sheet import Sheet, write_sheet
 from montfleet_agent.harness.protocol import Crash
-from montfleet_core.cases import Op
-from montfleet_core.contract import Contract, Refusal
 from montfleet_core.errors import UserError
-from montfleet_core.layout import Layout
-from montfleet_core.manifest import Reduction
-from montfleet_core.suite import Recipe, Suite
+from montfleet_core.operations import Op
+from montfleet_core.suite.contract import Contract, Refusal
+from montfleet_core.suite.kernels import Recipe, Suite
+from montfleet_core.suite.layout import Layout
+from montfleet_core.suite.manifest import Reduction
 
 # No spare bit, one, two; six limbs; and zero divisors, without which no reduced product comes to exactly p.
 FIELDS = ("bn254-fr", "secp256k1-fp", "bls12-381-fr", "bls12-381-fq", "composite")

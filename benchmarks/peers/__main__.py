@@ -10,9 +10,9 @@ from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.registry import open_device
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.libraries.catalogue import LIBRARIES
-from montfleet_agent.libraries.shelf import Shelf
+from montfleet_agent.libraries.installed import InstalledLibraries
 from montfleet_cli.terminal import progress
-from montfleet_core.fields import HEADLINE_FIELDS
+from montfleet_core.suite.fields import HEADLINE_FIELDS
 
 PAGE = REPOSITORY / "docs/performance.md"
 
@@ -21,8 +21,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Times our fastest kernels against the fastest libraries.")
     parser.add_argument("--device", action="append", help="by default, host and chromium")
     parser.add_argument("--write", action="store_true", help=f"put the tables into docs/{PAGE.name}")
-    arguments, shelf = parser.parse_args(), Shelf()
-    if absent := [library.name for library in LIBRARIES if not shelf.has(library)]:
+    arguments, installed = parser.parse_args(), InstalledLibraries()
+    if absent := [library.name for library in LIBRARIES if not installed.has(library)]:
         parser.error(f"the fastest library may be among those that are not installed: {', '.join(absent)}")
 
     builder, suite = Builder.for_this_machine(), load_suite()
@@ -30,7 +30,7 @@ def main() -> None:
         with progress() as report, open_device(name, builder) as device:
             if device.info.target not in table.TARGETS:
                 parser.error(f"{name} is {device.info.target}, and the targets are for {' and '.join(table.TARGETS)}")
-            workbench = Workbench(device, builder, report, shelf.suite())
+            workbench = Workbench(device, builder, report, installed.suite())
             scores = [score for field in HEADLINE_FIELDS for score in contest(workbench, builder, suite, field)]
         print(text := table.render(device.info, scores), end="\n\n")
         if arguments.write:

@@ -9,18 +9,20 @@ from statistics import median
 
 from benchmarks.studies.lab import KernelAtFault
 from montfleet_agent.build.builder import Builder
-from montfleet_agent.engine.bench import run_races
+from montfleet_agent.engine.bench import run_rankings
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.harness.protocol import Block
-from montfleet_agent.measure.races import measure_race
+from montfleet_agent.measure.rankings import measure_ranking
 from montfleet_agent.measure.runners import Runner
-from montfleet_core.cases import Op, Task, Workload, is_library
-from montfleet_core.contract import Contract
-from montfleet_core.evidence import Race, Status
-from montfleet_core.manifest import Reduction
-from montfleet_core.ranking import RANKING_RISK
-from montfleet_core.statistics import Interval, log_ratios, median_interval
-from montfleet_core.suite import Recipe, Suite
+from montfleet_core.judging.checks import Status
+from montfleet_core.judging.measurements import RankingRun
+from montfleet_core.judging.ranking import RANKING_RISK
+from montfleet_core.judging.statistics import Interval, log_ratios, median_interval
+from montfleet_core.operations import Op
+from montfleet_core.suite.cases import Task, Workload, is_library
+from montfleet_core.suite.contract import Contract
+from montfleet_core.suite.kernels import Recipe, Suite
+from montfleet_core.suite.manifest import Reduction
 
 MUL_CHAIN, SQR_CHAIN, MUL_BATCH = TASKS = Task(), Task(op=Op.SQR), Task(workload=Workload.BATCH)
 FINAL_RUNS = 8
@@ -79,25 +81,25 @@ class _Probe(Runner):
 def contest(workbench: Workbench, builder: Builder, suite: Suite, field: str) -> list[Score]:
     # With an element type of its own, a kernel would convert its operands off the clock.
     ours = [each for each in suite.recipes.values() if each.field.name == field and not each.variant.settings.element]
-    workbench.vet(ours, will_time=lambda _: True)
+    workbench.check(ours, will_time=lambda _: True)
     recipes = {recipe.key: recipe for recipe in (*ours, *workbench.libraries)}
-    races = run_races(workbench, suite, dict.fromkeys(ours, TASKS))
+    rankings = run_rankings(workbench, suite, dict.fromkeys(ours, TASKS))
     for recipe in ours:
         if (outcome := workbench[recipe].outcome).status in (Status.WRONG, Status.FAILED):
             raise KernelAtFault(f"{recipe}: {outcome.reason}")
-    matches = [match for race in races for match in _finalists(race, recipes)]
+    matches = [match for race in rankings for match in _finalists(race, recipes)]
     return _final(workbench, _limit_probes(workbench, builder, field), matches)
 
 
-def _finalists(race: Race, recipes: Mapping[tuple[str, str, str], Recipe]) -> Iterator[Match]:
-    entrants = sorted(race.entrants, key=lambda each: median(each.launch_ns))
+def _finalists(race: RankingRun, recipes: Mapping[tuple[str, str, str], Recipe]) -> Iterator[Match]:
+    entries = sorted(race.entries, key=lambda each: median(each.launch_ns))
     for division in DIVISIONS:
-        by_speed = [recipes[each.case.recipe_key] for each in entrants]
+        by_speed = [recipes[each.case.recipe_key] for each in entries]
         alike = [recipe for recipe in by_speed if recipe.variant.is_lazy == division.is_lazy]
         ours = [recipe for recipe in alike if not is_library(recipe.kernel.name) and division.admits(recipe)]
         theirs = [recipe for recipe in alike if is_library(recipe.kernel.name)]
         if ours and theirs:
-            yield Match(entrants[0].case.task, division, ours[0], theirs[0])
+            yield Match(entries[0].case.task, division, ours[0], theirs[0])
 
 
 def _limit_probes(workbench: Workbench, builder: Builder, field: str) -> dict[Op, Runner]:
@@ -117,7 +119,7 @@ def _final(workbench: Workbench, probes: Mapping[Op, Runner], matches: Sequence[
     }
     times: dict[Runner, list[float]] = {runner: [] for runner in (*runners.values(), *probes.values())}
     for _ in range(FINAL_RUNS):
-        run = workbench.measure(partial(measure_race, workbench.stopwatch, list(times)))
+        run = workbench.measure(partial(measure_ranking, workbench.stopwatch, list(times)))
         for launches, more in zip(times.values(), run, strict=True):
             launches += more
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from benchmarks.peers.contest import DIVISIONS, MUL_BATCH, MUL_CHAIN, SQR_CHAIN, TASKS, Score
 from benchmarks.studies.page import table
-from montfleet_core.cases import LIBRARY_PREFIX, form_name
-from montfleet_core.devices import DeviceInfo
-from montfleet_core.suite import Recipe
+from montfleet_core.protocol.devices import DeviceInfo
+from montfleet_core.suite.cases import LIBRARY_PREFIX, form_name
+from montfleet_core.suite.kernels import Recipe
 from montfleet_core.targets import Target
 
 TARGETS = {

@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.rig.running import eventually
-from montfleet_agent.devices.android_facts import CPUS
+from montfleet_agent.devices.android.facts import CPUS
 from montfleet_agent.sandbox import kill_group
 
 ADBD = Path(__file__).parents[2] / ".venv" / "adbd"  # fetch_adbd.sh puts it there.

@@ -15,7 +15,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from benchmarks.rig.running import COMMAND, eventually
 from montfleet_cli.remote.client import Api
-from montfleet_server.embedded import EmbeddedPostgres
+from montfleet_server.db.embedded import EmbeddedPostgres
 
 
 class Daemon:

@@ -1,7 +1,7 @@
 import shutil
 from pathlib import Path
 
-from montfleet_core.git import Repository
+from montfleet_core.suite.git import Repository
 
 FIXTURES = Path(__file__).parents[2] / "tests" / "fixtures" / "kernels"
 ONE_FIELD = 'limb_bits = 64\nfields = ["bn254-fr"]\n'

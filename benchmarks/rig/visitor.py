@@ -9,7 +9,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks.rig.running import PATIENCE_SECONDS, Up, eventually
-from montfleet_agent.devices.engines import Chromium
+from montfleet_agent.devices.browser.engines import Chromium
 
 # Browsers count loopback as secure. Under another name it is as insecure as a local network.
 HOST = "agent.test"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import psycopg
 
-from montfleet_core.bundle import Bundle
-from montfleet_core.cases import Workload
-from montfleet_core.fields import HEADLINE_FIELDS
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.cases import Workload
+from montfleet_core.suite.fields import HEADLINE_FIELDS
 
 KERNELS = [f"kernel-{number:02}" for number in range(25)]
 _SOURCE = Path(__file__).parents[2] / "tests/fixtures/kernels/sound/kernel.c"

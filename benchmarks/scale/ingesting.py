@@ -10,11 +10,13 @@ from typing import Any
 
 from benchmarks.scale.filling import KERNELS
 from benchmarks.scale.service import Service
-from montfleet_core.cases import Case
-from montfleet_core.evidence import Entrant, Evidence, Findings, Launch, Outcome, Pairing, Race, Status, Traits
-from montfleet_core.jobs import Update
-from montfleet_core.manifest import Reduction
-from montfleet_server.chores import Chore
+from montfleet_core.judging.checks import Check, Status, Traits
+from montfleet_core.judging.evidence import Evidence
+from montfleet_core.judging.measurements import Launch, Pairing, RankingEntry, RankingRun
+from montfleet_core.protocol.jobs import Findings, Update
+from montfleet_core.suite.cases import Case
+from montfleet_core.suite.manifest import Reduction
+from montfleet_server.db.tasks import BackgroundTask
 from montfleet_server.fleet import agents
 from montfleet_server.worker import Worker
 
@@ -72,7 +74,7 @@ def ingest(service: Service, commits: Sequence[Sequence[str]]) -> Rates:
     accepted = time.perf_counter()
     worker = Worker(service.app.state.settings, service.app.state.sessions)
     for job in jobs:
-        worker.do(Chore.ANALYSE_JOB, job)
+        worker.do(BackgroundTask.ANALYSE_JOB, job)
     filed = time.perf_counter()
 
     service.database.execute(_TIDY)
@@ -108,7 +110,7 @@ def _latest_builds(service: Service) -> dict[Case, str]:
 
 def _findings(builds: dict[Case, str], changed: Sequence[str]) -> Findings:
     """Gives the changed kernels new builds, of the same speed."""
-    chance, evidence, races = random.Random(1), [], defaultdict(list)
+    chance, evidence, rankings = random.Random(1), [], defaultdict(list)
     for case, old in builds.items():
         times = [(20 + KERNELS.index(case.kernel)) * chance.gauss(1, 0.001) for _ in range(LAUNCHES)]
         pairing = None
@@ -117,7 +119,11 @@ def _findings(builds: dict[Case, str], changed: Sequence[str]) -> Findings:
             ratios = ({"short": chance.gauss(0, 0.001), "long": chance.gauss(0, 0.001)} for _ in times)
             launches = [Launch(base_ns=ns, head_ns=ns, **ratio) for ns, ratio in zip(times, ratios, strict=True)]
             pairing = Pairing(launches=launches, risk=1e-4)
-        head, base = (Outcome(status=Status.OK, build=build, traits=_TRAITS) for build in (builds[case], old))
+        head, base = (Check(status=Status.OK, build=build, traits=_TRAITS) for build in (builds[case], old))
         evidence.append(Evidence(case=case, head=head, base=base, pairing=pairing))
-        races[case.field, case.task].append(Entrant(case=case, build=builds[case], traits=_TRAITS, launch_ns=times))
-    return Findings(evidence=evidence, races=[Race(entrants=entrants) for entrants in races.values() if changed])
+        rankings[case.field, case.task].append(
+            RankingEntry(case=case, build=builds[case], traits=_TRAITS, launch_ns=times)
+        )
+    return Findings(
+        evidence=evidence, rankings=[RankingRun(entries=entries) for entries in rankings.values() if changed]
+    )

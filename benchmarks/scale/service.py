@@ -16,9 +16,9 @@ from benchmarks.scale.filling import fill
 from montfleet_server import serving
 from montfleet_server.access import grafana, tokens
 from montfleet_server.access.models import Role, Use
-from montfleet_server.embedded import EmbeddedPostgres
-from montfleet_server.pages.site import SESSION_COOKIE
+from montfleet_server.db.embedded import EmbeddedPostgres
 from montfleet_server.settings import Settings
+from montfleet_server.web.pages.site import SESSION_COOKIE
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from montfleet_agent.devices.device import DeviceUnavailable
 from montfleet_agent.devices.registry import open_device
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_cli.terminal import ExitStatus, progress
-from montfleet_core.devices import DeviceInfo
 from montfleet_core.errors import UserError
+from montfleet_core.protocol.devices import DeviceInfo
 from montfleet_core.targets import Target
 
 PAGE = REPOSITORY / "docs" / "studies.md"

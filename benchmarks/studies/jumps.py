@@ -6,9 +6,9 @@ from benchmarks.studies import plots
 from benchmarks.studies.lab import Form, load_suite, measure, saving, widest_limb
 from benchmarks.studies.page import Report, cell, skipped, table
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_core.cases import GENERATED_INPUTS, Case, Inputs, Workload
-from montfleet_core.figures import nanoseconds
-from montfleet_core.suite import MANIFEST_FILE
+from montfleet_core.reports.figures import nanoseconds
+from montfleet_core.suite.cases import GENERATED_INPUTS, Case, Inputs, Workload
+from montfleet_core.suite.kernels import MANIFEST_FILE
 
 YARDSTICK, JUMPERS = "c-mul", ("a-mul", "h-mul", "s-mul")
 KERNELS = (YARDSTICK, *JUMPERS)

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from montfleet_agent.engine.bench import bench
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_core.bundle import Bundle
-from montfleet_core.cases import Case, Inputs, Op, Workload
-from montfleet_core.evidence import Status
-from montfleet_core.rows import BenchRow
-from montfleet_core.selection import Selection
-from montfleet_core.suite import DEFAULT_SUITE_FOLDER, Suite
+from montfleet_core.judging.checks import Status
+from montfleet_core.operations import Op
+from montfleet_core.reports.rows import BenchRow
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.cases import Case, Inputs, Workload
+from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, Suite
+from montfleet_core.suite.selection import Selection
 from montfleet_core.targets import Target
 
 REPOSITORY = Path(__file__).parents[2]

@@ -4,7 +4,7 @@ from benchmarks.studies import plots
 from benchmarks.studies.lab import Form, Results, load_suite, measure, ratio
 from benchmarks.studies.page import Report, cell, skipped, table
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_core.cases import Workload
+from montfleet_core.suite.cases import Workload
 
 FORMS = (Form("cios", "w32"), Form("bm17", "w32"), Form("bm17-simd"), Form("emmart", "x2"), Form("cios", "w64"))
 TURNS = 5

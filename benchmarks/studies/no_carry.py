@@ -9,8 +9,8 @@ from benchmarks.studies import plots
 from benchmarks.studies.lab import Form, load_suite, measure, saving, widest_limb
 from benchmarks.studies.page import Report, cell, table
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_core.figures import nanoseconds
-from montfleet_core.suite import FIELDS_FILE
+from montfleet_core.reports.figures import nanoseconds
+from montfleet_core.suite.kernels import FIELDS_FILE
 
 LIMB_COUNTS = (*range(2, 13), 14, 16, 20, 24, 32)
 PUBLISHED_SAVINGS = {2: 0.047, 3: 0.088, 4: 0.131, 5: 0.184, 6: 0.177, 7: 0.143, 8: 0.140}

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
-from montfleet_core.cases import form_name
-from montfleet_core.evidence import Status
-from montfleet_core.rows import BenchRow
+from montfleet_core.judging.checks import Status
+from montfleet_core.reports.rows import BenchRow
+from montfleet_core.suite.cases import form_name
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from benchmarks.studies import plots
 from benchmarks.studies.lab import Form, load_suite, measure, ratio
 from benchmarks.studies.page import Report, cell, skipped, table
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_core.cases import Workload
+from montfleet_core.suite.cases import Workload
 
 PRODUCTS = 2**20
 

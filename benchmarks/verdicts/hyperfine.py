@@ -13,8 +13,8 @@ from montfleet_agent.build.builder import Builder
 from montfleet_agent.harness.protocol import Launch, Placement, Plan, Slice
 from montfleet_agent.measure.runners import Runner
 from montfleet_agent.measure.stopwatch import even
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, Verdict
 from montfleet_core.targets import Target
-from montfleet_core.verdicts import DEFAULT_THRESHOLD, Verdict
 
 RUNS = 10  # Its own least number.
 SIGNIFICANCE = 0.05
@@ -27,8 +27,8 @@ def compare(base: Runner, head: Runner, target: Target, call_ns: float, seconds:
     """
     with tempfile.TemporaryDirectory(prefix="montfleet-hyperfine-") as name:
         folder = Path(name)
-        (folder / "conductor").write_bytes(Builder.for_this_machine().conductor(target))
-        (folder / "conductor").chmod(0o500)
+        (folder / "executor").write_bytes(Builder.for_this_machine().executor(target))
+        (folder / "executor").chmod(0o500)
         # On a busy machine a call takes longer than its own time, so a first run sizes the rest.
         run_seconds = seconds / (2 * RUNS)
         calls = even(run_seconds * 1e9 / call_ns)
@@ -47,7 +47,7 @@ def _time(folder: Path, runners: Sequence[Runner], calls: int, runs: int) -> lis
     for number, runner in enumerate(runners):
         plan = Plan([runner.build.image], [(0, runner.block(1))], [launch], seconds=0)
         (folder / f"plan{number}").write_bytes(plan.encode())
-    programs = (f"./conductor < plan{number}" for number in range(len(runners)))
+    programs = (f"./executor < plan{number}" for number in range(len(runners)))
     command = ["hyperfine", f"--runs={runs}", "--export-json=times", *programs]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     return [result["times"] for result in json.loads((folder / "times").read_text())["results"]]

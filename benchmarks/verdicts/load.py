@@ -23,7 +23,7 @@ def cores() -> set[int]:
 def busy_cores() -> Iterator[None]:
     with ExitStack() as stack:
         for core in cores():
-            # A session of its own, like the conductor's, or the scheduler may give all of them one share together.
+            # A session of its own, like the executor's, or the scheduler may give all of them one share together.
             command = [sys.executable, "-c", _SPIN.format(core=core, parent=os.getpid())]
             stack.callback(stack.enter_context(subprocess.Popen(command, start_new_session=True)).kill)
         yield

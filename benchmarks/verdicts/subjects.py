@@ -5,10 +5,10 @@ from pathlib import Path
 
 from montfleet_agent.build.builder import Build
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_core.bundle import Bundle
 from montfleet_core.errors import UserError
-from montfleet_core.fields import BUILT_IN_FIELDS
-from montfleet_core.suite import Suite
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.fields import BUILT_IN_FIELDS
+from montfleet_core.suite.kernels import Suite
 
 FIELD = "bn254-fr"
 NEVER = 4_000_000_000  # More calls than any launch makes.
@@ -27,7 +27,7 @@ class Subject:
         manifest = f'limb_bits = 64\nfields = ["{FIELD}"]\n'
         files = {"subject/kernel.toml": manifest.encode(), "subject/kernel.c": self._source().encode()}
         recipe = Suite.from_bundle(Bundle(files), "benchmark").recipes["subject", "default", FIELD]
-        workbench.vet([recipe], lambda _: True)
+        workbench.check([recipe], lambda _: True)
         if (build := workbench[recipe].build) is None:
             raise UserError(f"{self} {workbench[recipe].outcome.reason}")
         return build

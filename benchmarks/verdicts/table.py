@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from benchmarks.verdicts.trials import Result, Truth
-from montfleet_core.verdicts import Verdict
+from montfleet_core.judging.verdicts import Verdict
 
 SECONDS_PER_CASE = 3
 LARGEST_OVERSHOOT = 1.2  # A slow-down that came out larger than this shows nothing about the one intended.

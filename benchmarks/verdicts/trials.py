@@ -15,10 +15,11 @@ from montfleet_agent.devices.registry import open_device
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.measure.pairs import measure_pair
 from montfleet_agent.measure.runners import Runner
-from montfleet_core.cases import Case, Op, Task, Workload
 from montfleet_core.errors import UserError
-from montfleet_core.evidence import Evidence
-from montfleet_core.verdicts import DEFAULT_THRESHOLD, Judgement, Verdict, judge, risk_per_look
+from montfleet_core.judging.evidence import Evidence
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, Judgement, Verdict, judge, risk_per_look
+from montfleet_core.operations import Op
+from montfleet_core.suite.cases import Case, Task, Workload
 
 TASKS = [Task(op=op, workload=workload) for op in Op for workload in Workload]
 

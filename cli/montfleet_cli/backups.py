@@ -20,7 +20,7 @@ _PIPE = Path("-")
 
 @contextmanager
 def _database(data: Path | None) -> Iterator[str]:
-    from montfleet_server.embedded import EmbeddedPostgres
+    from montfleet_server.db.embedded import EmbeddedPostgres
     from montfleet_server.settings import read_settings
 
     if data is None:
@@ -40,7 +40,7 @@ def _database(data: Path | None) -> Iterator[str]:
 def backup(archive: Archive, data: Data = None) -> None:
     """Save everything that the service knows. It may be running."""
     require_server()
-    from montfleet_server.operating.backups import back_up
+    from montfleet_server.db.backups import back_up
 
     if data and not (data / "database").is_dir():
         raise UserError(f"{data} has no database: `montfleet up` prints its folder when it starts")
@@ -59,7 +59,7 @@ def backup(archive: Archive, data: Data = None) -> None:
 def restore(archive: Archive, data: Data = None) -> None:
     """Load a backup into an empty database."""
     require_server()
-    from montfleet_server.operating import backups
+    from montfleet_server.db import backups
 
     with sys.stdin.buffer if archive == _PIPE else archive.open("rb") as source:
         if data:

@@ -13,16 +13,14 @@ from typing import Annotated
 import typer
 
 from montfleet_agent.build.builder import Builder
-from montfleet_agent.devices.linked import DEFAULT_LINK_PORT, LinkDock, LinkSettings
+from montfleet_agent.devices.browser.linked import DEFAULT_LINK_PORT, LinkedBrowsers, LinkSettings
 from montfleet_agent.devices.registry import canonical_name
-from montfleet_agent.service.home import Home
 from montfleet_agent.service.loop import Agent
+from montfleet_agent.service.state import StateFolder
 from montfleet_cli import links
 from montfleet_cli.logs import Format, LogFormat, start_logging
+from montfleet_cli.options import DEFAULT_PORT, LOOPBACK
 from montfleet_core.errors import UserError
-
-DEFAULT_PORT = 8420
-LOOPBACK = "127.0.0.1"
 
 Listen = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets the local network in.")]
 OfferedDevices = Annotated[list[str] | None, typer.Option("--device", help="Offer only this device. Repeatable.")]
@@ -90,21 +88,21 @@ def agent(
     """Offer this machine's devices to a server, and do its jobs."""
     start_logging(logging.INFO, log_format)
     linking = LinkSettings(tuple(link or ()), link_host, link_port, link_certificate, link_key)
-    home = Home(state)
+    state_folder = StateFolder(state)
     if join:
         if not (invitation := os.environ.pop("MONTFLEET_INVITATION", None)):
             raise UserError("--join needs MONTFLEET_INVITATION: `montfleet devices add NAME` prints the whole command")
-        home.join(join, invitation)
+        state_folder.join(join, invitation)
     if join_only:
         return
     if child:
         threading.Thread(target=_end_with_parent, daemon=True).start()
     builder, names = Builder.for_this_machine(), list(map(canonical_name, devices or ()))
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        docks = [stack.enter_context(closing(LinkDock(builder, linking, home.folder)))] if link else []
-        service = Agent(home, builder, names, docks, pulse)
-        for dock in docks:
-            for name, url in dock.links.items():
+        sources = [stack.enter_context(closing(LinkedBrowsers(builder, linking, state_folder.folder)))] if link else []
+        service = Agent(state_folder, builder, names, sources, pulse)
+        for source in sources:
+            for name, url in source.links.items():
                 links.show_link(name, url)
         service.run()
 

@@ -6,15 +6,16 @@ from typing import Annotated
 import typer
 
 from montfleet_agent.build.builder import Builder
-from montfleet_agent.checkup import Advice, advice_for_this_machine, measure_noise
 from montfleet_agent.devices.device import Device, DeviceUnavailable
-from montfleet_agent.devices.registry import DEVICE_NAMES, canonical_name, discover
+from montfleet_agent.devices.names import DEVICE_NAMES
+from montfleet_agent.devices.registry import canonical_name, discover
+from montfleet_agent.engine.checkup import Advice, advice_for_this_machine, measure_noise
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_cli.suites import BUNDLED_SUITE
 from montfleet_cli.terminal import ExitStatus, print_table, progress, results
-from montfleet_core.selection import Selection
-from montfleet_core.suite import Suite
-from montfleet_core.verdicts import DEFAULT_THRESHOLD, Verdict
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, Verdict
+from montfleet_core.suite.kernels import Suite
+from montfleet_core.suite.locating import BUNDLED_SUITE
+from montfleet_core.suite.selection import Selection
 
 _YARDSTICK = Selection(kernels=["cios"], variants=["w32"], fields=["bn254-fr"])  # Every target can run it.
 _ON_REQUEST = (

@@ -7,10 +7,10 @@ import typer
 
 from montfleet_cli.new_kernel import TEMPLATE
 from montfleet_cli.terminal import results
-from montfleet_core.borrowing import SUITE_FILE
 from montfleet_core.errors import UserError
-from montfleet_core.git import Repository
-from montfleet_core.suite import DEFAULT_SUITE_FOLDER, MANIFEST_FILE, SOURCE_FILE
+from montfleet_core.suite.borrowing import SUITE_FILE
+from montfleet_core.suite.git import Repository
+from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, MANIFEST_FILE, SOURCE_FILE
 
 _TEMPLATES = Path(__file__).with_name("repository_template")
 

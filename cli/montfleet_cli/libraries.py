@@ -6,9 +6,9 @@ import typer
 
 from montfleet_agent.build.toolchain import BuildError, Toolchain
 from montfleet_agent.engine import bench as engine
+from montfleet_agent.libraries.build_folder import BuildFolder
 from montfleet_agent.libraries.catalogue import LIBRARIES, Library, library_named
-from montfleet_agent.libraries.shelf import Shelf
-from montfleet_agent.libraries.workshop import Workshop
+from montfleet_agent.libraries.installed import InstalledLibraries
 from montfleet_agent.sandbox import detect_sandbox
 from montfleet_cli import local, options, reports
 from montfleet_cli.terminal import ExitStatus, notes, print_json, print_table, progress, results
@@ -21,15 +21,15 @@ commands = typer.Typer(help="Outside libraries that join this machine's rankings
 def list_all(context: typer.Context, as_json: options.Json = False) -> None:
     if context.invoked_subcommand:
         return
-    shelf = Shelf()
-    items = [{"name": each.name, "version": each.version, "state": _state(shelf, each)} for each in LIBRARIES]
+    installed = InstalledLibraries()
+    items = [{"name": each.name, "version": each.version, "state": _state(installed, each)} for each in LIBRARIES]
     print_json({"items": items}) if as_json else print_table(None, items[0], (item.values() for item in items))
 
 
-def _state(shelf: Shelf, library: Library) -> str:
-    if shelf.has(library):
+def _state(installed: InstalledLibraries, library: Library) -> str:
+    if installed.has(library):
         return "installed"
-    if shelf.has_outdated(library):
+    if installed.has_outdated(library):
         return "outdated: install it again"
     return f"not installed: {library.obstacle}" if library.obstacle else "not installed"
 
@@ -41,24 +41,24 @@ def install(
 ) -> None:
     """Fetch each from its registry at the pinned version, and build it."""
     wanted = list(map(library_named, names)) if names else list(LIBRARIES)
-    shelf, failed = Shelf(), False
+    installed, failed = InstalledLibraries(), False
     for library in wanted:
-        if shelf.has(library) and not again:
+        if installed.has(library) and not again:
             results.print(f"{library.name} {library.version} is already installed.")
         elif library.obstacle:
             notes.print(f"{library.name} is not installed: {library.obstacle}")
             failed |= bool(names)
         else:
-            failed |= not _install(shelf, library)
-    if failed or not any(map(shelf.has, wanted)):
+            failed |= not _install(installed, library)
+    if failed or not any(map(installed.has, wanted)):
         raise typer.Exit(ExitStatus.COULD_NOT_JUDGE)
 
 
-def _install(shelf: Shelf, library: Library) -> bool:
+def _install(installed: InstalledLibraries, library: Library) -> bool:
     try:
-        with progress() as report, Workshop.opened(Toolchain(detect_sandbox())) as workshop:
+        with progress() as report, BuildFolder.opened(Toolchain(detect_sandbox())) as work:
             report(f"building {library.name}")
-            shelf.put(library, library.build(workshop))
+            installed.put(library, library.build(work))
     except (UserError, BuildError) as error:
         notes.print(f"{library.name} could not be built: {error}", soft_wrap=True)
         return False
@@ -70,7 +70,7 @@ def _install(shelf: Shelf, library: Library) -> bool:
 def remove(names: list[str]) -> None:
     """Leave them out of later rankings. Their history stays."""
     for library in list(map(library_named, names)):
-        Shelf().remove(library)
+        InstalledLibraries().remove(library)
 
 
 @commands.command()
@@ -81,7 +81,7 @@ def check(
     verbose: options.Verbose = False,
 ) -> None:
     """Put the installed libraries through the gate."""
-    suite, selection = Shelf().suite(), options.selection_from(fields=fields)
+    suite, selection = InstalledLibraries().suite(), options.selection_from(fields=fields)
     if not suite.kernels:
         raise UserError("no library is installed: run `montfleet libraries install`")
     selection.check_names(suite)

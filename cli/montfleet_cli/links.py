@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import segno
 import typer
 
-from montfleet_agent.devices.linked import LinkSettings
+from montfleet_agent.devices.browser.linked import LinkSettings
 
 
 def _option(flag: str, help_text: str, **rules: Any) -> Any:

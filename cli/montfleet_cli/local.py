@@ -6,17 +6,16 @@ from typing import Annotated
 
 import typer
 
-from montfleet_agent.build.builder import Builder
-from montfleet_agent.devices.registry import canonical_name, open_device
 from montfleet_agent.engine import bench as engine
 from montfleet_agent.engine.compare import Comparison
+from montfleet_agent.engine.local import open_workbenches
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_agent.libraries.shelf import Shelf
-from montfleet_cli import options, reports, suites
+from montfleet_cli import options, reports
 from montfleet_cli.terminal import print_json, progress
-from montfleet_core.rows import CompareRow
-from montfleet_core.suite import DEFAULT_SUITE_FOLDER
-from montfleet_core.verdicts import DEFAULT_THRESHOLD, judge
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, judge
+from montfleet_core.reports.rows import CompareRow
+from montfleet_core.suite import locating as suites
+from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER
 
 SuiteFolder = Annotated[
     Path | None, typer.Argument(help="A suite's folder. By default kernels/, or else the bundled suite.")
@@ -26,11 +25,10 @@ SuiteFolder = Annotated[
 def workbenches(
     device_names: list[str] | None, *, warnings_are_errors: bool = False, with_libraries: bool = False
 ) -> Iterator[Workbench]:
-    libraries = Shelf().suite() if with_libraries else None
-    builder = Builder.for_this_machine(warnings_are_errors=warnings_are_errors)
-    for name in dict.fromkeys(map(canonical_name, device_names or ["host"])):
-        with progress() as report, open_device(name, builder) as device:
-            yield Workbench(device, builder, lambda text: report(f"{device.info.name}: {text}"), libraries)
+    with progress() as report:
+        yield from open_workbenches(
+            device_names or ["host"], report, warnings_are_errors=warnings_are_errors, with_libraries=with_libraries
+        )
 
 
 def check(

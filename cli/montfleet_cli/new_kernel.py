@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from montfleet_cli.terminal import results
 from montfleet_core.errors import UserError
 from montfleet_core.model import Name
-from montfleet_core.suite import DEFAULT_SUITE_FOLDER, FIELDS_FILE, MANIFEST_FILE, SOURCE_FILE
+from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, FIELDS_FILE, MANIFEST_FILE, SOURCE_FILE
 
 DEFAULT_SUITE = Path(DEFAULT_SUITE_FOLDER)
 TEMPLATE = Path(__file__).with_name("kernel_template")

@@ -6,10 +6,14 @@ from typing import Annotated, Any
 import typer
 from pydantic import ValidationError
 
-from montfleet_core.cases import GENERATED_INPUTS, Inputs, Op, Workload
 from montfleet_core.errors import UserError, describe_invalid
-from montfleet_core.recordings import Recording
-from montfleet_core.selection import Selection
+from montfleet_core.operations import Op
+from montfleet_core.suite.cases import GENERATED_INPUTS, Inputs, Workload
+from montfleet_core.suite.recordings import Recording
+from montfleet_core.suite.selection import Selection
+
+DEFAULT_PORT = 8420
+LOOPBACK = "127.0.0.1"
 
 
 def _filter(flag: str, help_text: str) -> Any:

@@ -8,12 +8,12 @@ from rich.padding import Padding
 from rich.text import Text
 
 from montfleet_cli.terminal import ExitStatus, notes, print_table, results
-from montfleet_core.cases import form_name
-from montfleet_core.evidence import Status
-from montfleet_core.figures import interval, nanoseconds, percent
-from montfleet_core.manifest import Reduction
-from montfleet_core.rows import BenchRow, CheckRow, CompareRow, Row
-from montfleet_core.verdicts import tally
+from montfleet_core.judging.checks import Status
+from montfleet_core.judging.verdicts import tally
+from montfleet_core.reports.figures import interval, nanoseconds, percent
+from montfleet_core.reports.rows import BenchRow, CheckRow, CompareRow, Row
+from montfleet_core.suite.cases import form_name
+from montfleet_core.suite.manifest import Reduction
 
 RowT = TypeVar("RowT", bound=Row)
 KeyT = TypeVar("KeyT", bound=Hashable)

@@ -14,22 +14,22 @@ import platformdirs
 from pydantic import SecretStr
 
 from montfleet_agent.build.builder import Builder
-from montfleet_agent.devices.linked import LinkSettings
+from montfleet_agent.devices.browser.linked import LinkSettings
 from montfleet_agent.network import address_on_local_network
-from montfleet_agent.service.home import Home, Identity
 from montfleet_agent.service.roster import inventory_of, offered_devices
+from montfleet_agent.service.state import Identity, StateFolder
 from montfleet_cli import links, reports
-from montfleet_cli.daemons import DEFAULT_PORT, LOOPBACK
+from montfleet_cli.options import DEFAULT_PORT, LOOPBACK
 from montfleet_cli.remote.client import Api, advertised
-from montfleet_cli.suites import BUNDLED_SUITE
 from montfleet_cli.terminal import notes, results
 from montfleet_core.errors import UserError
 from montfleet_core.files import exclusive
-from montfleet_core.git import Repository, name_of_repository
-from montfleet_core.rows import BenchRow
-from montfleet_core.suite import DEFAULT_SUITE_FOLDER, MANIFEST_FILE
+from montfleet_core.reports.rows import BenchRow
+from montfleet_core.suite.git import Repository, name_of_repository
+from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, MANIFEST_FILE
+from montfleet_core.suite.locating import BUNDLED_SUITE
 from montfleet_server import serving, single_machine
-from montfleet_server.embedded import EmbeddedPostgres
+from montfleet_server.db.embedded import EmbeddedPostgres
 from montfleet_server.settings import Settings
 
 _AGENT_STOP_SECONDS = 15
@@ -42,7 +42,7 @@ def run_everything(
     repository = (str(Path(repo).resolve()) if Path(repo).exists() else repo) if repo else _repository_at_hand()
     data = (data or _data_folder_for(repository)).resolve()
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    token_file, home = data / "admin-token", Home(data / "agent")
+    token_file, state = data / "admin-token", StateFolder(data / "agent")
     with ExitStack() as stack:
         stack.enter_context(exclusive(data, "another `montfleet up`"))
         listener = stack.enter_context(_listen(host, port))
@@ -60,12 +60,12 @@ def run_everything(
             if repository and repository not in watched and (repo or not watched):
                 single_machine.add_project(session, settings, repository)
             credentials = single_machine.enrol_local_agent(session, inventory_of(found.result()))
-        home.remember(Identity(url=local_url, **dict(credentials)))
+        state.remember(Identity(url=local_url, **dict(credentials)))
         api = Api(local_url, serving.keep_admin_token(app, token_file))
 
         stack.enter_context(advertised(local_url, token_file))
         stack.enter_context(serving.serving(app, listener))
-        agent = stack.enter_context(_agent(home, devices, linking))
+        agent = stack.enter_context(_agent(state, devices, linking))
         _welcome(api, public_url, token_file)
         _show_first_ranking(api, agent)
         raise UserError(f"the agent stopped, with status {agent.wait()}")
@@ -117,9 +117,9 @@ def _addresses(host: str, port: int) -> tuple[str, str]:
 
 
 @contextmanager
-def _agent(home: Home, devices: Sequence[str], linking: LinkSettings) -> Iterator[subprocess.Popen[bytes]]:
+def _agent(state: StateFolder, devices: Sequence[str], linking: LinkSettings) -> Iterator[subprocess.Popen[bytes]]:
     """A process of its own, so that its arithmetic never holds up a request. It ends when its input closes."""
-    command = [sys.executable, "-m", "montfleet_cli", "agent", "--child", f"--state={home.folder}"]
+    command = [sys.executable, "-m", "montfleet_cli", "agent", "--child", f"--state={state.folder}"]
     command += (f"--device={name}" for name in devices)
     command += links.as_arguments(linking)
     process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, cwd="/")

@@ -5,8 +5,8 @@ from grafana_foundation_sdk.models import units
 from dashboards.frame import PROJECTS, board, board_link, cell, choice
 from dashboards.panels import HALF_WIDTH, Style, ago, bars, hidden, linked, listing, nanoseconds, opens_history
 from dashboards.source import chosen
-from montfleet_core.cases import Task
-from montfleet_core.fields import HEADLINE_FIELDS
+from montfleet_core.suite.cases import Task
+from montfleet_core.suite.fields import HEADLINE_FIELDS
 
 _IN_PROJECT = f"project_id = {chosen('project')}"
 _ON_DEVICE = f"{_IN_PROJECT} AND device_id = {chosen('device')}"

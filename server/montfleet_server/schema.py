@@ -3,10 +3,13 @@
 from importlib import import_module
 from pathlib import Path
 
-from montfleet_server.database import Base
+from montfleet_server.db.tables import Base
 
-for models in sorted(Path(__file__).parent.glob("*/models.py")):
-    import_module(f"{__package__}.{models.parent.name}.models")
+_PACKAGE = Path(__file__).parent
+
+for path in sorted([*_PACKAGE.rglob("models.py"), *_PACKAGE.rglob("models/[a-z]*.py")]):
+    parts = path.relative_to(_PACKAGE.parent).with_suffix("").parts
+    import_module(".".join(parts))
 
 metadata = Base.metadata
 

@@ -16,10 +16,10 @@ from montfleet_core.errors import UserError
 from montfleet_core.files import write_private
 from montfleet_server.access import grafana, tokens
 from montfleet_server.access.models import Role, Use
-from montfleet_server.app import create_app
-from montfleet_server.database import migrate
+from montfleet_server.db.connection import migrate
 from montfleet_server.errors import Unauthenticated
 from montfleet_server.settings import Settings
+from montfleet_server.web.app import create_app
 
 _KEEP_ALIVE_SECONDS = 75
 

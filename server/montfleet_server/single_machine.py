@@ -5,11 +5,12 @@ from itertools import count
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from montfleet_core.git import name_of_repository
-from montfleet_core.jobs import LOCAL_AGENT, Credentials, Inventory
+from montfleet_core.protocol.jobs import LOCAL_AGENT, Credentials, Inventory
+from montfleet_core.suite.git import name_of_repository
 from montfleet_server.fleet import agents
 from montfleet_server.projects import service as projects
 from montfleet_server.projects.models import Project
+from montfleet_server.runs import devices
 from montfleet_server.settings import Settings
 
 
@@ -25,5 +26,5 @@ def add_project(session: Session, settings: Settings, repository: str) -> None:
 
 def enrol_local_agent(session: Session, inventory: Inventory) -> Credentials:
     credentials = agents.enrol(session, agents.invite(session, LOCAL_AGENT))
-    agents.take_inventory(session, agents.identify(session, credentials.token), inventory)
+    devices.take_inventory(session, agents.identify(session, credentials.token), inventory)
     return credentials

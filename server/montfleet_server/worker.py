@@ -1,4 +1,4 @@
-"""Does the chores. Any number of workers may run, and one that dies loses nothing."""
+"""Does the tasks. Any number of workers may run, and one that dies loses nothing."""
 
 import asyncio
 import logging
@@ -6,23 +6,23 @@ from collections.abc import Callable, Mapping
 from functools import partial, update_wrapper
 
 import procrastinate
-from procrastinate.jobs import Job as QueuedChore
+from procrastinate.jobs import Job as QueuedTask
 from sqlalchemy import select
 from sqlalchemy.orm import Session, sessionmaker
 
 from montfleet_server.access.grafana import evict_overstayers
 from montfleet_server.alerts.analysis import analyse
-from montfleet_server.chores import Chore, TryLater, defer, is_waiting
-from montfleet_server.fleet.sweep import sweep
-from montfleet_server.github.pulls import judge_pull_request
-from montfleet_server.github.reporting import report_to_github
+from montfleet_server.db.tasks import BackgroundTask, TryLater, defer, is_waiting
+from montfleet_server.forges.github.pulls import judge_pull_request
+from montfleet_server.forges.github.reporting import report_to_github
 from montfleet_server.notifications.announcing import announce_alerts, announce_silence
 from montfleet_server.notifications.sending import deliver
-from montfleet_server.operating.retention import thin
-from montfleet_server.projects.commits import Lineage
+from montfleet_server.projects.commits import ProjectCommits
 from montfleet_server.projects.models import Project
+from montfleet_server.retention import thin
+from montfleet_server.runs.sweep import sweep
+from montfleet_server.runs.watch import watch
 from montfleet_server.settings import Settings
-from montfleet_server.submissions.watch import watch
 
 CONCURRENCY = 4
 LONGEST_WAIT_SECONDS = 900
@@ -32,22 +32,22 @@ _log = logging.getLogger(__name__)
 
 
 def _watch_project(session: Session, settings: Settings, project_id: int) -> None:
-    watch(Lineage(session, settings, session.get_one(Project, project_id)))
+    watch(ProjectCommits(session, settings, session.get_one(Project, project_id)))
 
 
-_HANDLERS: Mapping[Chore, Callable[[Session, Settings, int], None]] = {
-    Chore.ANALYSE_JOB: analyse,
-    Chore.WATCH_PROJECT: _watch_project,
-    Chore.ANNOUNCE_ALERTS: announce_alerts,
-    Chore.DELIVER: lambda session, _, delivery_id: deliver(session, delivery_id),
-    Chore.JUDGE_PULL_REQUEST: judge_pull_request,
-    Chore.REPORT_TO_GITHUB: report_to_github,
+_HANDLERS: Mapping[BackgroundTask, Callable[[Session, Settings, int], None]] = {
+    BackgroundTask.ANALYSE_JOB: analyse,
+    BackgroundTask.WATCH_PROJECT: _watch_project,
+    BackgroundTask.ANNOUNCE_ALERTS: announce_alerts,
+    BackgroundTask.DELIVER: lambda session, _, delivery_id: deliver(session, delivery_id),
+    BackgroundTask.JUDGE_PULL_REQUEST: judge_pull_request,
+    BackgroundTask.REPORT_TO_GITHUB: report_to_github,
 }
 
 
 class _Backoff(procrastinate.BaseRetryStrategy):
-    def get_retry_decision(self, *, exception: BaseException, job: QueuedChore) -> procrastinate.RetryDecision | None:
-        if job.attempts >= MAX_ATTEMPTS and job.task_name != Chore.DELIVER:
+    def get_retry_decision(self, *, exception: BaseException, job: QueuedTask) -> procrastinate.RetryDecision | None:
+        if job.attempts >= MAX_ATTEMPTS and job.task_name != BackgroundTask.DELIVER:
             return None
         asked = exception.seconds or 0 if isinstance(exception, TryLater) else 0
         seconds = max(asked, min(2 ** min(job.attempts, 16), LONGEST_WAIT_SECONDS))
@@ -58,10 +58,10 @@ class Worker:
     def __init__(self, settings: Settings, sessions: sessionmaker[Session]) -> None:
         self._settings, self._sessions = settings, sessions
 
-    def do(self, chore: Chore, subject: int) -> None:
+    def do(self, task: BackgroundTask, subject: int) -> None:
         with self._sessions() as session:
             try:
-                _HANDLERS[chore](session, self._settings, subject)
+                _HANDLERS[task](session, self._settings, subject)
             except TryLater:
                 session.commit()
                 raise
@@ -72,8 +72,9 @@ class Worker:
         is_on_the_hour = timestamp % 3600 < 60
         with self._sessions.begin() as session:
             for project in session.scalars(select(Project)):
-                if (project.polls or is_on_the_hour) and not is_waiting(session, Chore.WATCH_PROJECT, project.id):
-                    defer(session, Chore.WATCH_PROJECT, project.id)
+                is_due = project.polls or is_on_the_hour
+                if is_due and not is_waiting(session, BackgroundTask.WATCH_PROJECT, project.id):
+                    defer(session, BackgroundTask.WATCH_PROJECT, project.id)
                 announce_alerts(session, self._settings, project.id)
             announce_silence(session, self._settings)
             evict_overstayers(session)
@@ -89,7 +90,7 @@ class Worker:
                         concurrency=CONCURRENCY,
                         install_signal_handlers=False,
                         delete_jobs="always",
-                        abort_job_polling_interval=3600,  # Nothing here aborts a chore.
+                        abort_job_polling_interval=3600,  # Nothing here aborts a task.
                         shutdown_graceful_timeout=5,
                     )
             except Exception as error:
@@ -105,8 +106,8 @@ class Worker:
                 await queue.job_manager.retry_job(stalled)
             await asyncio.to_thread(sweep, self._sessions)
 
-        for chore in Chore:
-            queue.task(name=chore, retry=_Backoff())(update_wrapper(partial(self.do, chore), self.do))
+        for task in BackgroundTask:
+            queue.task(name=task, retry=_Backoff())(update_wrapper(partial(self.do, task), self.do))
         queue.periodic(cron="* * * * *")(queue.task(name="rounds", queueing_lock="rounds")(self.make_rounds))
         queue.periodic(cron="* * * * * */15")(queue.task(name="tidy", queueing_lock="tidy")(tidy))
         return queue

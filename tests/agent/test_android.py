@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.rig.android import SERIAL, deny_vsock, stand_in_phone, what_is_missing
 from benchmarks.rig.running import eventually
-from montfleet_agent.devices import android
 from montfleet_agent.devices import device as any_device
+from montfleet_agent.devices.android import phone as android
 from montfleet_agent.devices.device import DeviceUnavailable
 from montfleet_agent.devices.presence import DeviceAway
 from montfleet_agent.devices.registry import open_device
@@ -45,9 +45,9 @@ def recipes(tmp_path):
     return recipes_in(tmp_path)
 
 
-def conductors(phone):
-    """The cores that each running conductor may use."""
-    script = "for p in $(pidof conductor); do grep Cpus_allowed_list /proc/$p/status; done; true"
+def executors(phone):
+    """The cores that each running executor may use."""
+    script = "for p in $(pidof executor); do grep Cpus_allowed_list /proc/$p/status; done; true"
     return [line.split()[1] for line in phone.adb("shell", script).splitlines()]
 
 
@@ -93,19 +93,19 @@ def test_a_hang_is_stopped_on_the_phone(wall_share, phone, builder, recipes, mon
     monkeypatch.setattr(android, "WALL_SECONDS_PER_CPU_SECOND", wall_share)
     with pytest.raises(Crash, match="hangs"):
         device.run(Chain(builder, device, recipes["hang"], seconds=0.1).plan)
-    eventually(lambda: not conductors(phone) and not any(phone.storage.iterdir()))
+    eventually(lambda: not executors(phone) and not any(phone.storage.iterdir()))
 
 
 def test_pulling_the_cable_blames_no_kernel_and_leaves_nothing(phone, builder, recipes):
     device = open_device(f"{NAME}@little", builder)
     with ThreadPoolExecutor() as pool:
         running = pool.submit(device.run, Chain(builder, device, recipes["hang"], seconds=3600).plan)
-        cores = eventually(lambda: conductors(phone))
+        cores = eventually(lambda: executors(phone))
         phone.unplug()
         assert isinstance(running.exception(), DeviceAway)
     assert cores == [str(phone.little)]
     phone.plug_in()
-    eventually(lambda: not conductors(phone) and not any(phone.storage.iterdir()))
+    eventually(lambda: not executors(phone) and not any(phone.storage.iterdir()))
 
 
 def test_only_the_phone_that_was_named_is_offered_as_it_comes_and_goes(phone, builder):
@@ -136,14 +136,14 @@ def test_only_the_phone_that_was_named_is_offered_as_it_comes_and_goes(phone, bu
 def test_a_flat_or_hot_phone_is_withdrawn_until_it_recovers(bad, still_bad, why, phone, builder, monkeypatch):
     monkeypatch.setattr(android, "RECHECK_SECONDS", 0)
     monkeypatch.setattr(any_device, "MAX_REST_SECONDS", 0)
-    dock = android.PhoneDock(f"{NAME}@big", builder)
-    [device] = dock.present()
+    source = android.AttachedPhones(f"{NAME}@big", builder)
+    [device] = source.present()
     device.wait_until_fit(print)
 
     phone.set_vitals(**bad)
     with pytest.raises(DeviceAway, match=why):
         device.wait_until_fit(print)
     phone.set_vitals(**still_bad)
-    assert dock.present() == []
+    assert source.present() == []
     phone.set_vitals()
-    assert [each.info for each in dock.present()] == [device.info]
+    assert [each.info for each in source.present()] == [device.info]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from montfleet_agent.devices.adb import parse_devices, why_not_ready
-from montfleet_agent.devices.android_facts import CPUS, Identity, Vitals
+from montfleet_agent.devices.android.adb import parse_devices, why_not_ready
+from montfleet_agent.devices.android.facts import CPUS, Identity, Vitals
 from montfleet_agent.devices.device import DeviceUnavailable
 from montfleet_agent.devices.registry import canonical_name
 from montfleet_core.errors import UserError

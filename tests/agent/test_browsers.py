@@ -8,10 +8,10 @@ import pytest
 
 from benchmarks.rig.running import eventually
 from montfleet_agent.build.builder import Builder
-from montfleet_agent.devices.browser import Browser
+from montfleet_agent.devices.browser.engines import Chromium, Firefox
+from montfleet_agent.devices.browser.headless import Browser
+from montfleet_agent.devices.browser.user_agent import browser_of, system_of
 from montfleet_agent.devices.device import DeviceUnavailable
-from montfleet_agent.devices.engines import Chromium, Firefox
-from montfleet_agent.devices.user_agent import browser_of, system_of
 from montfleet_agent.harness.protocol import Crash, Plan
 from tests.support.plans import Chain, recipes_in
 

@@ -11,9 +11,10 @@ import pytest
 
 from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_agent.measure import pairs, stopwatch
-from montfleet_core.cases import Op, Task, Workload
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, MAX_RISK_PER_LOOK, Verdict, judge_pairing
+from montfleet_core.operations import Op
+from montfleet_core.suite.cases import Task, Workload
 from montfleet_core.targets import Target
-from montfleet_core.verdicts import DEFAULT_THRESHOLD, MAX_RISK_PER_LOOK, Verdict, judge_pairing
 from tests.conftest import missing
 
 

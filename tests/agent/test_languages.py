@@ -8,10 +8,10 @@ import pytest
 from benchmarks.rig.repository import ONE_FIELD, Repo
 from montfleet_agent.build import rust
 from montfleet_agent.engine.bench import bench, check
-from montfleet_core.fields import BUILT_IN_FIELDS
-from montfleet_core.recordings import Recording
-from montfleet_core.selection import Selection
-from montfleet_core.suite import Suite
+from montfleet_core.suite.fields import BUILT_IN_FIELDS
+from montfleet_core.suite.kernels import Suite
+from montfleet_core.suite.recordings import Recording
+from montfleet_core.suite.selection import Selection
 from montfleet_core.targets import Target
 from tests.conftest import missing
 

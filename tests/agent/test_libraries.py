@@ -11,15 +11,15 @@ from benchmarks.rig.running import montfleet
 from montfleet_agent.engine.bench import bench, check
 from montfleet_agent.engine.compare import Comparison
 from montfleet_agent.engine.workbench import Workbench
+from montfleet_agent.libraries.build_folder import ADAPTERS, BuildFolder
 from montfleet_agent.libraries.catalogue import LIBRARIES, library_named
-from montfleet_agent.libraries.shelf import Shelf
-from montfleet_agent.libraries.workshop import ADAPTERS, Workshop
-from montfleet_core.bundle import Bundle
+from montfleet_agent.libraries.installed import InstalledLibraries
 from montfleet_core.errors import UserError
-from montfleet_core.selection import Selection
-from montfleet_core.suite import Suite
+from montfleet_core.judging.verdicts import judge
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.kernels import Suite
+from montfleet_core.suite.selection import Selection
 from montfleet_core.targets import Target
-from montfleet_core.verdicts import judge
 from tests.conftest import missing
 
 BLST, WASMCURVES = map(library_named, ("blst", "wasmcurves"))
@@ -34,20 +34,20 @@ def built(builder, device):
     for library in BLST, WASMCURVES:
         if library.obstacle:
             missing(f"{library.name}: {library.obstacle}")
-        with Workshop.opened(builder.toolchain) as workshop:
+        with BuildFolder.opened(builder.toolchain) as work:
             try:
-                bundles[library] = library.build(workshop)
+                bundles[library] = library.build(work)
             except UserError as error:  # Such as no network, or an old Cargo.
                 missing(error)
     return bundles
 
 
 @pytest.fixture
-def shelf(built, tmp_path, monkeypatch):
+def installed(built, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     for library, bundle in built.items():
-        Shelf().put(library, bundle)
-    return Shelf()
+        InstalledLibraries().put(library, bundle)
+    return InstalledLibraries()
 
 
 @pytest.fixture
@@ -66,33 +66,33 @@ def ranked(workbench, repo, selection=ONE_CASE):
 
 
 @pytest.mark.parametrize(("name", "rival"), [("host", "lib:blst"), ("node", "lib:wasmcurves")])
-def test_a_library_joins_the_rankings_of_its_target(device, builder, shelf, repo, name, rival):
-    assert ranked(Workbench(device(name), builder, libraries=shelf.suite()), repo) == {"good", rival}
+def test_a_library_joins_the_rankings_of_its_target(device, builder, installed, repo, name, rival):
+    assert ranked(Workbench(device(name), builder, libraries=installed.suite()), repo) == {"good", rival}
 
 
-def test_blst_passes_the_gate_on_aarch64(workbench, shelf):
-    rows = check(workbench("qemu-aarch64"), shelf.suite(), Selection(kernels=["lib:blst"], fields=["bls12-381-fq"]))
+def test_blst_passes_the_gate_on_aarch64(workbench, installed):
+    rows = check(workbench("qemu-aarch64"), installed.suite(), Selection(kernels=["lib:blst"], fields=["bls12-381-fq"]))
     assert [row.status for row in rows] == ["ok"]
 
 
-def test_a_reduced_library_stays_out_of_a_race_among_lazy_kernels(device, builder, shelf, repo):
+def test_a_reduced_library_stays_out_of_a_race_among_lazy_kernels(device, builder, installed, repo):
     repo.write("kernels/good/kernel.toml", ONE_FIELD + 'reduction = "lazy"\nlazy.input_bound = "1"')
     selection = ONE_CASE.model_copy(update={"workloads": ["batch"]})
-    assert ranked(Workbench(device("host"), builder, libraries=shelf.suite()), repo, selection) == {"good"}
+    assert ranked(Workbench(device("host"), builder, libraries=installed.suite()), repo, selection) == {"good"}
 
 
-def test_a_wrong_library_has_no_time_and_harms_no_kernel(device, builder, built, shelf, repo, caplog):
+def test_a_wrong_library_has_no_time_and_harms_no_kernel(device, builder, built, installed, repo, caplog):
     files = dict(built[BLST].files)
     files["lib:blst/kernel.c"] = files["lib:blst/kernel.c"].replace(b"MODULUS, MU)", b"MODULUS, MU + 2)")
-    shelf.put(BLST, Bundle(files))
-    assert ranked(Workbench(device("host"), builder, libraries=shelf.suite()), repo) == {"good"}
+    installed.put(BLST, Bundle(files))
+    assert ranked(Workbench(device("host"), builder, libraries=installed.suite()), repo) == {"good"}
     assert "lib:blst 0.3.17 bn254-fr is left out on host" in caplog.text
 
 
-def test_a_new_kernel_is_set_against_a_library_which_gets_no_verdict(device, builder, shelf, repo):
+def test_a_new_kernel_is_set_against_a_library_which_gets_no_verdict(device, builder, installed, repo):
     base = suite_of(repo)
     repo.put_fixture("new", "sound")
-    workbench = Workbench(device("host"), builder, libraries=shelf.suite())
+    workbench = Workbench(device("host"), builder, libraries=installed.suite())
     findings = list(Comparison(workbench, base, suite_of(repo), ONE_CASE.model_copy(update={"kernels": ["new"]})).run())
     [evidence] = (each for found in findings for each in found.evidence)
     assert re.fullmatch(r"new; .*% (behind this run's leader,|ahead of) lib:blst 0.3.17", judge(evidence).reason)
@@ -101,7 +101,7 @@ def test_a_new_kernel_is_set_against_a_library_which_gets_no_verdict(device, bui
 def test_variants_that_differ_only_in_their_objects_are_different_builds(builder):
     library = library_named("arkworks")
     fake = dataclasses.replace(library, maker=lambda _: lambda recipe, _: [recipe.variant.name.encode()])
-    suite = Suite({"k": library.kernel(fake.build(None))}, Shelf().suite().fields)
+    suite = Suite({"k": library.kernel(fake.build(None))}, InstalledLibraries().suite().fields)
     recipes = [recipe for recipe in suite.recipes.values() if recipe.field.name == "bn254-fr"]
     assert len({builder.inputs_digest(recipe, recipe.contract, Target.X86_64) for recipe in recipes}) == 2
 
@@ -119,7 +119,7 @@ def test_a_suite_cannot_bring_objects(repo):
     assert suite_of(repo).recipes[recipe.key].objects(Target.X86_64) == []
 
 
-def test_the_commands_list_use_and_remove_them(shelf, repo):
+def test_the_commands_list_use_and_remove_them(installed, repo):
     def states():
         return {item["name"]: item["state"] for item in json.loads(montfleet("libraries", "--json").stdout)["items"]}
 
@@ -128,7 +128,7 @@ def test_the_commands_list_use_and_remove_them(shelf, repo):
         return {row["kernel"] for row in json.loads(ran.stdout)["results"]}
 
     assert (kernels(), kernels("--no-libraries")) == ({"good", "lib:blst"}, {"good"})
-    next(shelf.folder.glob("wasmcurves.*")).rename(shelf.folder / "wasmcurves.0123")
+    next(installed.folder.glob("wasmcurves.*")).rename(installed.folder / "wasmcurves.0123")
     assert (states()["blst"], states()["wasmcurves"]) == ("installed", "outdated: install it again")
     assert montfleet("libraries", "remove", "BLST").returncode == 0
     assert kernels() == {"good"}

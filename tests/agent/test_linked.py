@@ -18,9 +18,9 @@ from benchmarks.rig.visitor import (
     set_hidden,
     visiting_browser,
 )
-from montfleet_agent.devices import tab
+from montfleet_agent.devices.browser import tab
+from montfleet_agent.devices.browser.linked import LinkedBrowsers, LinkSettings
 from montfleet_agent.devices.device import DeviceUnavailable
-from montfleet_agent.devices.linked import LinkDock, LinkSettings
 from montfleet_agent.devices.presence import DeviceAway
 from montfleet_agent.harness.protocol import Crash, Plan
 from montfleet_core.errors import UserError
@@ -52,9 +52,9 @@ def visit(browser):
 
 
 @pytest.fixture
-def dock(builder, tmp_path):
-    with closing(LinkDock(builder, SETTINGS, tmp_path)) as dock:
-        yield dock
+def source(builder, tmp_path):
+    with closing(LinkedBrowsers(builder, SETTINGS, tmp_path)) as source:
+        yield source
 
 
 @pytest.fixture
@@ -62,19 +62,19 @@ def recipes(tmp_path):
     return recipes_in(tmp_path)
 
 
-def arrival(dock, after=None):
-    return eventually(lambda: [each for each in dock.present() if not after or each.visit is not after.visit])[0]
+def arrival(source, after=None):
+    return eventually(lambda: [each for each in source.present() if not after or each.visit is not after.visit])[0]
 
 
-def test_a_link_works_once_and_plain_http_has_a_coarse_timer(dock, visit, builder, recipes):
-    page = visit(dock.links["iphone"])
-    phone = arrival(dock)
+def test_a_link_works_once_and_plain_http_has_a_coarse_timer(source, visit, builder, recipes):
+    page = visit(source.links["iphone"])
+    phone = arrival(source)
     assert (phone.info.name, phone.info.environment["timer"]) == ("iphone", "coarse")
     assert phone.timer_resolution_ns > 50_000
     assert "coarse" in page.inner_text("#timer")
     assert "#" not in page.url
 
-    visit(dock.links["iphone"]).get_by_text("This link no longer works").wait_for()
+    visit(source.links["iphone"]).get_by_text("This link no longer works").wait_for()
 
     chain = Chain(builder, phone, recipes["sound"])
     chain.check(phone.run(chain.plan))
@@ -84,16 +84,18 @@ def test_a_link_works_once_and_plain_http_has_a_coarse_timer(dock, visit, builde
 
 def test_a_certificate_restores_the_fine_timer(visit, builder, tmp_path):
     certificate, key = make_certificate(tmp_path)
-    with closing(LinkDock(builder, replace(SETTINGS, certificate=certificate, private_key=key), tmp_path)) as dock:
-        visit(dock.links["iphone"])
-        phone = arrival(dock)
+    with closing(
+        LinkedBrowsers(builder, replace(SETTINGS, certificate=certificate, private_key=key), tmp_path)
+    ) as source:
+        visit(source.links["iphone"])
+        phone = arrival(source)
         assert (phone.info.environment["timer"], phone.timer_resolution_ns < 50_000) == ("fine", True)
 
 
 @pytest.mark.parametrize("interrupt", ["hide", "reload"])
-def test_an_interrupted_plan_is_discarded_and_the_page_comes_back(interrupt, dock, visit, builder, recipes):
-    page = visit(dock.links["iphone"])
-    before = arrival(dock)
+def test_an_interrupted_plan_is_discarded_and_the_page_comes_back(interrupt, source, visit, builder, recipes):
+    page = visit(source.links["iphone"])
+    before = arrival(source)
     with (
         ThreadPoolExecutor() as pool,
         page.expect_response(lambda each: '"plan"' in each.headers.get("news", "")) as got,
@@ -103,20 +105,20 @@ def test_an_interrupted_plan_is_discarded_and_the_page_comes_back(interrupt, doc
         set_hidden(page, True) if interrupt == "hide" else page.reload()
         assert isinstance(running.exception(), DeviceAway)
     if interrupt == "hide":
-        assert dock.present() == []
+        assert source.present() == []
         page.get_by_text("Paused").wait_for()
         set_hidden(page, False)
 
-    after = arrival(dock, after=before)
+    after = arrival(source, after=before)
     chain = Chain(builder, after, recipes["sound"])
     chain.check(after.run(chain.plan))
     with pytest.raises(DeviceAway):  # A measurement cannot go on across the gap.
         before.run(chain.plan)
 
 
-def test_a_kernel_that_hangs_or_crashes_does_not_cost_the_browser(dock, visit, builder, recipes):
-    page = visit(dock.links["iphone"])
-    phone = arrival(dock)
+def test_a_kernel_that_hangs_or_crashes_does_not_cost_the_browser(source, visit, builder, recipes):
+    page = visit(source.links["iphone"])
+    phone = arrival(source)
     with pytest.raises(Crash, match="hangs"):
         phone.visit.run(Chain(builder, phone, recipes["hang"]).plan, seconds=0.5)
     assert "A kernel hung" in page.inner_text("#warning")
@@ -127,16 +129,16 @@ def test_a_kernel_that_hangs_or_crashes_does_not_cost_the_browser(dock, visit, b
 
 
 def test_an_open_page_finds_an_agent_that_has_restarted(visit, builder, tmp_path):
-    with closing(LinkDock(builder, SETTINGS, tmp_path)) as first:
+    with closing(LinkedBrowsers(builder, SETTINGS, tmp_path)) as first:
         page = visit(first.links["iphone"])
         arrival(first)
     page.get_by_text("Looking for the agent").wait_for()
-    with closing(LinkDock(builder, replace(SETTINGS, port=httpx.URL(page.url).port), tmp_path)) as second:
+    with closing(LinkedBrowsers(builder, replace(SETTINGS, port=httpx.URL(page.url).port), tmp_path)) as second:
         assert arrival(second).run(NO_WORK).blocks == []
 
 
-def test_nothing_is_taken_without_its_secret(dock):
-    origin, invitation = dock.links["iphone"].split("#")
+def test_nothing_is_taken_without_its_secret(source):
+    origin, invitation = source.links["iphone"].split("#")
 
     def post(verb, secret, body=None):
         return httpx.post(origin + verb, params={"secret": secret}, json=body, trust_env=False)
@@ -146,7 +148,7 @@ def test_nothing_is_taken_without_its_secret(dock):
     assert httpx.get(origin + "protocol.py", trust_env=False).status_code == 404
     key = post("join", invitation).json()["key"]
     assert post("hello", key, HELLO | {"resolution_ns": 0}).status_code == 400
-    assert dock.present() == []
+    assert source.present() == []
 
     first = post("hello", key, HELLO).json()["secret"]
     assert post("hello-again", key, HELLO).status_code == 409
@@ -179,7 +181,7 @@ def test_an_old_invitation_is_refused(monkeypatch):
 )
 def test_bad_settings_name_their_cause(changes, complaint, builder, tmp_path):
     with pytest.raises(UserError, match=complaint):
-        LinkDock(builder, replace(SETTINGS, **changes), tmp_path)
+        LinkedBrowsers(builder, replace(SETTINGS, **changes), tmp_path)
 
 
 def test_a_job_waits_for_a_browser_that_is_away(visit, tmp_path):

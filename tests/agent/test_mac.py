@@ -1,4 +1,4 @@
-"""Macs, as far as they can be tested without one: the conductor is cross-built, and never run."""
+"""Macs, as far as they can be tested without one: the executor is cross-built, and never run."""
 
 import os
 import platform
@@ -12,13 +12,13 @@ from benchmarks.rig.repository import FIXTURES, ONE_FIELD
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.build.toolchain import ZIG_HOME, Toolchain
 from montfleet_agent.devices import cpu
-from montfleet_agent.devices.host import open_host
+from montfleet_agent.devices.host.machine import open_host
 from montfleet_agent.engine.bench import bench
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.sandbox import detect_sandbox
-from montfleet_core.bundle import Bundle
-from montfleet_core.selection import Selection
-from montfleet_core.suite import Suite
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.kernels import Suite
+from montfleet_core.suite.selection import Selection
 from montfleet_core.targets import Target
 
 MACH_O_64, EXECUTABLE, POSITION_INDEPENDENT = 0xFEEDFACF, 2, 0x200000
@@ -48,8 +48,8 @@ def imports(program):
 
 
 @pytest.mark.parametrize("target", CPU_TYPES)
-def test_the_conductor_is_a_mach_o_program_that_needs_only_libsystem(builder, target):
-    program = builder.mac_conductor(target)
+def test_the_executor_is_a_mach_o_program_that_needs_only_libsystem(builder, target):
+    program = builder.mac_executor(target)
     magic, cpu_type, _, kind, _, _, flags = struct.unpack_from("<7I", program)
     commands = list(load_commands(program))
 
@@ -80,10 +80,10 @@ def test_a_macs_cpu_is_read_from_sysctl(monkeypatch, machine, sysctl, model, fea
 
 @pytest.mark.skipif(sys.platform != "linux", reason="On a Mac, every other test does this for real")
 def test_the_agent_ranks_a_kernel_without_anything_that_only_linux_has(builder, monkeypatch):
-    """Linux's conductor stands in for the one that cannot run here."""
+    """Linux's executor stands in for the one that cannot run here."""
     cpu.cpu_model()  # Remembers this machine's CPU, which has no sysctl to ask.
     monkeypatch.setattr(platform, "system", lambda: "Darwin")
-    monkeypatch.setattr(Builder, "mac_conductor", Builder.conductor)
+    monkeypatch.setattr(Builder, "mac_executor", Builder.executor)
     for name in "sched_getaffinity", "sched_setaffinity":
         monkeypatch.delattr(os, name)
     mac = builder.with_toolchain(Toolchain(detect_sandbox.__wrapped__()))

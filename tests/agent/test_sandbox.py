@@ -29,8 +29,8 @@ from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_agent.sandbox import MAX_TASKS, NOBODY, SYSTEM_FOLDERS, Sandbox, detect_sandbox
 from montfleet_agent.seccomp import Spawning
 from montfleet_agent.shares import share_out
-from montfleet_core.bundle import Bundle
-from montfleet_core.suite import Suite
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.kernels import Suite
 from montfleet_core.targets import Target
 from tests.conftest import missing
 

@@ -11,19 +11,19 @@ import pytest
 from benchmarks.rig.repository import FIXTURES, ONE_FIELD
 from montfleet_agent.devices import cpu
 from montfleet_agent.devices import device as device_module
-from montfleet_agent.devices.cores import Cores, parse_cpu_list
-from montfleet_agent.devices.cycles import CycleCounter
 from montfleet_agent.devices.device import DeviceUnavailable
-from montfleet_agent.devices.host import open_host
+from montfleet_agent.devices.host.cores import Cores, parse_cpu_list
+from montfleet_agent.devices.host.cycles import CycleCounter
+from montfleet_agent.devices.host.machine import open_host
 from montfleet_agent.devices.local import LocalDevice
 from montfleet_agent.devices.sensors import Sensors
 from montfleet_agent.engine.compare import Comparison
 from montfleet_agent.engine.pacing import MAX_ATTEMPTS, OVERRIDE, measure_when_fit
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_core.bundle import Bundle
-from montfleet_core.devices import Conditions
-from montfleet_core.selection import Selection
-from montfleet_core.suite import Suite
+from montfleet_core.protocol.devices import Conditions
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.kernels import Suite
+from montfleet_core.suite.selection import Selection
 from montfleet_core.targets import Target
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These are Linux's sensors")

@@ -12,7 +12,8 @@ from benchmarks.rig.repository import FIXTURES, ONE_FIELD, Repo
 from benchmarks.rig.running import montfleet
 from montfleet_agent.build.system import find_compiler
 from montfleet_agent.devices.device import DeviceUnavailable
-from montfleet_agent.devices.registry import DEVICE_NAMES, open_device
+from montfleet_agent.devices.names import DEVICE_NAMES
+from montfleet_agent.devices.registry import open_device
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="They are offered on Linux")
 

@@ -9,11 +9,11 @@ from typer.testing import CliRunner
 
 from benchmarks.rig.repository import FIXTURES, ONE_FIELD, Repo
 from montfleet_agent.devices.cpu import host_target
-from montfleet_agent.export import file
+from montfleet_agent.recommend.export import file
 from montfleet_cli.main import app
 from montfleet_cli.remote.client import api
 from montfleet_core.errors import UserError
-from montfleet_core.fields import BUILT_IN_FIELDS
+from montfleet_core.suite.fields import BUILT_IN_FIELDS
 from montfleet_server import serving
 from tests.conftest import missing
 from tests.support.exports import Exported, run_together

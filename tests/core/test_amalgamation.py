@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from montfleet_core.amalgamation import CannotJoin, amalgamate, comment
+from montfleet_agent.recommend.export.amalgamation import CannotJoin, amalgamate, comment
 
 ONCE = "#pragma once\nonce\n"
 GUARDED = "/* Licence */\n#ifndef G\n#define G\nguarded\n#endif  // G"

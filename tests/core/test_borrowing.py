@@ -1,10 +1,10 @@
 import pytest
 
 from benchmarks.rig.repository import Repo
-from montfleet_core.bundle import Bundle
 from montfleet_core.errors import UserError
-from montfleet_core.git import Repository
-from montfleet_core.suite import Suite
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.git import Repository
+from montfleet_core.suite.kernels import Suite
 
 SUITE = "bench/kernels"
 

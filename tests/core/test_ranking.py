@@ -4,38 +4,39 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from montfleet_core.cases import Case, Task
-from montfleet_core.evidence import Entrant, Race, Traits
-from montfleet_core.manifest import Reduction
-from montfleet_core.ranking import rank
+from montfleet_core.judging.checks import Traits
+from montfleet_core.judging.measurements import RankingEntry, RankingRun
+from montfleet_core.judging.ranking import rank
+from montfleet_core.suite.cases import Case, Task
+from montfleet_core.suite.manifest import Reduction
 
 REDUCED = next(each for each in Reduction if each is not Reduction.LAZY)
 
 
 def race(speeds, noise=0.001, drift=0.0, launches=32, seed=0):
-    """`speeds` maps names to nanoseconds. Drift slows a whole launch, and noise one entrant in it."""
+    """`speeds` maps names to nanoseconds. Drift slows a whole launch, and noise one entry in it."""
     draw = random.Random(seed)
     paces = [1 + drift * draw.uniform(-1, 1) for _ in range(launches)]
 
-    def entrant(name, ns):
+    def entry(name, ns):
         reduction = Reduction.LAZY if name.startswith("lazy") else REDUCED
-        return Entrant(
+        return RankingEntry(
             case=Case.of((name, "default", "bn254-fr"), Task()),
             build=name,
             traits=Traits(reduction=reduction, lanes=1, input_bound=1, output_bound=1),
             launch_ns=[ns * pace * draw.lognormvariate(0, noise) for pace in paces],
         )
 
-    return Race(entrants=[entrant(name, ns) for name, ns in speeds.items()])
+    return RankingRun(entries=[entry(name, ns) for name, ns in speeds.items()])
 
 
 def places(run):
-    return {standing.entrant.case.kernel: standing.rank for standing in rank(run)}
+    return {standing.entry.case.kernel: standing.rank for standing in rank(run)}
 
 
 def test_the_fastest_comes_first():
     standings = rank(race({"slow": 45, "fast": 30, "middle": 33}))
-    assert [(each.entrant.case.kernel, each.rank) for each in standings] == [("fast", 1), ("middle", 2), ("slow", 3)]
+    assert [(each.entry.case.kernel, each.rank) for each in standings] == [("fast", 1), ("middle", 2), ("slow", 3)]
     assert [each.relative for each in standings] == pytest.approx([1, 1.1, 1.5], rel=0.002)
 
 
@@ -60,7 +61,7 @@ def test_drift_in_the_devices_speed_is_cancelled():
 
 def test_lazy_kernels_are_ranked_apart_and_after():
     standings = rank(race({"lazy": 20, "reduced": 30}))
-    assert [(each.entrant.case.kernel, each.rank, each.relative) for each in standings] == [
+    assert [(each.entry.case.kernel, each.rank, each.relative) for each in standings] == [
         ("reduced", 1, 1),
         ("lazy", 1, 1),
     ]
@@ -76,7 +77,7 @@ def test_too_few_launches_give_no_interval_and_part_nothing():
 def test_any_race_is_ordered_whatever_the_order_of_entry(speeds, seed):
     run = race({f"k{index}": ns for index, ns in enumerate(speeds)}, noise=0.02, drift=0.1, seed=seed)
     standings = rank(run)
-    assert standings == rank(Race(entrants=run.entrants[::-1]))
+    assert standings == rank(RankingRun(entries=run.entries[::-1]))
     assert len(standings) == len(speeds)
     for position, standing in enumerate(standings):
         assert standing.ns_low <= standing.ns_per_op <= standing.ns_high

@@ -2,14 +2,14 @@
 
 import pytest
 
-from montfleet_core.bundle import Bundle
-from montfleet_core.cases import Case, Task
-from montfleet_core.caveats import caveats
+from montfleet_agent.recommend.caveats import caveats
+from montfleet_agent.recommend.choice import Form, NoChoice, Pool, choose
 from montfleet_core.errors import UserError
-from montfleet_core.recommendation import Form, NoChoice, Pool, choose
-from montfleet_core.rows import BenchRow
-from montfleet_core.selection import Selection
-from montfleet_core.suite import Suite
+from montfleet_core.reports.rows import BenchRow
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.cases import Case, Task
+from montfleet_core.suite.kernels import Suite
+from montfleet_core.suite.selection import Selection
 
 
 def rows(noise=0.001, **devices):

@@ -1,8 +1,8 @@
 import pytest
 
 from montfleet_core.errors import UserError
-from montfleet_core.fields import BUILT_IN_FIELDS
-from montfleet_core.recordings import MAX_PAIRS, Recording
+from montfleet_core.suite.fields import BUILT_IN_FIELDS
+from montfleet_core.suite.recordings import MAX_PAIRS, Recording
 
 FIELD = BUILT_IN_FIELDS["bn254-fr"]
 X, Y = FIELD.modulus - 2, 10**18

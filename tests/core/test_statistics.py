@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from montfleet_core.statistics import Interval, fewest_for_interval, log_ratios, median_interval, trimmed_mean
+from montfleet_core.judging.statistics import Interval, fewest_for_interval, log_ratios, median_interval, trimmed_mean
 
 samples = st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=80)
 risks = st.floats(1e-9, 0.4)

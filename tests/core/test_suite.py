@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.rig.repository import Repo
-from montfleet_core.bundle import MAX_FILES, Bundle
 from montfleet_core.errors import UserError
-from montfleet_core.fields import BUILT_IN_FIELDS
-from montfleet_core.git import Repository, name_of_repository
-from montfleet_core.suite import Suite
+from montfleet_core.suite.bundle import MAX_FILES, Bundle
+from montfleet_core.suite.fields import BUILT_IN_FIELDS
+from montfleet_core.suite.git import Repository, name_of_repository
+from montfleet_core.suite.kernels import Suite
 
 
 def suite(manifest="limb_bits = 64", fields=None, **files):

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from montfleet_core.cases import Case, Task
-from montfleet_core.evidence import Entrant, Evidence, Launch, Outcome, Pairing, Status, Traits
-from montfleet_core.manifest import Reduction
-from montfleet_core.verdicts import (
+from montfleet_core.judging.checks import Check, Status, Traits
+from montfleet_core.judging.evidence import Evidence
+from montfleet_core.judging.measurements import Launch, Pairing, RankingEntry
+from montfleet_core.judging.verdicts import (
     DEFAULT_THRESHOLD,
     LOOKS,
     RISK_PER_CASE,
@@ -20,6 +20,8 @@ from montfleet_core.verdicts import (
     risk_per_look,
     tally,
 )
+from montfleet_core.suite.cases import Case, Task
+from montfleet_core.suite.manifest import Reduction
 
 CASE = Case.of(("cios", "default", "bn254-fr"), Task())
 TRAITS = Traits(reduction=next(iter(Reduction)), lanes=1, input_bound=1, output_bound=1)
@@ -27,7 +29,7 @@ RISK = risk_per_look(1)
 
 
 def sound(build, **traits):
-    return Outcome(status=Status.OK, build=build, traits=TRAITS.model_copy(update=traits))
+    return Check(status=Status.OK, build=build, traits=TRAITS.model_copy(update=traits))
 
 
 def launch(short, long):
@@ -106,9 +108,9 @@ def test_a_loosened_bound_is_never_faster_or_same(loosened):
         (sound("a"), sound("a"), "identical"),
         (sound("a"), sound("b"), "checked"),
         (None, sound("a"), "checked"),
-        (sound("a"), Outcome(status=Status.WRONG, build="a"), "wrong"),
-        (Outcome(status=Status.FAILED), Outcome(status=Status.FAILED), "failed"),
-        (sound("a"), Outcome(status=Status.SKIPPED), "skipped"),
+        (sound("a"), Check(status=Status.WRONG, build="a"), "wrong"),
+        (Check(status=Status.FAILED), Check(status=Status.FAILED), "failed"),
+        (sound("a"), Check(status=Status.SKIPPED), "skipped"),
     ],
 )
 def test_verdicts_without_a_time(base, head, verdict):
@@ -117,10 +119,8 @@ def test_verdicts_without_a_time(base, head, verdict):
 
 
 def test_a_head_with_no_sound_base_is_added_and_set_against_the_leader():
-    alone, leader = (Entrant(case=CASE, build="a", traits=TRAITS, launch_ns=[ns] * 8) for ns in (33, 30))
-    judgement = judge(
-        Evidence(case=CASE, base=Outcome(status=Status.WRONG), head=sound("a"), alone=alone, leader=leader)
-    )
+    alone, leader = (RankingEntry(case=CASE, build="a", traits=TRAITS, launch_ns=[ns] * 8) for ns in (33, 30))
+    judgement = judge(Evidence(case=CASE, base=Check(status=Status.WRONG), head=sound("a"), alone=alone, leader=leader))
     assert (judgement.verdict, judgement.ns_per_op) == (Verdict.ADDED, 33)
     assert judgement.reason == "the base was wrong; 10.0% behind this run's leader, cios"
 

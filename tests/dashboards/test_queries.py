@@ -14,8 +14,8 @@ from dashboards.macros import expand, run_on
 from dashboards.queries import board_queries, every_query, read_boards, read_rules, rule_queries
 from montfleet_server.access import tokens
 from montfleet_server.access.models import Role, Use
-from montfleet_server.database import now
-from montfleet_server.pages.site import SESSION_COOKIE
+from montfleet_server.db.tables import now
+from montfleet_server.web.pages.site import SESSION_COOKIE
 
 BOARDS = read_boards()
 PI, MAC, BROKEN = 1, 2, 4

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from psycopg.rows import dict_row
 
-from montfleet_core.cases import Inputs, Task, form_name
-from montfleet_core.verdicts import Verdict
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.suite.cases import Inputs, Task, form_name
 from montfleet_server.alerts.models import MAJOR_CHANGE, Alert
 from montfleet_server.fleet.models import SILENCE_BEFORE_OFFLINE
 

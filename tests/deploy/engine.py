@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from benchmarks.rig.cluster import free_port
 from benchmarks.rig.running import eventually
-from montfleet_server.embedded import installed_binaries
+from montfleet_server.db.embedded import installed_binaries
 from tests.deploy.shell import CACHE, ROOT, run
 
 SOCKET = CACHE / "socket"

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from montfleet_core.bundle import Bundle
-from montfleet_core.evidence import Status
-from montfleet_core.suite import Suite
+from montfleet_core.judging.checks import Status
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.kernels import Suite
 
 FAULTY = Path(__file__).parent / "faulty"
 # 3 * 5 * (a prime), just under 2^254: zero divisors can make a product come to exactly p.
@@ -33,7 +33,7 @@ def verdict(workbench):
 
     def judge(recipe, device="host"):
         bench = workbench(device)
-        bench.vet([recipe], will_time=lambda _: False)
+        bench.check([recipe], will_time=lambda _: False)
         outcome = bench[recipe].outcome
         assert outcome.status is not Status.FAILED, f"{outcome.reason}\n{outcome.log}"
         if outcome.status is Status.WRONG:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from montfleet_agent.devices.browser.node import Node
 from montfleet_agent.devices.device import DeviceUnavailable
-from montfleet_agent.devices.node import Node
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_core.evidence import Status
-from montfleet_core.suite import Suite
+from montfleet_core.judging.checks import Status
+from montfleet_core.suite.kernels import Suite
 from tests.conftest import missing
 
 OK, WRONG = Status.OK, Status.WRONG
@@ -161,6 +161,6 @@ def test_an_unfused_engine_skips_a_kernel_that_needs_fusion(builder, device, fau
     except DeviceUnavailable as reason:
         missing(reason)
     recipe = faulty_recipe("emmart", manifest=EMMART)
-    bench.vet([recipe], will_time=lambda _: False)
+    bench.check([recipe], will_time=lambda _: False)
     assert bench[recipe].outcome.status is Status.SKIPPED
     assert bench[recipe].outcome.reason == "this engine's multiply-add is not fused"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from montfleet_core.evidence import Status
+from montfleet_core.judging.checks import Status
 
 UNCHAINED = 'reduction = "lazy"\nlazy = { input_bound = "1", output_bound = "2" }'
 
@@ -22,7 +22,7 @@ def test_one_wrong_result_after_a_million_calls(verdict, workbench, faulty_recip
     assert verdict(recipe).status is Status.OK
 
     bench = workbench()
-    bench.vet([recipe], will_time=lambda _: True)
+    bench.check([recipe], will_time=lambda _: True)
     assert bench[recipe].outcome.status is Status.WRONG
     assert bench[recipe].outcome.reason.startswith(reason)
     assert bench[recipe].build is None

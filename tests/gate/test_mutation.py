@@ -6,9 +6,9 @@ from benchmarks.coverage import KERNELS
 from benchmarks.mutation.equivalents import find_equivalents
 from benchmarks.mutation.mutants import OPERATORS, find_mutants
 from benchmarks.mutation.trials import Trials
-from montfleet_core.bundle import Bundle
 from montfleet_core.errors import UserError
-from montfleet_core.suite import Suite
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.kernels import Suite
 
 
 @pytest.fixture(scope="module")

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from montfleet_agent.gate import arithmetic
 from montfleet_agent.gate.inputs import EDGES, FAMILIES, operands
 from montfleet_agent.gate.sheet import shared_sheet
-from montfleet_core.cases import Op
-from montfleet_core.fields import BUILT_IN_FIELDS
-from montfleet_core.layout import Layout
+from montfleet_core.operations import Op
+from montfleet_core.suite.fields import BUILT_IN_FIELDS
+from montfleet_core.suite.layout import Layout
 
 PRIMES = [field.modulus for field in BUILT_IN_FIELDS.values()] + [5, 13, 17, 2**255 - 19, 2**251 + 17 * 2**192 + 1]
 odd_moduli = (

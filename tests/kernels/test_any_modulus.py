@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from montfleet_agent.engine.bench import check
-from montfleet_core.bundle import Bundle
-from montfleet_core.contract import Refusal
-from montfleet_core.evidence import Status
-from montfleet_core.selection import Selection
-from montfleet_core.suite import FIELDS_FILE, Suite
+from montfleet_core.judging.checks import Status
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.contract import Refusal
+from montfleet_core.suite.kernels import FIELDS_FILE, Suite
+from montfleet_core.suite.selection import Selection
 
 ANY_MODULUS = ["sos", "cios", "fios", "fips", "bm17", "c-mul", "a-mul", "h-mul", "s-mul"]
 NEED_A_SPARE_BIT = ["no-carry", "domb"]

@@ -1,6 +1,6 @@
 from benchmarks.coverage import KERNELS, MARK, PAGE, updated
-from montfleet_core.bundle import Bundle
-from montfleet_core.suite import Suite
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.kernels import Suite
 
 MANIFEST = b"""
 limb_bits = 64

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import event
 
-from montfleet_core.evidence import Findings
-from montfleet_server.pages import code, submissions
-from montfleet_server.pages.charts import Axis, Trace
+from montfleet_core.protocol.jobs import Findings
+from montfleet_server.web.pages import code, submissions
+from montfleet_server.web.pages.charts import Axis, Trace
 from tests.support.simulation import put_kernel
 
 
@@ -54,9 +54,9 @@ def test_lazy_kernels_are_ranked_apart_and_traits_are_marked(service, repo, visi
     service.post("/submissions", ref="main")
     job = agent.claim()
     findings = agent.findings(job).model_dump(mode="json")
-    for race in findings["races"]:
-        for entrant in race["entrants"]:
-            entrant["traits"] |= traits[entrant["case"]["kernel"]]
+    for race in findings["rankings"]:
+        for entry in race["entries"]:
+            entry["traits"] |= traits[entry["case"]["kernel"]]
     agent.report(job, Findings.model_validate(findings)).raise_for_status()
     words = " ".join(re.sub("<[^>]*>", " ", visitor("viewer").get("/rankings").text).split())
     assert re.search("Reduced .* 1 other 4 lanes branch-free 200.0 .* Lazy .* 1 k below", words)

@@ -5,7 +5,8 @@ import re
 
 from playwright.sync_api import expect
 
-from montfleet_core.evidence import Counterexample, Findings, Outcome
+from montfleet_core.judging.checks import Check, Counterexample
+from montfleet_core.protocol.jobs import Findings
 from tests.support.simulation import put_kernel
 
 HOSTILE = "=<img src=x onerror=alert(1)>"
@@ -91,7 +92,7 @@ def test_a_wrong_build_shows_its_counterexample_and_log_once(page, service, repo
     number, agent = service.post("/submissions", ref="bug")["id"], service.agents[0]
     numbers = {"x": "0x1", "y": "0x2", "expected": "0xab12", "returned": "0xab13"}
     example = Counterexample(op="mul", call="mont_mul", family="carries", **numbers)
-    wrong = Outcome(status="wrong", reason="a wrong product", log="<b>line 3</b>", counterexample=example)
+    wrong = Check(status="wrong", reason="a wrong product", log="<b>line 3</b>", counterexample=example)
     job = agent.claim()
     found = [
         each.model_copy(update={"head": wrong}) for each in agent.findings(job).evidence if each.case.kernel == "k"

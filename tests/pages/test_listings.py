@@ -5,17 +5,19 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.rig.repository import Repo
-from montfleet_agent.assembly import listing_of
+from montfleet_agent.build.listing import listing_of
 from montfleet_agent.service.client import Server
 from montfleet_agent.service.listings import Listings
-from montfleet_core.cases import Case, Task
-from montfleet_core.devices import DeviceInfo
-from montfleet_core.evidence import Evidence, Findings, Outcome
-from montfleet_core.listings import MAX_LISTING_LENGTH
-from montfleet_core.suite import Suite
+from montfleet_core.judging.checks import Check
+from montfleet_core.judging.evidence import Evidence
+from montfleet_core.protocol.devices import DeviceInfo
+from montfleet_core.protocol.jobs import Findings
+from montfleet_core.protocol.listings import MAX_LISTING_LENGTH
+from montfleet_core.suite.cases import Case, Task
+from montfleet_core.suite.kernels import Suite
 from montfleet_core.targets import Target
 from montfleet_server import serving
-from montfleet_server.pages import code
+from montfleet_server.web.pages import code
 
 SOURCE = """
 #include "kernel.h"
@@ -56,7 +58,7 @@ def test_a_build_by_gcc_is_listed_by_gcc(builder, device, tmp_path):
 def test_an_agent_sends_base_and_head_once(service, builder, tmp_path, monkeypatch):
     (base, old), (head, new) = suite_with(tmp_path / "base", "^"), suite_with(tmp_path / "head", "+")
     builds = [builder.kernel(each, each.contract, Target.X86_64).hash for each in (old, new)]
-    outcomes = {side: Outcome(status="ok", build=build) for side, build in zip(("base", "head"), builds, strict=True)}
+    outcomes = {side: Check(status="ok", build=build) for side, build in zip(("base", "head"), builds, strict=True)}
     findings = Findings(evidence=[Evidence(case=Case.of(new.key, Task()), **outcomes)])
     service.post("/submissions", ref="main")
     agent = service.agents[0]

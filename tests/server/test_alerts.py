@@ -192,7 +192,7 @@ def test_winding_main_back_closes_the_alert(service, repo):
 def test_a_regression_is_found_when_commits_are_judged_out_of_order(service, repo):
     culprit = change(repo, cost=105)
     service.worker.make_rounds(600)
-    service.do_chores()
+    service.do_tasks()
     change(repo, cost=105, edit=1)
     service.judge("main")
     assert alerts(service, "commit") == [(culprit,)]
@@ -210,7 +210,7 @@ def test_a_revert_during_the_search_leaves_no_open_alert(service, repo):
     change(repo, cost=105)
     service.post("/submissions", ref="main")
     agent.work()
-    service.do_chores()
+    service.do_tasks()
     change(repo, cost=100)
     service.judge("main")
     assert alerts(service, "state") == [("fixed",)]

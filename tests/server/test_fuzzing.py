@@ -14,7 +14,7 @@ LEFT_OUT = {"POST /api/v1/destinations/{destination_id}/test", "DELETE /api/v1/t
 
 @pytest.mark.parametrize("mode", schemathesis.GenerationMode)
 def test_no_request_causes_a_server_error(service, repo, mode):
-    """No chore is done here, so no address that gets stored is ever called."""
+    """No task is done here, so no address that gets stored is ever called."""
     service.post("/submissions", ref="main")
     service.agents[0].claim()
     schema = schemathesis.openapi.from_dict(service.app.openapi())

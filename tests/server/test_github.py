@@ -47,14 +47,14 @@ def push_to_pull(service, repo, *, fork=False, name="k", **behaviour):
         repo.git("update-ref", ref, sha)
     repo.git("switch", "--quiet", "main")
     assert deliver(service, "pull_request", pull_event()).status_code == 202
-    service.do_chores()
+    service.do_tasks()
     return sha
 
 
 def test_a_webhook_must_be_signed(service):
     assert deliver(service, "push", b"{}", secret="a guess").status_code == 401
     assert service.anonymous.post("/projects/demo/webhook", content=b"{}").status_code == 401
-    assert service.do_chores() == 0
+    assert service.do_tasks() == 0
 
 
 def test_a_push_is_judged_once_and_gets_a_status(service, repo, github):
@@ -62,7 +62,7 @@ def test_a_push_is_judged_once_and_gets_a_status(service, repo, github):
     sha = repo.commit()
     for _ in range(2):
         deliver(service, "push", b"{}")
-    service.do_chores()
+    service.do_tasks()
     assert github.statuses[sha]["state"] == "pending"
     service.settle()
     assert github.statuses[sha] == {
@@ -125,7 +125,7 @@ def test_closing_cancels_and_a_late_delivery_does_not_reopen(service, repo, gith
 
 def test_another_repositorys_pull_request_is_ignored(service, github):
     assert deliver(service, "pull_request", pull_event(repository="else/where")).status_code == 202
-    assert service.do_chores() == 0
+    assert service.do_tasks() == 0
 
 
 def test_a_deleted_comment_is_posted_anew_and_a_lost_answer_makes_no_second(service, repo, github):

@@ -1,8 +1,8 @@
 import pytest
 
 from benchmarks.rig.repository import Repo
-from montfleet_server.fleet.leases import MAX_FAULTS
-from montfleet_server.fleet.sweep import sweep
+from montfleet_server.runs.leases import MAX_FAULTS
+from montfleet_server.runs.sweep import sweep
 from tests.support.simulation import put_kernel
 
 
@@ -84,7 +84,7 @@ def test_a_missing_device_expires_and_the_others_verdicts_stand(service, agent):
 def test_a_persons_submission_makes_background_work_yield(service, agent, repo):
     repo.commit()
     service.worker.make_rounds(600)
-    service.do_chores()
+    service.do_tasks()
     push = agent.claim()
     assert not agent.report(push).json()["should_yield"]
 

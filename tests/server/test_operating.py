@@ -8,7 +8,7 @@ from sqlalchemy import MetaData, select
 
 from benchmarks.rig.running import montfleet
 from montfleet_core.errors import UserError
-from montfleet_server.database import connect, known_revisions, migrate
+from montfleet_server.db.connection import connect, known_revisions, migrate
 from montfleet_server.schema import metadata
 from montfleet_server.settings import Settings
 from tests.support.service import Service

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.rig.cluster import free_port
 from benchmarks.rig.listener import listening
 from benchmarks.rig.running import eventually
-from montfleet_core.bundle import Bundle
+from montfleet_core.suite.bundle import Bundle
 from tests.conftest import missing
 from tests.support.git_server import private_git
 from tests.support.simulation import put_kernel

@@ -4,7 +4,7 @@ from importlib.resources import files
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from montfleet_server.database import connect, migrate
+from montfleet_server.db.connection import connect, migrate
 from montfleet_server.schema import is_ours, metadata
 from montfleet_server.settings import Settings
 

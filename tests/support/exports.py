@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from montfleet_core.layout import Layout
+from montfleet_core.suite.layout import Layout
 
 USER = Path(__file__).parents[1] / "cli/use_export.c"
 COUNT = 11  # As there.

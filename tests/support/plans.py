@@ -4,8 +4,9 @@ from benchmarks.rig.repository import FIXTURES
 from montfleet_agent.harness.protocol import Plan, Slice
 from montfleet_agent.measure.runners import Runner
 from montfleet_agent.measure.stopwatch import Stopwatch
-from montfleet_core.cases import Op, Task, Workload
-from montfleet_core.suite import Suite
+from montfleet_core.operations import Op
+from montfleet_core.suite.cases import Task, Workload
+from montfleet_core.suite.kernels import Suite
 
 _SIGNATURE = '#include "kernel.h"\nvoid mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS])'
 SOURCES = {

@@ -1,15 +1,15 @@
 from fastapi.testclient import TestClient
 from sqlalchemy import text
 
-from montfleet_server.app import create_app
-from montfleet_server.chores import Chore, TryLater
+from montfleet_server.db.tasks import BackgroundTask, TryLater
 from montfleet_server.serving import keep_admin_token
+from montfleet_server.web.app import create_app
 from montfleet_server.worker import Worker
 from tests.support.simulation import SimulatedAgent
 
 
 class Service:
-    """The server on a real database. Its chores are done when a test says so, and in order."""
+    """The server on a real database. Its tasks are done when a test says so, and in order."""
 
     def __init__(self, settings, folder):
         self.settings, self.app = settings, create_app(settings, with_worker=False)
@@ -45,32 +45,32 @@ class Service:
         self.agents.append(SimulatedAgent(self.anonymous, invitation, **info))
         return self.agents[-1]
 
-    def do_chores(self):
+    def do_tasks(self):
         """Those that ask to be tried later are put in `postponed`."""
         take = """delete from procrastinate_jobs where id = (select min(id) from procrastinate_jobs)
                   returning task_name, args"""
         count = 0
         while taken := self.sql(take):
             [(name, arguments)] = taken
-            self._do(Chore(name), arguments["subject"])
+            self._do(BackgroundTask(name), arguments["subject"])
             count += 1
         return count
 
     def retry_postponed(self):
         waiting, self.postponed = self.postponed, []
-        for chore, subject, _ in waiting:
-            self._do(chore, subject)
+        for task, subject, _ in waiting:
+            self._do(task, subject)
 
-    def _do(self, chore, subject):
+    def _do(self, task, subject):
         try:
-            self.worker.do(chore, subject)
+            self.worker.do(task, subject)
         except TryLater as later:
-            self.postponed.append((chore, subject, later))
+            self.postponed.append((task, subject, later))
 
     def settle(self):
         """Lets the worker and the agents go on until nothing is left to do."""
         for _ in range(200):
-            if not (self.do_chores() + sum(bool(agent.work()) for agent in self.agents)):
+            if not (self.do_tasks() + sum(bool(agent.work()) for agent in self.agents)):
                 return
         raise AssertionError("the service never comes to rest")
 

@@ -8,11 +8,13 @@ import json
 import math
 
 from benchmarks.rig.repository import ONE_FIELD
-from montfleet_core.bundle import Bundle
-from montfleet_core.cases import Case
-from montfleet_core.evidence import Entrant, Evidence, Findings, Launch, Outcome, Pairing, Race, Traits
-from montfleet_core.jobs import PROTOCOL_VERSION, Assignment, Ranks
-from montfleet_core.suite import Suite
+from montfleet_core.judging.checks import Check, Traits
+from montfleet_core.judging.evidence import Evidence
+from montfleet_core.judging.measurements import Launch, Pairing, RankingEntry, RankingRun
+from montfleet_core.protocol.jobs import PROTOCOL_VERSION, Assignment, Findings, Ranks
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.cases import Case
+from montfleet_core.suite.kernels import Suite
 
 TRAITS = Traits(reduction="reduced", lanes=1, input_bound=1, output_bound=1)
 LAUNCHES = 32
@@ -72,7 +74,7 @@ class SimulatedAgent:
 
     def findings(self, assignment):
         head, base = (self._suite(assignment, digest) for digest in (assignment.head, assignment.base))
-        evidence, entrants = [], {}
+        evidence, entries = [], {}
         for recipe in filter(assignment.selection.allows, head.recipes.values()):
             old = base and base.counterpart(recipe)
             for task in assignment.selection.tasks_for(recipe):
@@ -83,22 +85,22 @@ class SimulatedAgent:
                 )
                 found = {"head": new_outcome, "base": old_outcome, "former_names": recipe.kernel.manifest.former_names}
                 if new_outcome.is_sound:
-                    entrant = Entrant(
+                    entry = RankingEntry(
                         case=case, build=new_outcome.build, traits=TRAITS, launch_ns=[self._ns(recipe)] * 8
                     )
-                    entrants.setdefault(task, []).append(entrant)
+                    entries.setdefault(task, []).append(entry)
                     if not (old_outcome and old_outcome.is_sound):
-                        found["alone"] = entrant
+                        found["alone"] = entry
                     elif old_outcome.build != new_outcome.build:
                         found["pairing"] = self._pairing(assignment, old, recipe)
                 evidence.append(Evidence(case=case, **found))
-        for rivals in entrants.values():
+        for rivals in entries.values():
             for name, (build, cost) in self.libraries.items():
                 case = rivals[0].case.model_copy(update={"kernel": name, "variant": "1.0"})
-                rivals.append(Entrant(case=case, build=build, traits=TRAITS, launch_ns=[cost * self.pace] * 8))
+                rivals.append(RankingEntry(case=case, build=build, traits=TRAITS, launch_ns=[cost * self.pace] * 8))
         is_changed = any(each.pairing or each.alone for each in evidence)
         ranks = assignment.ranks is Ranks.EVERYTHING or (assignment.ranks is Ranks.CHANGED_FIELDS and is_changed)
-        return Findings(evidence=evidence, races=[Race(entrants=each) for each in entrants.values() if ranks])
+        return Findings(evidence=evidence, rankings=[RankingRun(entries=each) for each in entries.values() if ranks])
 
     def _suite(self, assignment, digest):
         if digest:
@@ -115,7 +117,7 @@ class SimulatedAgent:
     def _outcome(self, recipe):
         build = hashlib.sha256(self._source(recipe) + self.info["environment"]["compiler"].encode()).hexdigest()
         status = json.loads(self._source(recipe))["status"]
-        return Outcome(status=status, reason=status, build=None if status == "failed" else build, traits=TRAITS)
+        return Check(status=status, reason=status, build=None if status == "failed" else build, traits=TRAITS)
 
     def _pairing(self, assignment, old, new):
         ratio = math.log(self.distort(assignment, self._ns(new) / self._ns(old)))

@@ -1,4 +1,4 @@
-"""Builds kernels and conductors, each only once for the same inputs."""
+"""Builds kernels and executors, each only once for the same inputs."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -10,15 +10,15 @@ from typing import Self
 
 from montfleet_agent.build import rust
 from montfleet_agent.build.header import generate_header
-from montfleet_agent.build.macos import build_mac_conductor
+from montfleet_agent.build.macos import build_mac_executor
 from montfleet_agent.build.toolchain import BuildError, Toolchain
 from montfleet_agent.build.units import compile_units
 from montfleet_agent.cache import Cache, digest, digest_files
 from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_agent.sandbox import detect_sandbox
-from montfleet_core.contract import Contract
-from montfleet_core.evidence import Traits
-from montfleet_core.suite import RUST_FILE, Recipe
+from montfleet_core.judging.checks import Traits
+from montfleet_core.suite.contract import Contract
+from montfleet_core.suite.kernels import RUST_FILE, Recipe
 from montfleet_core.targets import Target
 
 MAX_IMAGE_BYTES = 8 * 2**20
@@ -87,22 +87,22 @@ class Builder:
         image = self._remembered(lambda: self._compile_kernel(recipe, contract, target), target, inputs, *compiler)
         return Build(recipe, contract, image)
 
-    def conductor(self, target: Target) -> bytes:
+    def executor(self, target: Target) -> bytes:
         """The program that runs plans on Linux and Android."""
 
         def make() -> bytes:
             with _scratch() as folder:
-                main = self._pinned.compile(folder, HARNESS_FOLDER / "conductor.c", target, (), "-Werror")
+                main = self._pinned.compile(folder, HARNESS_FOLDER / "executor.c", target, (), "-Werror")
                 return self._pinned.link_program(folder, [main, self._runtime(target)])
 
-        return self._remembered(make, target, "conductor")
+        return self._remembered(make, target, "executor")
 
-    def mac_conductor(self, target: Target) -> bytes:
+    def mac_executor(self, target: Target) -> bytes:
         def make() -> bytes:
             with _scratch() as folder:
-                return build_mac_conductor(folder, target)
+                return build_mac_executor(folder, target)
 
-        return self._remembered(make, target, "mac conductor")
+        return self._remembered(make, target, "mac executor")
 
     def check_toolchain(self, target: Target) -> None:
         """Raises BuildError if it cannot compile even the harness, for which no kernel is to blame."""

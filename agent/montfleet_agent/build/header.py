@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from montfleet_core.contract import Constant, Contract
-from montfleet_core.manifest import Reduction, Variant
+from montfleet_core.suite.contract import Constant, Contract
+from montfleet_core.suite.manifest import Reduction, Variant
 
 HEADER_NAME = "montfleet_build.h"
 

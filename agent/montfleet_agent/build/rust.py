@@ -11,8 +11,8 @@ from montfleet_agent.build.toolchain import COMPILE_CPU_SECONDS, BuildError
 from montfleet_agent.sandbox import SYSTEM_FOLDERS, Sandbox
 from montfleet_agent.seccomp import Spawning
 from montfleet_agent.shares import MEMORY_BYTES
-from montfleet_core.contract import Constant, Contract
-from montfleet_core.manifest import Variant
+from montfleet_core.suite.contract import Constant, Contract
+from montfleet_core.suite.manifest import Variant
 from montfleet_core.targets import FUSED_MADD, Target
 
 TRIPLES = {

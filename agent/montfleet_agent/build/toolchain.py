@@ -77,7 +77,7 @@ class Toolchain:
 
     @property
     def for_harness(self) -> "Toolchain":
-        """What builds the conductor and the runtime."""
+        """What builds the executor and the runtime."""
         return self
 
     def compile(

@@ -7,8 +7,8 @@ from montfleet_agent.build import rust
 from montfleet_agent.build.header import HEADER_NAME, generate_assembly_header, generate_header
 from montfleet_agent.build.toolchain import BuildError, Toolchain
 from montfleet_agent.harness import HARNESS_FOLDER
-from montfleet_core.contract import Contract
-from montfleet_core.suite import RUST_FILE, SOURCE_FILE, Recipe
+from montfleet_core.suite.contract import Contract
+from montfleet_core.suite.kernels import RUST_FILE, SOURCE_FILE, Recipe
 from montfleet_core.targets import Target
 
 MAX_UNITS = 16  # Each has its own allowance of time.

@@ -11,8 +11,8 @@ from montfleet_agent.build.rust import find_rustc
 from montfleet_agent.devices.cpu import cpu_model
 from montfleet_agent.harness.protocol import Answer, Crash, Plan
 from montfleet_agent.sandbox import Exit
-from montfleet_core.devices import Conditions, DeviceInfo, DeviceKind
 from montfleet_core.errors import UserError
+from montfleet_core.protocol.devices import Conditions, DeviceInfo, DeviceKind
 from montfleet_core.targets import Target
 
 MAX_REST_SECONDS = 600
@@ -104,7 +104,7 @@ def hang(seconds: float, log: str = "") -> Crash:
 
 
 def answer_of(plan: Plan, ended: Exit, seconds: float) -> Answer:
-    """Reads what a conductor that ran as a process left behind."""
+    """Reads what an executor that ran as a process left behind."""
     if ended.timed_out:
         raise hang(seconds, ended.log)
     if ended.status:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from montfleet_agent.devices.device import Device
 from montfleet_agent.devices.sensors import Sensors, Throttling
-from montfleet_core.devices import Conditions
+from montfleet_core.protocol.devices import Conditions
 
 
 class LocalDevice(Device):

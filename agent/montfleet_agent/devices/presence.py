@@ -10,7 +10,7 @@ class DeviceAway(DeviceUnavailable):
     """It has left, which is normal. Its job waits for it, and uses up no try."""
 
 
-class Dock(Protocol):
+class DeviceSource(Protocol):
     """Where such devices turn up."""
 
     def present(self) -> Sequence[Device]:

@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from montfleet_agent.build.builder import Builder
-from montfleet_agent.devices.android import ANDROID, Choice, is_android, open_android
-from montfleet_agent.devices.browser import Browser
+from montfleet_agent.devices.android.phone import Choice, open_android
+from montfleet_agent.devices.browser.engines import Chromium, Firefox, WebKit
+from montfleet_agent.devices.browser.headless import Browser
+from montfleet_agent.devices.browser.node import Node
 from montfleet_agent.devices.device import Device, DeviceUnavailable
-from montfleet_agent.devices.engines import Chromium, Firefox, WebKit
-from montfleet_agent.devices.host import open_host, open_host_with
-from montfleet_agent.devices.native import open_emulator
-from montfleet_agent.devices.node import Node
+from montfleet_agent.devices.emulator.qemu import Qemu
+from montfleet_agent.devices.host.machine import open_host, open_host_with
+from montfleet_agent.devices.names import ANDROID, DEVICE_NAMES, is_android
 from montfleet_core.errors import unknown_name
 from montfleet_core.targets import Target
 
@@ -21,15 +22,11 @@ _OPENERS: dict[str, Callable[[Builder], Device]] = {
     "firefox": partial(Browser, Firefox),
     "webkit": partial(Browser, WebKit),
     "node": Node,
-    "qemu-aarch64": partial(open_emulator, Target.AARCH64),
-    "qemu-armv7": partial(open_emulator, Target.ARMV7),
+    "qemu-aarch64": partial(Qemu, Target.AARCH64),
+    "qemu-armv7": partial(Qemu, Target.ARMV7),
+    "host-gcc": partial(open_host_with, "gcc"),
+    "host-clang": partial(open_host_with, "clang"),
 }
-DEVICE_NAMES = tuple(_OPENERS)
-_OPENERS |= {f"host-{family}": partial(open_host_with, family) for family in ("gcc", "clang")}  # Only on request.
-
-
-def is_device_name(name: str) -> bool:
-    return is_android(name) or name.lower() in _OPENERS
 
 
 def canonical_name(name: str) -> str:

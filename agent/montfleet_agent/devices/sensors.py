@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from montfleet_core.devices import Conditions
+from montfleet_core.protocol.devices import Conditions
 
 SYSFS = Path("/sys")
 PI_THROTTLES_AT_C = 80.0

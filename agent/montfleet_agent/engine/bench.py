@@ -5,25 +5,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 
-from montfleet_agent.engine.rivals import rivals_of
+from montfleet_agent.engine.library_entries import library_entries
 from montfleet_agent.engine.subtractions import subtraction_rate
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_agent.measure.races import measure_race
+from montfleet_agent.measure.rankings import measure_ranking
 from montfleet_agent.measure.runners import Runner, RunnerFault
-from montfleet_core.cases import Case, Task
-from montfleet_core.evidence import Entrant, Race
-from montfleet_core.ranking import rank
-from montfleet_core.recordings import Recording
-from montfleet_core.rows import BenchRow, CheckRow
-from montfleet_core.selection import Selection
-from montfleet_core.suite import Recipe, Suite
+from montfleet_core.judging.measurements import RankingEntry, RankingRun
+from montfleet_core.judging.ranking import rank
+from montfleet_core.reports.rows import BenchRow, CheckRow
+from montfleet_core.suite.cases import Case, Task
+from montfleet_core.suite.kernels import Recipe, Suite
+from montfleet_core.suite.recordings import Recording
+from montfleet_core.suite.selection import Selection
 
 
 def check(workbench: Workbench, suite: Suite, selection: Selection) -> list[CheckRow]:
     """The gate alone, on every variant and field that the filters let in."""
     info = workbench.device.info
     recipes = [recipe for recipe in suite.recipes.values() if selection.allows(recipe)]
-    workbench.vet(recipes, selection.features)
+    workbench.check(recipes, selection.features)
     return [CheckRow.of(each.key, workbench[each].outcome, info.name, info.toolchain) for each in recipes]
 
 
@@ -32,9 +32,9 @@ def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[
     info = workbench.device.info
     for _, group in groupby(filter(selection.features, suite.recipes.values()), lambda each: each.field):
         entries = {recipe: selection.tasks_for(recipe) for recipe in group}
-        workbench.vet(entries, selection.features)
-        races = run_races(workbench, suite, entries, selection.operands)
-        rows = [BenchRow.ranked(standing, info.name, info.toolchain) for race in races for standing in rank(race)]
+        workbench.check(entries, selection.features)
+        rankings = run_rankings(workbench, suite, entries, selection.operands)
+        rows = [BenchRow.ranked(standing, info.name, info.toolchain) for race in rankings for standing in rank(race)]
         for recipe, tasks in entries.items():
             for task in tasks:
                 vetted = workbench[recipe].at(task)
@@ -44,13 +44,13 @@ def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[
         yield rows
 
 
-def run_races(
+def run_rankings(
     workbench: Workbench, suite: Suite, entries: Mapping[Recipe, Sequence[Task]], recording: Recording | None = None
-) -> list[Race]:
+) -> list[RankingRun]:
     """A race for each task, among the vetted recipes of one field and the libraries. All share their launches."""
     if not workbench.device.info.is_timed:
         return []
-    entries = {**entries, **rivals_of(workbench, entries)}
+    entries = {**entries, **library_entries(workbench, entries)}
     while True:
         runners = [
             Runner(build, task, recording)
@@ -62,18 +62,18 @@ def run_races(
             return []
         workbench.progress(f"ranking {len(runners)} cases on {runners[0].build.recipe.field.name}")
         try:
-            times = workbench.measure(partial(measure_race, workbench.stopwatch, runners))
+            times = workbench.measure(partial(measure_ranking, workbench.stopwatch, runners))
         except RunnerFault as fault:
             workbench.condemn(fault)
             continue
         by_task = defaultdict(list)
         for runner, launch_ns in zip(runners, times, strict=True):
-            entrant = Entrant(
+            entry = RankingEntry(
                 case=Case.of(runner.build.recipe.key, runner.task),
                 build=runner.build.hash,
                 traits=runner.build.traits,
                 launch_ns=launch_ns,
                 subtraction_rate=subtraction_rate(workbench, suite, runner),
             )
-            by_task[runner.task].append(entrant)
-        return [Race(entrants=entrants) for entrants in by_task.values()]
+            by_task[runner.task].append(entry)
+        return [RankingRun(entries=entries) for entries in by_task.values()]

@@ -6,17 +6,19 @@ from dataclasses import dataclass, field
 from functools import partial
 from statistics import median
 
-from montfleet_agent.engine.bench import run_races
+from montfleet_agent.engine.bench import run_rankings
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.measure.pairs import measure_pair
 from montfleet_agent.measure.runners import Runner, RunnerFault
-from montfleet_core.cases import Case, Task
-from montfleet_core.evidence import Entrant, Evidence, Findings, Outcome, Pairing, Race
-from montfleet_core.jobs import Ranks
-from montfleet_core.ranking import is_lazy
-from montfleet_core.selection import Selection
-from montfleet_core.suite import Recipe, Suite
-from montfleet_core.verdicts import DEFAULT_THRESHOLD, risk_per_look
+from montfleet_core.judging.checks import Check
+from montfleet_core.judging.evidence import Evidence
+from montfleet_core.judging.measurements import Pairing, RankingEntry, RankingRun
+from montfleet_core.judging.ranking import is_lazy
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, risk_per_look
+from montfleet_core.protocol.jobs import Findings, Ranks
+from montfleet_core.suite.cases import Case, Task
+from montfleet_core.suite.kernels import Recipe, Suite
+from montfleet_core.suite.selection import Selection
 
 
 @dataclass
@@ -61,7 +63,7 @@ class Comparison:
         new, old = self.workbench[recipe].build, self._base_outcome(recipe)
         return new is not None and not (old and old.is_sound and old.build == new.hash)
 
-    def _base_outcome(self, recipe: Recipe, task: Task | None = None) -> Outcome | None:
+    def _base_outcome(self, recipe: Recipe, task: Task | None = None) -> Check | None:
         if (old := self._bases[recipe]) is None:
             return None
         return (self.workbench[old].at(task) if task else self.workbench[old]).outcome
@@ -76,9 +78,9 @@ class Comparison:
 
     def _vet(self, recipes: Sequence[Recipe]) -> None:
         timed = {each for recipe in recipes if recipe in self._timed for each in (recipe, self._bases[recipe])}
-        self.workbench.vet(recipes, timed.__contains__)
+        self.workbench.check(recipes, timed.__contains__)
         # After the heads, so that an untouched base finds its build and its gate result in the cache.
-        self.workbench.vet(filter(None, map(self._bases.get, recipes)), timed.__contains__)
+        self.workbench.check(filter(None, map(self._bases.get, recipes)), timed.__contains__)
 
     def _pair_form(self, recipes: Sequence[Recipe], risk: float) -> Iterator[Findings]:
         """One variant of one kernel, on each field where it was touched."""
@@ -125,17 +127,23 @@ class Comparison:
             Ranks.EVERYTHING: True,
         }[self.ranks]
         entries = {recipe: self._tasks(recipe) for recipe in recipes if recipe in newcomers or recipe in featured}
-        races = (
-            run_races(self.workbench, self.head, entries, self.selection.operands) if newcomers or wants_ranking else []
+        rankings = (
+            run_rankings(self.workbench, self.head, entries, self.selection.operands)
+            if newcomers or wants_ranking
+            else []
         )
-        evidence = [self._answer(recipe, task, None, races) for recipe, task in open_cases]
-        return Findings(evidence=evidence, races=races if featured else [], conditions=self.workbench.take_conditions())
+        evidence = [self._answer(recipe, task, None, rankings) for recipe, task in open_cases]
+        return Findings(
+            evidence=evidence, rankings=rankings if featured else [], conditions=self.workbench.take_conditions()
+        )
 
-    def _answer(self, recipe: Recipe, task: Task, pairing: Pairing | None, races: Sequence[Race] = ()) -> Evidence:
+    def _answer(
+        self, recipe: Recipe, task: Task, pairing: Pairing | None, rankings: Sequence[RankingRun] = ()
+    ) -> Evidence:
         case = Case.of(recipe.key, task)
         self.answered.add(case)
         head, base = self.workbench[recipe].at(task).outcome, self._base_outcome(recipe, task)
-        alone, leader = _place_in(races, case)
+        alone, leader = _place_in(rankings, case)
         return Evidence(
             case=case,
             head=head,
@@ -157,11 +165,11 @@ class Comparison:
                     yield Evidence(case=Case.of(old.key, task), head=None)
 
 
-def _place_in(races: Sequence[Race], case: Case) -> tuple[Entrant | None, Entrant | None]:
+def _place_in(rankings: Sequence[RankingRun], case: Case) -> tuple[RankingEntry | None, RankingEntry | None]:
     """The case's own entry, and the fastest other entry of its kind."""
-    for race in races:
-        for own in race.entrants:
+    for race in rankings:
+        for own in race.entries:
             if own.case == case:
-                rivals = [each for each in race.entrants if each is not own and is_lazy(each) == is_lazy(own)]
+                rivals = [each for each in race.entries if each is not own and is_lazy(each) == is_lazy(own)]
                 return own, min(rivals, key=lambda each: median(each.launch_ns), default=None)
     return None, None

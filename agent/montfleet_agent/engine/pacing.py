@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from montfleet_agent.devices.device import Device, DeviceUnavailable, Progress
-from montfleet_core.devices import Conditions
+from montfleet_core.protocol.devices import Conditions
 
 MAX_ATTEMPTS = 4
 OVERRIDE = "MONTFLEET_ALLOW_THROTTLING"  # Some laptops throttle whenever they work.

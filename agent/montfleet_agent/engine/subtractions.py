@@ -4,9 +4,9 @@ from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.harness.protocol import Block, Crash, Kind, Launch, Placement, Plan, Slice
 from montfleet_agent.measure.operands import pool, textbook_subtraction_rate
 from montfleet_agent.measure.runners import GRACE_SECONDS, Runner
-from montfleet_core.cases import Op
-from montfleet_core.manifest import Reduction
-from montfleet_core.suite import Suite
+from montfleet_core.operations import Op
+from montfleet_core.suite.kernels import Suite
+from montfleet_core.suite.manifest import Reduction
 
 
 def subtraction_rate(workbench: Workbench, suite: Suite, runner: Runner) -> float | None:
@@ -20,7 +20,7 @@ def subtraction_rate(workbench: Workbench, suite: Suite, runner: Runner) -> floa
         for variant in recipe.kernel.variants.values()
         if variant.table == recipe.variant.table and variant.reduction is Reduction.LAZY
     ]
-    workbench.vet(lazy_forms, will_time=lambda _: False)
+    workbench.check(lazy_forms, will_time=lambda _: False)
     xs, ys = pool(layout, task.op, runner.operands)
     build = workbench[lazy_forms[0]].build if lazy_forms else None
     if build is None or build.contract.layout != layout or max(*xs, *ys) >= build.contract.input_limit:

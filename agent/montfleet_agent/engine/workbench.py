@@ -18,11 +18,11 @@ from montfleet_agent.harness.protocol import Crash
 from montfleet_agent.measure.runners import RunnerFault
 from montfleet_agent.measure.stopwatch import Stopwatch
 from montfleet_agent.shares import WORKERS
-from montfleet_core.cases import Inputs, Task, Workload
-from montfleet_core.contract import Contract, Refusal
-from montfleet_core.devices import Conditions
-from montfleet_core.evidence import Outcome, Status
-from montfleet_core.suite import RUST_FILE, Recipe, Suite
+from montfleet_core.judging.checks import Check, Status
+from montfleet_core.protocol.devices import Conditions
+from montfleet_core.suite.cases import Inputs, Task, Workload
+from montfleet_core.suite.contract import Contract, Refusal
+from montfleet_core.suite.kernels import RUST_FILE, Recipe, Suite
 from montfleet_core.targets import FUSED_MADD, Target
 
 _Result = TypeVar("_Result")
@@ -30,7 +30,7 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True)
 class Vetted:
-    outcome: Outcome
+    outcome: Check
     build: Build | None = None  # Only if it is sound, so that nothing else can be timed.
 
     def at(self, task: Task) -> "Vetted":
@@ -61,7 +61,7 @@ class Workbench:
     def __getitem__(self, recipe: Recipe) -> Vetted:
         return self._vetted[recipe]
 
-    def vet(self, recipes: Iterable[Recipe], will_time: Callable[[Recipe], bool]) -> None:
+    def check(self, recipes: Iterable[Recipe], will_time: Callable[[Recipe], bool]) -> None:
         """Builds and gates on as many cores as memory allows. Nothing is timed until it returns."""
         waiting = [recipe for recipe in dict.fromkeys(recipes) if recipe not in self._vetted]
         pool = ThreadPoolExecutor(WORKERS)
@@ -107,24 +107,24 @@ class Workbench:
     def _vet(self, recipe: Recipe, will_time: bool) -> Vetted:
         contract = self._contract_here(recipe)
         if isinstance(contract, Refusal):
-            return Vetted(Outcome(status=Status.SKIPPED, reason=contract.reason))
+            return Vetted(Check(status=Status.SKIPPED, reason=contract.reason))
         if recipe.kernel.has(RUST_FILE) and (lack := rust.lacks(self.device.info.target)):
-            return Vetted(Outcome(status=Status.SKIPPED, reason=lack))
+            return Vetted(Check(status=Status.SKIPPED, reason=lack))
         try:
             build = self._builder.kernel(recipe, contract, self.device.info.target)
         except BuildError as error:
-            return Vetted(Outcome(status=Status.FAILED, reason=error.reason, log=error.log))
+            return Vetted(Check(status=Status.FAILED, reason=error.reason, log=error.log))
         outcome = self._remembered("gate", build, partial(run_gate, self.device))
         if outcome.is_sound and will_time and self.device.info.is_timed:
             outcome = self._remembered("soak", build, self.stopwatch.soak)
         return Vetted(outcome, build if outcome.is_sound else None)
 
-    def _remembered(self, name: str, build: Build, trial: Callable[[Build], None]) -> Outcome:
+    def _remembered(self, name: str, build: Build, trial: Callable[[Build], None]) -> Check:
         contract = build.contract
         promise = f"{contract.layout} {contract.input_limit} {contract.output_limit} {build.traits}"
         key = f"{name}/{digest(GATE_VERSION, self.device.info.model_dump_json(), build.hash, promise)}"
         if known := self._cache.get(key):
-            return Outcome.model_validate_json(known)
+            return Check.model_validate_json(known)
         try:
             trial(build)
             outcome = _outcome(build, None)
@@ -137,8 +137,8 @@ class Workbench:
         return outcome
 
 
-def _outcome(build: Build, cause: Wrong | Crash | None) -> Outcome:
-    outcome = partial(Outcome, build=build.hash, traits=build.traits)
+def _outcome(build: Build, cause: Wrong | Crash | None) -> Check:
+    outcome = partial(Check, build=build.hash, traits=build.traits)
     if isinstance(cause, Wrong):
         return outcome(status=Status.WRONG, reason=cause.reason, counterexample=cause.counterexample)
     if isinstance(cause, Crash):

@@ -12,10 +12,10 @@ from montfleet_agent.devices.device import Device
 from montfleet_agent.gate.oracle import Wrong, flaw
 from montfleet_agent.gate.sheet import Sheet, shared_sheet
 from montfleet_agent.harness.protocol import Aliasing, Block, Fault, Kind, Launch, Placement, Plan, Slice
-from montfleet_core.cases import Op
-from montfleet_core.contract import Contract
-from montfleet_core.evidence import Counterexample
-from montfleet_core.layout import Layout
+from montfleet_core.judging.checks import Counterexample
+from montfleet_core.operations import Op
+from montfleet_core.suite.contract import Contract
+from montfleet_core.suite.layout import Layout
 
 GATE_VERSION = digest_files(*Path(__file__).parent.glob("*.py"))
 CPU_SECONDS = 5

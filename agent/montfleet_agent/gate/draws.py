@@ -8,7 +8,7 @@ from itertools import count
 from typing import TypeVar
 
 from montfleet_agent.gate.arithmetic import binary_inverse, low_bits, steps_to_window, trailing_zeros
-from montfleet_core.layout import Layout
+from montfleet_core.suite.layout import Layout
 
 Pair = tuple[int, int]
 _Item = TypeVar("_Item")

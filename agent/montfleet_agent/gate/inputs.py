@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from montfleet_agent.gate import partial_sums, products, squares, worst_cases
 from montfleet_agent.gate.draws import Draws, Pair
-from montfleet_core.cases import Op
-from montfleet_core.layout import Layout
+from montfleet_core.operations import Op
+from montfleet_core.suite.layout import Layout
 
 EDGES, UNIFORM = "edge values", "uniform"
 FULL_EFFORT_BITS = 400  # Longer moduli get fewer attempts, so that they take about as long.

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from montfleet_core.contract import Contract
-from montfleet_core.evidence import Counterexample
+from montfleet_core.judging.checks import Counterexample
+from montfleet_core.suite.contract import Contract
 
 
 class Wrong(Exception):

@@ -9,7 +9,7 @@ from itertools import combinations_with_replacement
 
 from montfleet_agent.gate.arithmetic import binary_quotient, low_bits
 from montfleet_agent.gate.draws import Draws, Pair, highest
-from montfleet_core.layout import Layout
+from montfleet_core.suite.layout import Layout
 
 
 def edge_values(layout: Layout, limit: int) -> list[int]:

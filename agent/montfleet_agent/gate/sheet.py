@@ -7,8 +7,8 @@ from threading import Lock
 from typing import Self
 
 from montfleet_agent.gate.inputs import Row, operands
-from montfleet_core.cases import Op
-from montfleet_core.layout import Layout
+from montfleet_core.operations import Op
+from montfleet_core.suite.layout import Layout
 
 # Builds are vetted on several threads. They could not compute at once anyway, so one lock loses nothing.
 _WRITING = Lock()

@@ -1,4 +1,4 @@
-# Runs one plan on a phone, and leaves nothing behind. The agent sets the variables, and sends the conductor and
+# Runs one plan on a phone, and leaves nothing behind. The agent sets the variables, and sends the executor and
 # then the plan on standard input. It prints the answer, and then a line with the exit status and the clock.
 
 # adbd makes this shell the leader of a group, which holds all that the plan starts.
@@ -14,8 +14,8 @@ find "${folder%/*}" -maxdepth 1 -name 'montfleet-*' -mmin +1440 -exec rm -rf {} 
 
 mkdir -m 700 "$folder" && cd "$folder" || exit
 head -c "$parcel_bytes" >parcel && [ "$(wc -c <parcel)" -eq "$parcel_bytes" ] || exit
-head -c "$conductor_bytes" parcel >conductor && chmod 500 conductor || exit
-tail -c "+$((conductor_bytes + 1))" parcel >plan && : >answer || exit
+head -c "$executor_bytes" parcel >executor && chmod 500 executor || exit
+tail -c "+$((executor_bytes + 1))" parcel >plan && : >answer || exit
 
 # Standard input closes when the agent or the cable goes. This watcher does not count on its parent surviving that.
 exec 3<&0
@@ -29,7 +29,7 @@ exec 3<&0
   ulimit -f "$file_blocks"
   ulimit -t $((cpu_seconds + 1))
   ulimit -S -t "$cpu_seconds"
-  exec taskset "$mask" ./conductor <plan >answer 3<&-
+  exec taskset "$mask" ./executor <plan >answer 3<&-
 ) &
 wait $!
 status=$?

@@ -1,8 +1,8 @@
-/* Links a native build as a flat image that a conductor can place at any address.
+/* Links a native build as a flat image that an executor can place at any address.
  * The file holds nothing but what runs, so equal machine code gives an equal hash. */
 ENTRY(mf_entry)
 SECTIONS {
-  .header 0 : { /* struct image_header in conductor.c */
+  .header 0 : { /* struct image_header in executor.c */
     LONG(ABSOLUTE(mf_entry))
     LONG(MAX(MAX(ALIGNOF(.text), ALIGNOF(.rodata)), MAX(ALIGNOF(.data), ALIGNOF(.bss))))
     LONG(ADDR(.text)) LONG(SIZEOF(.text))

@@ -1,4 +1,4 @@
-// All that the conductor needs of Linux and Android, with no C library: linking one takes minutes.
+// All that the executor needs of Linux and Android, with no C library: linking one takes minutes.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -18,7 +18,7 @@ static inline long system_call(long number, long a, long b, long c, long d, long
   return number;
 }
 
-__asm__(".text; .globl _start; _start: and $-16, %rsp; call conduct");
+__asm__(".text; .globl _start; _start: and $-16, %rsp; call execute");
 #elif defined(__aarch64__)
 enum { SYS_READ = 63, SYS_WRITE = 64, SYS_MMAP = 222, SYS_MPROTECT = 226, SYS_MUNMAP = 215 };
 enum { SYS_CLOCK_GETTIME = 113, SYS_EXIT = 94, SYS_GETCPU = 168, SYS_SET_AFFINITY = 122 };
@@ -30,7 +30,7 @@ static inline long system_call(long number, long a, long b, long c, long d, long
   return x0;
 }
 
-__asm__(".text\n.globl _start\n_start: bl conduct");
+__asm__(".text\n.globl _start\n_start: bl execute");
 #elif defined(__arm__)
 enum { SYS_READ = 3, SYS_WRITE = 4, SYS_MMAP = 192, SYS_MPROTECT = 125, SYS_MUNMAP = 91 };
 enum { SYS_CLOCK_GETTIME = 263, SYS_EXIT = 248, SYS_GETCPU = 345, SYS_SET_AFFINITY = 241 };
@@ -43,7 +43,7 @@ static inline long system_call(long number, long a, long b, long c, long d, long
   return r0;
 }
 
-__asm__(".text\n.globl _start\n_start: bl conduct");
+__asm__(".text\n.globl _start\n_start: bl execute");
 #endif
 
 static inline _Noreturn void os_exit(int status) {

@@ -1,4 +1,4 @@
-// What linux.h gives the conductor, over libSystem: macOS has no stable system calls.
+// What linux.h gives the executor, over libSystem: macOS has no stable system calls.
 #pragma once
 #include <libkern/OSCacheControl.h>
 #include <pthread/qos.h>
@@ -10,9 +10,9 @@
 
 enum { OS_LOWEST_FREE_BIT = 40 };  // Apple silicon reserves the addresses from 64 to 448 GiB.
 
-_Noreturn void conduct(void);
+_Noreturn void execute(void);
 
-int main(void) { conduct(); }
+int main(void) { execute(); }
 
 static inline _Noreturn void os_exit(int status) { _exit(status); }
 
@@ -27,7 +27,7 @@ static inline void *os_map(uintptr_t hint, size_t size) {
 
 static inline void os_unmap(void *memory, size_t size) { munmap(memory, size); }
 
-// It is never writable and executable at once, and the conductor has no hardened runtime, so MAP_JIT is not needed.
+// It is never writable and executable at once, and the executor has no hardened runtime, so MAP_JIT is not needed.
 static inline int os_make_executable(void *memory, size_t size) {
   if (mprotect(memory, size, PROT_READ | PROT_EXEC)) return 0;
   sys_icache_invalidate(memory, size);

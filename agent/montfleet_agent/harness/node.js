@@ -1,7 +1,7 @@
 // Node's way in: a plan on standard input, or none to ask what the engine can do.
 import { buffer } from "node:stream/consumers";
-import { conduct } from "./conductor.js";
+import { execute } from "./executor.js";
 import { probe } from "./probe.js";
 
 const plan = await buffer(process.stdin);
-for (const part of plan.length ? conduct(plan) : [JSON.stringify(probe())]) process.stdout.write(part);
+for (const part of plan.length ? execute(plan) : [JSON.stringify(probe())]) process.stdout.write(part);

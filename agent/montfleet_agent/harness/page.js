@@ -99,7 +99,7 @@ class Visit {
       const [news, plan] = [JSON.parse(response.headers.get("News")), await response.arrayBuffer()];
       showNews(news);
       number = news.plan ?? 0;
-      reply = number ? await this.#conduct({ plan, warmsUp }, news.seconds) : { verb: "next" };
+      reply = number ? await this.#execute({ plan, warmsUp }, news.seconds) : { verb: "next" };
     }
   }
 
@@ -115,7 +115,7 @@ class Visit {
     return post(verb, query, { body, signal: this.#aborter.signal });
   }
 
-  async #conduct(message, seconds) {
+  async #execute(message, seconds) {
     const pulse = () => this.#post("pulse", { secret: this.#secret }).catch(() => this.end());
     const heart = setInterval(pulse, PULSE_MS);
     try {

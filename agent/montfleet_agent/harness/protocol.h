@@ -1,4 +1,4 @@
-// The contract between a conductor and a build. protocol.py and conductor.js mirror it.
+// The contract between an executor and a build. protocol.py and executor.js mirror it.
 #pragma once
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-"""The bytes between Python and a conductor. A device does one thing: it runs a plan.
+"""The bytes between Python and an executor. A device does one thing: it runs a plan.
 
 A plan is little-endian 32-bit words:
 

@@ -1,5 +1,5 @@
 // A browser's way in: says what the engine can do, and then runs each plan that the page hands over.
-import { conduct } from "./conductor.js";
+import { execute } from "./executor.js";
 import { probe } from "./probe.js";
 import { warmerFor } from "./warm_up.js";
 
@@ -8,7 +8,7 @@ const warmUp = warmerFor(abilities.resolution_ns);
 
 onmessage = async ({ data: { plan, warmsUp } }) => {
   try {
-    const answer = await new Blob(conduct(new Uint8Array(plan), warmsUp ? warmUp : null)).arrayBuffer();
+    const answer = await new Blob(execute(new Uint8Array(plan), warmsUp ? warmUp : null)).arrayBuffer();
     postMessage({ verb: "answer", body: answer }, [answer]);
   } catch (error) {
     // Only V8 starts a stack with its message.

@@ -9,21 +9,21 @@ from functools import cached_property
 from montfleet_agent.cache import digest_files
 from montfleet_agent.devices.cpu import host_target
 from montfleet_agent.libraries import makers
+from montfleet_agent.libraries.build_folder import ADAPTERS, BuildFolder
 from montfleet_agent.libraries.gnark import gnark_crypto
-from montfleet_agent.libraries.workshop import ADAPTERS, Workshop
-from montfleet_core.bundle import Bundle
-from montfleet_core.cases import LIBRARY_PREFIX
-from montfleet_core.contract import Contract
 from montfleet_core.errors import unknown_name
-from montfleet_core.fields import BUILT_IN_FIELDS
-from montfleet_core.suite import MANIFEST_FILE, SOURCE_FILE, Kernel, Suite, read_kernel
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.cases import LIBRARY_PREFIX
+from montfleet_core.suite.contract import Contract
+from montfleet_core.suite.fields import BUILT_IN_FIELDS
+from montfleet_core.suite.kernels import MANIFEST_FILE, SOURCE_FILE, Kernel, Suite, read_kernel
 from montfleet_core.targets import Target
 
 
 @dataclass(frozen=True)
 class Library:
     name: str
-    maker: Callable[[Workshop], makers.Objects]
+    maker: Callable[[BuildFolder], makers.Objects]
     programs: tuple[str, ...]
     builds_for_host: bool = False  # Its tools make code for the machine that they run on.
 
@@ -57,9 +57,9 @@ class Library:
         manifest = f"{self.kernel_name}/{MANIFEST_FILE}"
         return read_kernel(bundle, self.kernel_name, manifest, manifest)
 
-    def build(self, workshop: Workshop) -> Bundle:
+    def build(self, work: BuildFolder) -> Bundle:
         """The adapter, with objects for every variant, built-in field and target that it serves."""
-        objects, files = self.maker(workshop), dict(self.adapter.files)
+        objects, files = self.maker(work), dict(self.adapter.files)
         for recipe in Suite({self.kernel_name: self.kernel(self.adapter)}, BUILT_IN_FIELDS).recipes.values():
             for target in recipe.variant.settings.targets if isinstance(recipe.contract, Contract) else ():
                 for number, made in enumerate(objects(recipe, target)):

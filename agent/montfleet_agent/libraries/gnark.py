@@ -5,22 +5,22 @@ Through cgo a call would cost more than Go's users pay, and in a process of its 
 
 import re
 
+from montfleet_agent.libraries.build_folder import BuildFolder
 from montfleet_agent.libraries.makers import Objects
-from montfleet_agent.libraries.workshop import Workshop
 from montfleet_core.errors import UserError
-from montfleet_core.suite import Recipe
+from montfleet_core.suite.kernels import Recipe
 from montfleet_core.targets import Target
 
 _LOAD_GOROUTINE = bytes.fromhex("64 4c 8b 34 25 00 00 00 00")  # mov %fs:0, %r14
 _LOAD_STAND_IN = "mov go_goroutine(%rip), %r14; xchg %ax, %ax"  # As long, and needs no thread-local storage.
 
 
-def gnark_crypto(workshop: Workshop) -> Objects:
+def gnark_crypto(work: BuildFolder) -> Objects:
     def objects(recipe: Recipe, target: Target) -> list[bytes]:
         curve, _, field = recipe.field.name.rpartition("-")
         package = f"github.com/consensys/gnark-crypto/ecc/{curve}/{field.replace('fq', 'fp')}"
         build = "env", "GOOS=linux", "GOARCH=amd64", "go", "build", f"-asmflags={package}=-S", package
-        return [workshop.assemble(as_assembly(workshop.run(*build).stderr.decode(), package).encode(), target)]
+        return [work.assemble(as_assembly(work.run(*build).stderr.decode(), package).encode(), target)]
 
     return objects
 

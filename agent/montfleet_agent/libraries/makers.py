@@ -6,9 +6,9 @@ A maker does once what all fields share, and returns what gives the objects for 
 import shutil
 from collections.abc import Callable
 
-from montfleet_agent.libraries.workshop import Workshop
-from montfleet_core.cases import LIBRARY_PREFIX
-from montfleet_core.suite import Recipe
+from montfleet_agent.libraries.build_folder import BuildFolder
+from montfleet_core.suite.cases import LIBRARY_PREFIX
+from montfleet_core.suite.kernels import Recipe
 from montfleet_core.targets import Target
 
 Objects = Callable[[Recipe, Target], list[bytes]]
@@ -28,63 +28,63 @@ _GMP_FUNCTIONS = "mul_basecase", "sqr_basecase", "redc_1", "sbpi1_bdiv_r", "addm
 _GMP_HEADERS = "fib_table.h", "fac_table.h", "sieve_table.h", "mp_bases.h"
 
 
-def arkworks(workshop: Workshop) -> Objects:
+def arkworks(work: BuildFolder) -> Objects:
     def objects(recipe: Recipe, _: Target) -> list[bytes]:
-        modulus, product = recipe.field.modulus, workshop.folder / "arkworks.o"
+        modulus, product = recipe.field.modulus, work.folder / "arkworks.o"
         field = _ARKWORKS_FIELD.format(modulus=modulus, limbs=-(-modulus.bit_length() // 64))
-        (workshop.folder / "arkworks/field.rs").write_text(field)
+        (work.folder / "arkworks/field.rs").write_text(field)
         features = "ark-ff,ark-std" + ",asm" * recipe.variant.name.endswith("-asm")
         flags = "-Ctarget-feature=+bmi2,+adx", f"--emit=obj={product}"
-        workshop.run("cargo", "rustc", "--release", f"--features={features}", "--", *flags)
+        work.run("cargo", "rustc", "--release", f"--features={features}", "--", *flags)
         return [product.read_bytes()]
 
     return objects
 
 
-def blst(workshop: Workshop) -> Objects:
-    folder = workshop.crate("blst") / "blst/build/elf"
+def blst(work: BuildFolder) -> Objects:
+    folder = work.crate("blst") / "blst/build/elf"
     made = {
-        target: [workshop.assemble((folder / name).read_bytes(), target) for name in names]
+        target: [work.assemble((folder / name).read_bytes(), target) for name in names]
         for target, names in _BLST_FILES.items()
     }
     return lambda _, target: made[target]
 
 
-def gmp(workshop: Workshop) -> Objects:
-    [sources] = workshop.crate("gmp-mpfr-sys").glob("gmp-*-c")
-    folder = shutil.copytree(sources, workshop.folder / "gmp/sources")
-    workshop.run("sh", "configure", "--disable-shared", "--with-pic", within=folder)
-    workshop.run("make", *_GMP_HEADERS, within=folder)
-    workshop.run("make", *(f"{name}.lo" for name in _GMP_FUNCTIONS), within=folder / "mpn")
+def gmp(work: BuildFolder) -> Objects:
+    [sources] = work.crate("gmp-mpfr-sys").glob("gmp-*-c")
+    folder = shutil.copytree(sources, work.folder / "gmp/sources")
+    work.run("sh", "configure", "--disable-shared", "--with-pic", within=folder)
+    work.run("make", *_GMP_HEADERS, within=folder)
+    work.run("make", *(f"{name}.lo" for name in _GMP_FUNCTIONS), within=folder / "mpn")
     made = [(folder / f"mpn/{name}.o").read_bytes() for name in _GMP_FUNCTIONS]
     return lambda *_: made
 
 
-def openssl(workshop: Workshop) -> Objects:
-    folder, made = workshop.crate("openssl-src") / "openssl/crypto/bn/asm", []
+def openssl(work: BuildFolder) -> Objects:
+    folder, made = work.crate("openssl-src") / "openssl/crypto/bn/asm", []
     for script in "x86_64-mont.pl", "x86_64-mont5.pl":
-        workshop.run("env", "CC=cc", "perl", folder / script, "elf", "openssl.s")
-        made.append(workshop.assemble((workshop.folder / "openssl.s").read_bytes(), Target.X86_64))
+        work.run("env", "CC=cc", "perl", folder / script, "elf", "openssl.s")
+        made.append(work.assemble((work.folder / "openssl.s").read_bytes(), Target.X86_64))
     return lambda *_: made
 
 
-def mcl(workshop: Workshop) -> Objects:
-    home = workshop.crate("mcl_rust") / "mcl"
+def mcl(work: BuildFolder) -> Objects:
+    home = work.crate("mcl_rust") / "mcl"
     settings = "-DMCL_FP_BIT=384", "-DMCL_MSM=0", f"-I{home}", f"-I{home}/include"
-    workshop.run("c++", *settings, "mcl/dump.cpp", home / "src/asm/bint-x64-amd64.S", "-o", "mcl/dump")
+    work.run("c++", *settings, "mcl/dump.cpp", home / "src/asm/bint-x64-amd64.S", "-o", "mcl/dump")
 
     def objects(recipe: Recipe, target: Target) -> list[bytes]:
-        return [workshop.assemble(workshop.run("mcl/dump", str(recipe.field.modulus)).stdout, target)]
+        return [work.assemble(work.run("mcl/dump", str(recipe.field.modulus)).stdout, target)]
 
     return objects
 
 
-def generated_wasm(workshop: Workshop) -> Objects:
-    workshop.run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund")
+def generated_wasm(work: BuildFolder) -> Objects:
+    work.run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund")
 
     def objects(recipe: Recipe, _: Target) -> list[bytes]:
         variant, script = recipe.variant, f"{recipe.kernel.name.removeprefix(LIBRARY_PREFIX)}/generate.js"
         form = str(variant.limb_bits), variant.reduction, *variant.settings.defines.values()
-        return [workshop.run("node", script, str(recipe.field.modulus), *form).stdout]
+        return [work.run("node", script, str(recipe.field.modulus), *form).stdout]
 
     return objects

@@ -19,9 +19,9 @@ from montfleet_agent.harness import protocol
 from montfleet_agent.harness.protocol import Slice
 from montfleet_agent.measure.runners import Runner
 from montfleet_agent.measure.stopwatch import STACK_POSITIONS, Stopwatch, even
-from montfleet_core.cases import Workload
-from montfleet_core.evidence import Launch
-from montfleet_core.statistics import log_ratios, trimmed_mean
+from montfleet_core.judging.measurements import Launch
+from montfleet_core.judging.statistics import log_ratios, trimmed_mean
+from montfleet_core.suite.cases import Workload
 
 CALLS_PER_LEG = 4_000  # For each side. A cost that is paid more rarely than this can go unseen.
 STRETCH = 0.25  # Lengths vary between launches, so that nothing periodic stays in step with them.

@@ -5,9 +5,10 @@ import random
 from functools import lru_cache
 from itertools import cycle, islice
 
-from montfleet_core.cases import Inputs, Op
-from montfleet_core.layout import Layout
-from montfleet_core.recordings import Recording
+from montfleet_core.operations import Op
+from montfleet_core.suite.cases import Inputs
+from montfleet_core.suite.layout import Layout
+from montfleet_core.suite.recordings import Recording
 
 POOL_SIZE = 1024
 SMALL_BITS = 64
@@ -49,28 +50,7 @@ def chain_start(modulus: int, seed: int, count: int) -> list[int]:
 
 
 def chain_end(layout: Layout, op: Op, x: int, y: int, calls: int) -> tuple[int, int]:
-    """What `x *= y; y *= x`, or `x *= x`, leaves after an even number of calls."""
-    p, radix = layout.modulus, layout.radix
-    x, y = x * layout.radix_inverse % p, y * layout.radix_inverse % p
-    is_cyclic = pow(x, p - 1, p) == pow(y, p - 1, p) == 1  # As for any prime. Exponents then shrink mod p - 1.
-    if op is Op.SQR:
-        x = pow(x, pow(2, calls, p - 1 if is_cyclic else None), p)
-    elif is_cyclic:
-        now, following = _fibonacci(calls, p - 1)
-        x, y = pow(x, following - now, p) * pow(y, now, p), pow(x, now, p) * pow(y, following, p)
-    else:
-        for _ in range(calls // 2):
-            x = x * y % p
-            y = y * x % p
-    return x * radix % p, y * radix % p
-
-
-def _fibonacci(index: int, modulus: int) -> tuple[int, int]:
-    """F(index) and F(index + 1), by doubling."""
-    a, b = 0, 1
-    for bit in f"{index:b}":
-        a, b = a * (2 * b - a), a * a + b * b
-        if bit == "1":
-            a, b = b, a + b
-        a, b = a % modulus, b % modulus
-    return a, b
+    """What an even number of chained calls leaves, in Montgomery form."""
+    plain_x, plain_y = layout.product(x, 1), layout.product(y, 1)
+    last_x, last_y = op.chain_end(layout.modulus, plain_x, plain_y, calls)
+    return last_x * layout.radix % layout.modulus, last_y * layout.radix % layout.modulus

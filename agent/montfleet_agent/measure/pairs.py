@@ -5,9 +5,9 @@ import time
 from montfleet_agent.measure.interleaving import Interleaving
 from montfleet_agent.measure.runners import Runner
 from montfleet_agent.measure.stopwatch import Stopwatch
-from montfleet_core.evidence import Pairing
-from montfleet_core.statistics import fewest_for_interval
-from montfleet_core.verdicts import LOOKS, Verdict, judge_pairing
+from montfleet_core.judging.measurements import Pairing
+from montfleet_core.judging.statistics import fewest_for_interval
+from montfleet_core.judging.verdicts import LOOKS, Verdict, judge_pairing
 
 SECONDS_PER_CASE = 2.7
 FEWEST_LAUNCHES_IN_A_PLAN = 3

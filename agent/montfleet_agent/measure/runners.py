@@ -10,10 +10,11 @@ from montfleet_agent.devices.device import Device, DeviceUnavailable
 from montfleet_agent.gate.oracle import Wrong, flaw
 from montfleet_agent.harness.protocol import Block, Crash, Kind, Launch, Plan
 from montfleet_agent.measure.operands import POOL_SIZE, chain_end, chain_start, pool
-from montfleet_core.cases import Inputs, Op, Task, Workload
-from montfleet_core.evidence import Counterexample
-from montfleet_core.layout import Layout
-from montfleet_core.recordings import Recording
+from montfleet_core.judging.checks import Counterexample
+from montfleet_core.operations import Op
+from montfleet_core.suite.cases import Inputs, Task, Workload
+from montfleet_core.suite.layout import Layout
+from montfleet_core.suite.recordings import Recording
 
 GRACE_SECONDS = 5
 SLOWDOWN_BEFORE_HANG = 10

@@ -1,4 +1,4 @@
-"""What pairs and races share: how long a slice is on this device, and where a launch puts things."""
+"""What pairs and rankings share: how long a slice is on this device, and where a launch puts things."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,8 @@ from montfleet_agent.build.builder import Build
 from montfleet_agent.devices.device import Device
 from montfleet_agent.harness.protocol import Launch, Placement, Slice
 from montfleet_agent.measure.runners import Runner, builds_of, run_launches
-from montfleet_core.cases import Op, Task, Workload
+from montfleet_core.operations import Op
+from montfleet_core.suite.cases import Task, Workload
 from montfleet_core.targets import Target
 
 SHORTEST_SLICE_NS = 10_000  # Long enough that the change from one build to the next costs little.

@@ -10,10 +10,18 @@ from pathlib import Path
 import httpx
 from pydantic import BaseModel, TypeAdapter
 
-from montfleet_core.bundle import Bundle
 from montfleet_core.errors import UserError
-from montfleet_core.jobs import MAX_WAIT_SECONDS, Assignment, Credentials, Directive, Inventory, Release, Update
-from montfleet_core.listings import Listing
+from montfleet_core.protocol.jobs import (
+    MAX_WAIT_SECONDS,
+    Assignment,
+    Credentials,
+    Directive,
+    Inventory,
+    Release,
+    Update,
+)
+from montfleet_core.protocol.listings import Listing
+from montfleet_core.suite.bundle import Bundle
 
 LONGEST_PAUSE_SECONDS = 15
 _MAYBE_ASSIGNMENT = TypeAdapter[Assignment | None](Assignment | None)

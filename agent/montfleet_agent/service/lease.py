@@ -8,10 +8,9 @@ from contextlib import suppress
 from typing import Self
 
 from montfleet_agent.service.client import Server
-from montfleet_agent.service.home import Home, Letter
+from montfleet_agent.service.state import PendingUpdate, StateFolder
 from montfleet_core.errors import UserError
-from montfleet_core.evidence import Findings
-from montfleet_core.jobs import Assignment, Update
+from montfleet_core.protocol.jobs import Assignment, Findings, Update
 
 HEARTBEAT_SECONDS = 2  # It is also how soon a more urgent job is noticed.
 
@@ -21,8 +20,8 @@ class MustYield(Exception):
 
 
 class Lease:
-    def __init__(self, server: Server, home: Home, assignment: Assignment) -> None:
-        self._server, self._home, self._job, self._attempt = server, home, assignment.job, assignment.attempt
+    def __init__(self, server: Server, state: StateFolder, assignment: Assignment) -> None:
+        self._server, self._state, self._job, self._attempt = server, state, assignment.job, assignment.attempt
         self._activity = "starting"
         self._interruption: Exception | None = None
         self._over = threading.Event()
@@ -43,11 +42,11 @@ class Lease:
             raise self._interruption
 
     def send(self, findings: Findings) -> None:
-        if findings.evidence or findings.races:
+        if findings.evidence or findings.rankings:
             update = Update(attempt=self._attempt, activity=self._activity, findings=findings)
-            self._home.keep(Letter(job=self._job, update=update))
+            self._state.keep(PendingUpdate(job=self._job, update=update))
             self._report(update, patient=True)
-            self._home.discard()
+            self._state.discard()
 
     def _report(self, update: Update, patient: bool) -> None:
         if self._server.report(self._job, update, patient=patient).should_yield:

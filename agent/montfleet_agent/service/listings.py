@@ -7,14 +7,14 @@ import logging
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from montfleet_agent.assembly import listing_of
 from montfleet_agent.build.builder import Builder
+from montfleet_agent.build.listing import listing_of
 from montfleet_agent.build.toolchain import BuildError
 from montfleet_agent.devices.device import Device
 from montfleet_agent.service.client import Refused, Server
-from montfleet_core.contract import Contract
-from montfleet_core.evidence import Findings
-from montfleet_core.suite import Recipe, Suite
+from montfleet_core.protocol.jobs import Findings
+from montfleet_core.suite.contract import Contract
+from montfleet_core.suite.kernels import Recipe, Suite
 from montfleet_core.targets import Target
 
 MAX_OWED = 2000

@@ -11,19 +11,19 @@ from pathlib import Path
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.device import DeviceUnavailable
-from montfleet_agent.devices.presence import DeviceAway, Dock
+from montfleet_agent.devices.presence import DeviceAway, DeviceSource
 from montfleet_agent.engine.compare import Comparison
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_agent.libraries.shelf import Shelf
+from montfleet_agent.libraries.installed import InstalledLibraries
 from montfleet_agent.service.client import Refused, Server, Unwelcome
-from montfleet_agent.service.home import Home
 from montfleet_agent.service.lease import Lease, MustYield
 from montfleet_agent.service.listings import Listings
 from montfleet_agent.service.roster import Roster
+from montfleet_agent.service.state import StateFolder
 from montfleet_core.errors import UserError
 from montfleet_core.files import exclusive
-from montfleet_core.jobs import MAX_WAIT_SECONDS, Assignment, Ending, Release
-from montfleet_core.suite import DEFAULT_SUITE_FOLDER, Suite
+from montfleet_core.protocol.jobs import MAX_WAIT_SECONDS, Assignment, Ending, Release
+from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, Suite
 
 REDISCOVER_SECONDS = 600  # Browsers update themselves, and results must say which version they came from.
 PAUSE_AFTER_FAULT_SECONDS = 2
@@ -33,22 +33,22 @@ _log = logging.getLogger(__name__)
 class Agent:
     def __init__(
         self,
-        home: Home,
+        state: StateFolder,
         builder: Builder,
         device_names: Sequence[str] = (),
-        docks: Sequence[Dock] = (),
+        sources: Sequence[DeviceSource] = (),
         pulse: Path | None = None,
     ) -> None:
-        identity = home.identity()
-        self._home, self._builder = home, builder
+        identity = state.identity()
+        self._state, self._builder = state, builder
         self._server = Server(identity.url, identity.token, pulse)
         self._listings = Listings(self._server, builder)
-        self._roster = Roster(builder, device_names, docks, self._server.take_inventory)
+        self._roster = Roster(builder, device_names, sources, self._server.take_inventory)
         self._discovered_at = -float("inf")
 
     def run(self) -> None:
         """Until it is interrupted, or the server turns it away."""
-        with exclusive(self._home.folder, "another agent"):
+        with exclusive(self._state.folder, "another agent"):
             self._take_inventory()
             with self._roster.watching():
                 while True:
@@ -64,10 +64,10 @@ class Agent:
             self._listings.send_one()
 
     def _send_leftovers(self) -> None:
-        for letter in self._home.unsent():
+        for pending in self._state.unsent():
             with suppress(Refused):  # The job is over, or will be asked again.
-                self._server.report(letter.job, letter.update)
-            self._home.discard()
+                self._server.report(pending.job, pending.update)
+            self._state.discard()
 
     def _take_inventory(self) -> None:
         self._roster.rediscover()
@@ -78,7 +78,7 @@ class Agent:
         _log.info("%s: %s", assignment.device, assignment.title)
         ending, error = Ending.DONE, ""
         try:
-            with Lease(self._server, self._home, assignment) as lease:
+            with Lease(self._server, self._state, assignment) as lease:
                 self._compare(assignment, lease)
         except MustYield:
             ending = Ending.YIELDED
@@ -117,7 +117,7 @@ class Agent:
         base = Suite.as_base(self._server.bundle(assignment, assignment.base)) if assignment.base else None
         with device:
             comparison = Comparison(
-                Workbench(device, self._builder, progress, Shelf().suite()),
+                Workbench(device, self._builder, progress, InstalledLibraries().suite()),
                 base,
                 head,
                 assignment.selection,

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from montfleet_agent.build.builder import Builder
-from montfleet_agent.devices.android import PhoneDock, is_android
+from montfleet_agent.devices.android.phone import AttachedPhones
 from montfleet_agent.devices.device import Device, DeviceUnavailable
-from montfleet_agent.devices.presence import Dock
+from montfleet_agent.devices.names import is_android
+from montfleet_agent.devices.presence import DeviceSource
 from montfleet_agent.devices.registry import discover
 from montfleet_core.errors import UserError
-from montfleet_core.jobs import PROTOCOL_VERSION, Inventory
+from montfleet_core.protocol.jobs import PROTOCOL_VERSION, Inventory
 
 WATCH_SECONDS = 2
 _log = logging.getLogger(__name__)
@@ -33,11 +34,11 @@ class Roster:
         self,
         builder: Builder,
         names: Sequence[str],
-        docks: Sequence[Dock] = (),
+        sources: Sequence[DeviceSource] = (),
         tell_server: Callable[[Inventory], None] = lambda _: None,
     ) -> None:
         self._builder, self._names, self._tell_server = builder, names, tell_server
-        self._docks = [*docks, *(PhoneDock(name, builder) for name in names if is_android(name))]
+        self._sources = [*sources, *(AttachedPhones(name, builder) for name in names if is_android(name))]
         self._residents: list[Device] = []
         self._told: Inventory | None = None
         self._lock = threading.Lock()
@@ -54,7 +55,7 @@ class Roster:
             self._residents = residents
 
     def present(self) -> dict[str, Device]:
-        guests = (device for dock in self._docks for device in dock.present())
+        guests = (device for source in self._sources for device in source.present())
         return {device.info.name: device for device in (*self._residents, *guests)}
 
     def publish(self, *, even_if_unchanged: bool = False) -> dict[str, Device]:
@@ -80,7 +81,7 @@ class Roster:
                 except Exception as fault:  # It must go on watching. A refusal stops the agent at its next call.
                     _log.warning("cannot list the devices: %s", fault, exc_info=not isinstance(fault, UserError))
 
-        if self._docks:
+        if self._sources:
             threading.Thread(target=watch, daemon=True).start()
         try:
             yield

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from montfleet_agent.devices.registry import canonical_name
 from montfleet_agent.engine.bench import bench
+from montfleet_agent.recommend.choice import Form, Pool
 from montfleet_cli.local import workbenches
-from montfleet_core.cases import Case
-from montfleet_core.recommendation import Form, Pool
-from montfleet_core.rows import BenchRow
-from montfleet_core.selection import Selection
-from montfleet_core.suite import Recipe, Suite
+from montfleet_core.reports.rows import BenchRow
+from montfleet_core.suite.cases import Case
+from montfleet_core.suite.kernels import Recipe, Suite
+from montfleet_core.suite.selection import Selection
 
 
 @dataclass(frozen=True)

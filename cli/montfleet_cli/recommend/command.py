@@ -5,20 +5,22 @@ from typing import Annotated, Any
 
 import typer
 
-from montfleet_cli import options, reports, suites
+from montfleet_agent.recommend.caveats import caveats
+from montfleet_agent.recommend.choice import Form, NoChoice, Pool, choose
+from montfleet_cli import options, reports
 from montfleet_cli.local import SuiteFolder
 from montfleet_cli.recommend import fleet
 from montfleet_cli.recommend.ballot import Ballot, measure
 from montfleet_cli.recommend.delivery import DEFAULT_PREFIX, Destination, obstacles
 from montfleet_cli.recommend.report import PassedOver, Recommendation, how_chosen, print_recommendation
 from montfleet_cli.terminal import ExitStatus, notes, print_json
-from montfleet_core.cases import Case, Inputs, Op, Task, Workload
-from montfleet_core.caveats import caveats
-from montfleet_core.contract import Contract
 from montfleet_core.errors import UserError
-from montfleet_core.evidence import Status
-from montfleet_core.recommendation import Form, NoChoice, Pool, choose
-from montfleet_core.suite import DEFAULT_SUITE_FOLDER
+from montfleet_core.judging.checks import Status
+from montfleet_core.operations import Op
+from montfleet_core.suite import locating as suites
+from montfleet_core.suite.cases import Case, Inputs, Task, Workload
+from montfleet_core.suite.contract import Contract
+from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER
 
 
 def _option(panel: str, flag: str, help_text: str, **settings: Any) -> Any:

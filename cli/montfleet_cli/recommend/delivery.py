@@ -9,16 +9,16 @@ from pathlib import Path
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.device import DeviceUnavailable
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_agent.export.body import joined_sources
-from montfleet_agent.export.file import export
+from montfleet_agent.recommend.choice import Form
+from montfleet_agent.recommend.export.amalgamation import CannotJoin
+from montfleet_agent.recommend.export.body import joined_sources
+from montfleet_agent.recommend.export.file import export
 from montfleet_cli.local import workbenches
-from montfleet_core.amalgamation import CannotJoin
-from montfleet_core.contract import Contract
 from montfleet_core.errors import UserError
-from montfleet_core.evidence import Outcome, Status
+from montfleet_core.judging.checks import Check, Status
 from montfleet_core.model import Model
-from montfleet_core.recommendation import Form
-from montfleet_core.suite import Recipe
+from montfleet_core.suite.contract import Contract
+from montfleet_core.suite.kernels import Recipe
 
 DEFAULT_PREFIX = "mont"
 
@@ -79,20 +79,20 @@ class Destination:
         )
 
 
-def _gate(recipe: Recipe, device: str) -> Outcome:
-    def vet(workbench: Workbench) -> Outcome:
-        workbench.vet([recipe], will_time=lambda _: False)
+def _gate(recipe: Recipe, device: str) -> Check:
+    def vet(workbench: Workbench) -> Check:
+        workbench.check([recipe], will_time=lambda _: False)
         return workbench[recipe].outcome
 
     [outcome] = map(vet, workbenches([device]))
     return outcome
 
 
-def _is_fault(outcome: Outcome) -> bool:
+def _is_fault(outcome: Check) -> bool:
     return outcome.status in (Status.WRONG, Status.FAILED)
 
 
-def _insist_on_a_pass(recipe: Recipe, outcomes: Mapping[str, Outcome]) -> None:
+def _insist_on_a_pass(recipe: Recipe, outcomes: Mapping[str, Check]) -> None:
     """A device that stands in for one of the fleet's may lack what the kernel needs, but not all of them may."""
     for device, outcome in outcomes.items():
         if _is_fault(outcome):

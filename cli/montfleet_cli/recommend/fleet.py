@@ -7,14 +7,14 @@ from pathlib import Path
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.device import Device
 from montfleet_agent.devices.registry import discover
+from montfleet_agent.recommend.choice import Form, Pool
 from montfleet_cli.recommend.ballot import Ballot
 from montfleet_cli.remote.client import Json, api
 from montfleet_core.errors import UserError
-from montfleet_core.git import Repository
-from montfleet_core.recommendation import Form, Pool
-from montfleet_core.rows import BenchRow
-from montfleet_core.selection import Selection
-from montfleet_core.suite import Recipe, Suite
+from montfleet_core.reports.rows import BenchRow
+from montfleet_core.suite.git import Repository
+from montfleet_core.suite.kernels import Recipe, Suite
+from montfleet_core.suite.selection import Selection
 
 _STAND_INS = "host", "node", "qemu-aarch64", "qemu-armv7"  # Between them they run every target.
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from montfleet_agent.recommend.choice import Choice, Cost, Form
 from montfleet_cli.recommend.delivery import Delivery
 from montfleet_cli.terminal import print_table, results
-from montfleet_core.cases import Case, Task
-from montfleet_core.figures import nanoseconds, percent
-from montfleet_core.recommendation import Choice, Cost, Form
+from montfleet_core.reports.figures import nanoseconds, percent
+from montfleet_core.suite.cases import Case, Task
 
 
 class PassedOver(Form):

@@ -6,8 +6,8 @@ from montfleet_cli import options
 from montfleet_cli.remote.client import api
 from montfleet_cli.remote.listing import Column, Project, group, show
 from montfleet_cli.terminal import print_json, results
-from montfleet_core.cases import form_name
-from montfleet_core.figures import interval, percent
+from montfleet_core.reports.figures import interval, percent
+from montfleet_core.suite.cases import form_name
 
 
 def list_all(

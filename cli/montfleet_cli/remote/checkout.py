@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from montfleet_cli.remote.client import Json, api
-from montfleet_core.borrowing import borrowed_paths
-from montfleet_core.bundle import Bundle
 from montfleet_core.errors import UserError, unknown_name
-from montfleet_core.git import Repository
+from montfleet_core.suite.borrowing import borrowed_paths
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.git import Repository
 
 
 def _project(name: str | None) -> Json:

@@ -8,7 +8,7 @@ from montfleet_cli import options
 from montfleet_cli.remote.client import api
 from montfleet_cli.remote.listing import Column, group, show
 from montfleet_cli.terminal import results
-from montfleet_core.git import name_of_repository
+from montfleet_core.suite.git import name_of_repository
 
 AskToken = Annotated[bool, typer.Option("--token", help="Ask for an https token, or read MONTFLEET_GIT_TOKEN.")]
 DeployKey = Annotated[Path | None, typer.Option(help="A private ssh key's file, with no passphrase.")]

@@ -6,7 +6,7 @@ from montfleet_cli import options, reports
 from montfleet_cli.remote.client import api
 from montfleet_cli.remote.listing import Project
 from montfleet_cli.terminal import print_json, results
-from montfleet_core.rows import BenchRow
+from montfleet_core.reports.rows import BenchRow
 
 
 def rankings(

@@ -12,8 +12,8 @@ from montfleet_cli.remote.client import Unreachable, api
 from montfleet_cli.remote.listing import Project, group, minute, show
 from montfleet_cli.terminal import ExitStatus, notes, print_json, progress, results
 from montfleet_core.errors import UserError
-from montfleet_core.markdown import summarise
-from montfleet_core.reports import Report, State
+from montfleet_core.reports.markdown import summarise
+from montfleet_core.reports.submissions import Report, State
 
 POLL_SECONDS = 0.5
 OUTAGE_SECONDS = 300  # A server may restart while a client waits.

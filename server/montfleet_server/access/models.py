@@ -4,7 +4,7 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from montfleet_server.database import Entity, Timestamp
+from montfleet_server.db.tables import Entity, Timestamp
 
 
 class Role(StrEnum):

@@ -8,9 +8,10 @@ from sqlalchemy import or_, select, update
 from sqlalchemy.orm import Session
 
 from montfleet_server.access.models import Role, Token, Use
-from montfleet_server.database import now
-from montfleet_server.errors import Unauthenticated
+from montfleet_server.db.tables import now
+from montfleet_server.errors import Forbidden, Unauthenticated
 
+NEEDS_TOKEN = "this needs a token: send the header `Authorization: Bearer TOKEN`"
 SIGN_IN_LIFETIME = timedelta(days=1)
 SESSION_LIFETIME = timedelta(days=30)
 
@@ -53,6 +54,12 @@ def authenticate(session: Session, secret: str, use: Use) -> Token:
         raise Unauthenticated(f"that {noun} has expired")
     if is_single_use:
         token.revoked_at = now()
+    return token
+
+
+def require(token: Token, role: Role) -> Token:
+    if not token.role.includes(role):
+        raise Forbidden(f"this needs the {role} role, and the token has the {token.role} role")
     return token
 
 

@@ -11,13 +11,13 @@ from montfleet_server.alerts import bisection
 from montfleet_server.alerts.followups import Inquiry
 from montfleet_server.alerts.leads import Lead
 from montfleet_server.alerts.vigil import Vigil
-from montfleet_server.database import lock
-from montfleet_server.fleet import jobs
-from montfleet_server.fleet.models import Job, JobState, Purpose
+from montfleet_server.db.tables import lock
 from montfleet_server.history import libraries, recording, shifts
-from montfleet_server.projects.commits import Lineage
+from montfleet_server.projects.commits import ProjectCommits
+from montfleet_server.runs import jobs
+from montfleet_server.runs.models.jobs import Job, JobState, Purpose
+from montfleet_server.runs.models.submissions import Trigger
 from montfleet_server.settings import Settings
-from montfleet_server.submissions.models import Trigger
 
 
 def analyse(session: Session, settings: Settings, job_id: int) -> None:
@@ -25,7 +25,7 @@ def analyse(session: Session, settings: Settings, job_id: int) -> None:
     if job.state is not JobState.ANALYSING:
         return
     lock(session, job.submission.project)
-    inquiry = Inquiry(Lineage(session, settings, job.submission.project), job)
+    inquiry = Inquiry(ProjectCommits(session, settings, job.submission.project), job)
     if job.purpose is Purpose.JUDGE:
         _file_and_weigh(inquiry)
     elif job.purpose is Purpose.LOOK_BACK:

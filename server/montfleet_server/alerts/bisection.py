@@ -7,21 +7,21 @@ from collections import defaultdict
 from contextlib import suppress
 
 from montfleet_core.errors import UserError
-from montfleet_core.verdicts import Verdict
-from montfleet_server.alerts import ledger
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_server.alerts import records as records
 from montfleet_server.alerts.followups import Inquiry, size_of
 from montfleet_server.alerts.leads import Lead, Suspect
 from montfleet_server.alerts.models import Blame, Finding
-from montfleet_server.fleet.models import Purpose
 from montfleet_server.projects.commits import suite_of
-from montfleet_server.results.models import Result
+from montfleet_server.runs.models.jobs import Purpose
+from montfleet_server.runs.models.results import Result
 
 
 def begin(inquiry: Inquiry, lead: Lead) -> None:
     span = []
     if lead.origin:
         with suppress(UserError):  # The commits are gone from the repository, so the whole range is blamed.
-            span = inquiry.lineage.suite_changes(lead.origin, lead.tip)
+            span = inquiry.commits.suite_changes(lead.origin, lead.tip)
     _advance(inquiry, lead.model_copy(update={"span": span}))
 
 
@@ -58,7 +58,7 @@ def _has_regression(kind: Verdict, suspect: Suspect, result: Result | None, thre
 def _advance(inquiry: Inquiry, lead: Lead) -> None:
     while sha := lead.next_probe():
         try:
-            suite_of(inquiry.lineage.project, probe := inquiry.lineage.pin(sha))
+            suite_of(inquiry.commits.project, probe := inquiry.commits.pin(sha))
         except UserError:
             lead = lead.unusable_at(sha)
         else:
@@ -67,7 +67,7 @@ def _advance(inquiry: Inquiry, lead: Lead) -> None:
     # Where nothing changed before the culprit, the step from the origin is all its own.
     doubtful = [each for each in lead.suspects if lead.kind is Verdict.SLOWER and each.good_build != each.origin_build]
     if doubtful:
-        inquiry.ask(Purpose.PINPOINT, lead.of(doubtful), inquiry.lineage.pin(lead.culprit), inquiry.commit(lead.good))
+        inquiry.ask(Purpose.PINPOINT, lead.of(doubtful), inquiry.commits.pin(lead.culprit), inquiry.commit(lead.good))
     return _blame_culprit(inquiry, lead.of([each for each in lead.suspects if each not in doubtful]))
 
 
@@ -90,7 +90,7 @@ def after_pinpoint(inquiry: Inquiry, lead: Lead) -> None:
 def _blame_culprit(inquiry: Inquiry, lead: Lead) -> None:
     if not lead.suspects:
         return
-    good, culprit, tip = inquiry.commit(lead.good), inquiry.lineage.pin(lead.culprit), inquiry.lineage.pin(lead.tip)
+    good, culprit, tip = inquiry.commit(lead.good), inquiry.commits.pin(lead.culprit), inquiry.commits.pin(lead.tip)
     is_sharp = len(lead.span) == 1 and good is not None and good.position is not None
     _raise(inquiry, lead, Blame.COMMIT if is_sharp else Blame.RANGE)
     if lead.kind is Verdict.SLOWER and culprit.bundle_digest != tip.bundle_digest:
@@ -100,7 +100,7 @@ def _blame_culprit(inquiry: Inquiry, lead: Lead) -> None:
 
 
 def _raise(inquiry: Inquiry, lead: Lead, blame: Blame) -> None:
-    good, culprit = inquiry.commit(lead.good), inquiry.lineage.pin(lead.culprit)
+    good, culprit = inquiry.commit(lead.good), inquiry.commits.pin(lead.culprit)
     for suspect in lead.suspects:
         finding = Finding(
             good=good,
@@ -109,5 +109,5 @@ def _raise(inquiry: Inquiry, lead: Lead, blame: Blame) -> None:
             checked_build=suspect.bad_build,
             **dict(suspect.size or {}),
         )
-        cause = ledger.Cause(lead.kind, blame, culprit, good)
-        ledger.enter(inquiry.session, inquiry.job.submission, cause, finding, inquiry.series(suspect))
+        cause = records.Cause(lead.kind, blame, culprit, good)
+        records.enter(inquiry.session, inquiry.job.submission, cause, finding, inquiry.series(suspect))

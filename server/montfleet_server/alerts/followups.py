@@ -6,32 +6,32 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from montfleet_core.selection import Selection
+from montfleet_core.suite.selection import Selection
 from montfleet_server.alerts.leads import Lead, Size, Suspect
-from montfleet_server.fleet.jobs import add_job
-from montfleet_server.fleet.models import Job, Priority, Purpose
 from montfleet_server.history.models import Series
-from montfleet_server.projects.commits import Lineage
+from montfleet_server.projects.commits import ProjectCommits
 from montfleet_server.projects.models import Commit
-from montfleet_server.results.models import Result
+from montfleet_server.runs.jobs import add_job
+from montfleet_server.runs.models.jobs import Job, Priority, Purpose
+from montfleet_server.runs.models.results import Result
 
 
 @dataclass(frozen=True)
 class Inquiry:
     """The job that is being analysed, and the means to follow it up."""
 
-    lineage: Lineage
+    commits: ProjectCommits
     job: Job
 
     @property
     def session(self) -> Session:
-        return self.lineage.session
+        return self.commits.session
 
     def series(self, suspect: Suspect) -> Series:
         return self.session.get_one(Series, suspect.series)
 
     def commit(self, sha: str | None) -> Commit | None:
-        return self.lineage.pin(sha) if sha else None
+        return self.commits.pin(sha) if sha else None
 
     def ask(self, purpose: Purpose, lead: Lead, head: Commit, base: Commit | None) -> None:
         cases = [case for suspect in lead.suspects for case in self.series(suspect).aliases]

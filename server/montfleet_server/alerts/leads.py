@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Self
 
+from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.model import Model
-from montfleet_core.verdicts import Verdict
 
 
 class Size(Model):

@@ -4,11 +4,11 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from montfleet_core.verdicts import Verdict
-from montfleet_server.database import Entity, Timestamp
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_server.db.tables import Entity, Timestamp
 from montfleet_server.history.models import Series
 from montfleet_server.projects.models import Commit, Project
-from montfleet_server.submissions.models import Submission
+from montfleet_server.runs.models.submissions import Submission
 
 MAJOR_CHANGE = 0.03
 

@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from montfleet_core.devices import DeviceKind
-from montfleet_core.verdicts import Verdict
-from montfleet_server.alerts import bisection, ledger
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.protocol.devices import DeviceKind
+from montfleet_server.alerts import bisection
+from montfleet_server.alerts import records as records
 from montfleet_server.alerts.followups import Inquiry, suspect_in
 from montfleet_server.alerts.leads import Lead, Suspect
 from montfleet_server.alerts.models import UNRESOLVED, Finding
-from montfleet_server.fleet.models import Purpose
 from montfleet_server.history.models import Series
 from montfleet_server.history.recording import Answers, last_sound_commit
 from montfleet_server.projects.models import Commit
-from montfleet_server.results.models import Result
+from montfleet_server.runs.models.jobs import Purpose
+from montfleet_server.runs.models.results import Result
 
 _BROKEN = (Verdict.WRONG, Verdict.FAILED)
 _NO_SLOWER = (Verdict.SAME, Verdict.IDENTICAL, Verdict.FASTER)
@@ -26,7 +27,7 @@ class Vigil:
         self._inquiry, self._head, self._base = inquiry, inquiry.job.head, inquiry.job.base
         self._questions: dict[tuple[Purpose, Verdict, Commit | None], dict[int, Suspect]] = defaultdict(dict)
         self._findings: dict[Series, list[Finding]] = defaultdict(list)
-        for finding in ledger.standing_findings(inquiry.session, inquiry.lineage.project.id, inquiry.job.device_id):
+        for finding in records.standing_findings(inquiry.session, inquiry.commits.project.id, inquiry.job.device_id):
             self._findings[finding.series].append(finding)
 
     def after_judging(self, answers: Answers, nominees: Mapping[Series, Commit]) -> None:
@@ -49,7 +50,7 @@ class Vigil:
                 self._weigh(series, result)
             elif self._is_current(series):
                 for finding in self._findings[series]:
-                    ledger.mark_fixed(finding, self._head)
+                    records.mark_fixed(finding, self._head)
         self._ask()
 
     def after_confirming(self, lead: Lead) -> None:
@@ -100,7 +101,7 @@ class Vigil:
                 continue
             is_back = result.build == finding.good_build or (is_against_good and result.verdict in _NO_SLOWER)
             if finding.alert.kind in _BROKEN or is_back:
-                ledger.mark_fixed(finding, self._head)
+                records.mark_fixed(finding, self._head)
             elif is_against_good and result.verdict is Verdict.SLOWER:
                 finding.checked_build = result.build
 

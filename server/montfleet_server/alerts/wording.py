@@ -2,10 +2,10 @@
 
 import shlex
 
-from montfleet_core.cases import Inputs, form_name
-from montfleet_core.figures import interval, percent
-from montfleet_core.suite import DEFAULT_SUITE_FOLDER
-from montfleet_core.verdicts import DEFAULT_THRESHOLD, Verdict
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, Verdict
+from montfleet_core.reports.figures import interval, percent
+from montfleet_core.suite.cases import Inputs, form_name
+from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER
 from montfleet_server.alerts.models import Alert, Blame, Finding
 
 

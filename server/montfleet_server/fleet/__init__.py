@@ -1,1 +1,1 @@
-"""Agents, their devices, and the jobs that they lease."""
+"""Agents and their devices."""

@@ -7,16 +7,13 @@ from sqlalchemy import Engine, func, select, text
 from sqlalchemy.orm import Session
 
 from montfleet_core.errors import unknown_name
-from montfleet_core.jobs import PROTOCOL_VERSION, Credentials, Inventory
+from montfleet_core.protocol.jobs import PROTOCOL_VERSION, Credentials, Inventory
 from montfleet_server.access import tokens
-from montfleet_server.access.guards import require
 from montfleet_server.access.models import Role, Token, Use
-from montfleet_server.chores import Chore, defer
-from montfleet_server.database import lock, now
+from montfleet_server.access.tokens import require
+from montfleet_server.db.tables import lock, now
 from montfleet_server.errors import Conflict, NotFound
-from montfleet_server.fleet.models import Agent, Device, Duty
-from montfleet_server.fleet.wakeups import wake
-from montfleet_server.projects.models import Project
+from montfleet_server.fleet.models import Agent, Availability, Device
 
 ENROLMENT_LIFETIME = timedelta(days=1)
 _SEEN_PRECISION = timedelta(seconds=10)
@@ -68,7 +65,8 @@ def check_in(engine: Engine, secret: str) -> tuple[int, bool] | None:
     return (found.id, found.has_work) if found else None
 
 
-def take_inventory(session: Session, agent: Agent, inventory: Inventory) -> None:
+def store_inventory(session: Session, agent: Agent, inventory: Inventory) -> list[str]:
+    """Returns the names of the devices that have arrived since the last one."""
     if inventory.protocol != PROTOCOL_VERSION:
         older = "agent" if inventory.protocol < PROTOCOL_VERSION else "server"
         raise Conflict(
@@ -87,15 +85,12 @@ def take_inventory(session: Session, agent: Agent, inventory: Inventory) -> None
         for key, value in info.model_dump(exclude={"name"}).items():
             setattr(device, key, value)
         session.add(device)
-    if arrivals:
-        wake(session, agent.id)  # Jobs may have been waiting for them.
-        for project_id in session.scalars(select(Project.id)):
-            defer(session, Chore.WATCH_PROJECT, project_id)
+    return arrivals
 
 
 def choose_devices(session: Session, names: Sequence[str] = ()) -> list[Device]:
     """Those that answer to any of the names, even if they are unplugged now. With no names, all that are offered."""
-    devices = session.scalars(select(Device).where(Device.duty != Duty.RETIRED).order_by(Device.id)).all()
+    devices = session.scalars(select(Device).where(Device.duty != Availability.RETIRED).order_by(Device.id)).all()
     for name in names:
         if not any(device.answers_to(name) for device in devices):
             raise unknown_name("device", name, [device.name for device in devices])

@@ -1,15 +1,13 @@
-from datetime import datetime, timedelta
-from enum import IntEnum, StrEnum
+from datetime import timedelta
+from enum import StrEnum
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint, text, true
+from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from montfleet_core.devices import DeviceKind
-from montfleet_core.jobs import LEASE_SECONDS, LOCAL_AGENT, Ranks
+from montfleet_core.protocol.devices import DeviceKind
+from montfleet_core.protocol.jobs import LEASE_SECONDS, LOCAL_AGENT
 from montfleet_core.targets import Target
-from montfleet_server.database import Base, Entity, Json, Timestamp, now
-from montfleet_server.projects.models import Commit
-from montfleet_server.submissions.models import Submission
+from montfleet_server.db.tables import Entity, Json, Timestamp, now
 
 SILENCE_BEFORE_OFFLINE = timedelta(seconds=2 * LEASE_SECONDS)
 
@@ -23,17 +21,7 @@ class Agent(Entity):
     last_seen_at: Mapped[Timestamp]
 
 
-class Turn(Base):
-    """When an agent last worked for a project. The project that has waited longest goes next."""
-
-    __tablename__ = "turns"
-
-    agent_id: Mapped[int] = mapped_column(ForeignKey("agents.id"), primary_key=True)
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
-    taken_at: Mapped[Timestamp]
-
-
-class Duty(StrEnum):
+class Availability(StrEnum):
     ACTIVE = "active"
     DRAINING = "draining"  # It finishes its job, and its queue waits until it is active again.
     RETIRED = "retired"  # It gets no more jobs. Its history stays.
@@ -53,7 +41,7 @@ class Device(Entity):
     sandboxed: Mapped[bool]
     environment: Mapped[Json]
     is_offered: Mapped[bool]  # Whether its agent's last inventory had it.
-    duty: Mapped[Duty] = mapped_column(default=Duty.ACTIVE)
+    duty: Mapped[Availability] = mapped_column(default=Availability.ACTIVE)
     created_at: Mapped[Timestamp]
 
     agent: Mapped[Agent] = relationship(lazy="selectin")
@@ -70,67 +58,3 @@ class Device(Entity):
         """`android` and `android:SERIAL` both stand for `android:SERIAL@big`."""
         own = (each.lower().partition(mark)[0] for each in (self.name, self.local_name) for mark in ":@")
         return name.lower() in (self.name.lower(), self.local_name.lower(), *own, self.agent.name, *self.agent.labels)
-
-
-class JobState(StrEnum):
-    HELD = "held"  # Until its submission is approved.
-    QUEUED = "queued"
-    RUNNING = "running"
-    ANALYSING = "analysing"  # The device is done. What it found may call for further jobs.
-    DONE = "done"
-    FAILED = "failed"
-    EXPIRED = "expired"
-    CANCELLED = "cancelled"
-
-
-class Purpose(StrEnum):
-    JUDGE = "judge"  # The submission's own question. The rest follow up on what it found on main.
-    LOOK_BACK = "look-back"
-    CONFIRM = "confirm"
-    BISECT = "bisect"
-    PINPOINT = "pinpoint"
-
-
-class Priority(IntEnum):
-    """Lower goes first, and makes a running job yield."""
-
-    PERSON = 0
-    FOLLOW_UP = 10
-    PUSH = 20
-    SCHEDULE = 30
-    BACKFILL = 40
-
-
-class Job(Entity):
-    __tablename__ = "jobs"
-    __table_args__ = (
-        Index("jobs_open_idx", "device_id", "state", postgresql_where=text("finished_at IS NULL")),
-        Index(None, "device_id", "id"),
-        Index("jobs_unthinned_idx", "finished_at", postgresql_where="has_samples"),
-    )
-
-    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), index=True)
-    device_id: Mapped[int] = mapped_column(ForeignKey("devices.id"))
-    purpose: Mapped[Purpose]
-    priority: Mapped[int]
-    head_id: Mapped[int] = mapped_column(ForeignKey("commits.id"))
-    base_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
-    selection: Mapped[Json]
-    ranks: Mapped[Ranks]
-    lead: Mapped[Json | None]  # The state of the search that a follow-up belongs to.
-    state: Mapped[JobState]
-    attempt: Mapped[int] = mapped_column(default=0)
-    faults: Mapped[int] = mapped_column(default=0)
-    activity: Mapped[str] = mapped_column(default="")
-    error: Mapped[str | None]
-    environment: Mapped[Json | None]  # The device's, when the job was last leased.
-    lease_expires_at: Mapped[datetime | None]
-    queued_at: Mapped[Timestamp]
-    started_at: Mapped[datetime | None]  # Of the latest attempt.
-    finished_at: Mapped[datetime | None]
-    has_samples: Mapped[bool] = mapped_column(server_default=true())  # Until retention drops them.
-
-    submission: Mapped[Submission] = relationship()
-    device: Mapped[Device] = relationship()
-    head: Mapped[Commit] = relationship(foreign_keys=head_id)
-    base: Mapped[Commit | None] = relationship(foreign_keys=base_id)

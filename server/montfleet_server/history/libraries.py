@@ -3,12 +3,12 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from montfleet_core.cases import LIBRARY_PREFIX, is_library
-from montfleet_core.verdicts import Verdict
-from montfleet_server.fleet.models import Job
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.suite.cases import LIBRARY_PREFIX, is_library
 from montfleet_server.history import shifts
 from montfleet_server.history.models import Measurement, Point, Series, ShiftCause
 from montfleet_server.history.recording import ranked_rows, series_of
+from montfleet_server.runs.models.jobs import Job
 
 
 def record(session: Session, job: Job) -> list[Measurement]:

@@ -3,12 +3,13 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from montfleet_core.cases import Case
-from montfleet_core.verdicts import Verdict
-from montfleet_server.database import Base, Entity, Timestamp
-from montfleet_server.fleet.models import Device, Job
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.suite.cases import Case
+from montfleet_server.db.tables import Base, Entity, Timestamp
+from montfleet_server.fleet.models import Device
 from montfleet_server.projects.models import Commit
-from montfleet_server.results.models import CASE_COLUMNS, CaseColumns
+from montfleet_server.runs.models.jobs import Job
+from montfleet_server.runs.models.results import CASE_COLUMNS, CaseColumns
 
 
 class Series(CaseColumns, Entity):

@@ -6,14 +6,14 @@ from sqlalchemy import BigInteger, Text, func, literal, select
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Session
 
-from montfleet_core.cases import Case
-from montfleet_core.rows import BenchRow
-from montfleet_core.verdicts import Verdict
-from montfleet_server.bulk import insert_rows
-from montfleet_server.fleet.models import Job
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.reports.rows import BenchRow
+from montfleet_core.suite.cases import Case
+from montfleet_server.db.bulk import insert_rows
 from montfleet_server.history.models import Measurement, Point, Series
 from montfleet_server.projects.models import Commit
-from montfleet_server.results.models import Ranking, Result
+from montfleet_server.runs.models.jobs import Job
+from montfleet_server.runs.models.results import Ranking, Result
 
 Answers = Mapping[Series, Result]
 

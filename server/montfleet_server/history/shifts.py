@@ -7,10 +7,10 @@ from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session, joinedload
 
-from montfleet_server.fleet.models import Job
 from montfleet_server.history.change_points import find_change_points
 from montfleet_server.history.models import Measurement, Series, Shift, ShiftCause
 from montfleet_server.projects.models import Commit
+from montfleet_server.runs.models.jobs import Job
 
 WINDOW = 200  # The measurements of a series that are searched for steps.
 MARGIN = 5  # How far a step may be from where it was found.

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 from alembic import context
 
-from montfleet_server.database import connect
+from montfleet_server.db.connection import connect
 from montfleet_server.schema import is_ours, metadata
 from montfleet_server.settings import read_settings
 

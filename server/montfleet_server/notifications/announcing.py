@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 
 from montfleet_server.alerts import wording
 from montfleet_server.alerts.models import Alert, AlertState, Finding, Mute, Severity
-from montfleet_server.chores import Chore, defer
-from montfleet_server.database import now
-from montfleet_server.fleet.models import Agent, Device, Duty
+from montfleet_server.db.tables import now
+from montfleet_server.db.tasks import BackgroundTask, defer
+from montfleet_server.fleet.models import Agent, Availability, Device
 from montfleet_server.notifications.models import Delivery, Destination
 from montfleet_server.settings import Settings
 
@@ -51,7 +51,7 @@ def _alert_body(alert: Alert, findings: Sequence[Finding], settings: Settings) -
 
 def announce_silence(session: Session, settings: Settings) -> None:
     """Once for each time that an agent falls silent. Devices that are drained or retired are expected to."""
-    expected = select(Device.agent_id).where(Device.is_offered, Device.duty == Duty.ACTIVE)
+    expected = select(Device.agent_id).where(Device.is_offered, Device.duty == Availability.ACTIVE)
     silent = select(Agent).where(Agent.id.in_(expected), Agent.last_seen_at < now() - SILENCE_BEFORE_NOTICE)
     destinations = {each.url: each for each in session.scalars(select(Destination).order_by(Destination.id.desc()))}
     for agent in session.scalars(silent):
@@ -70,4 +70,4 @@ def _post(session: Session, destinations: Sequence[Destination], topic: str, tit
     for destination in destinations:
         statement = insert(Delivery).values(destination_id=destination.id, topic=topic, title=title[:150], body=body)
         if delivery_id := session.scalar(statement.on_conflict_do_nothing().returning(Delivery.id)):
-            defer(session, Chore.DELIVER, delivery_id)
+            defer(session, BackgroundTask.DELIVER, delivery_id)

@@ -4,7 +4,7 @@ from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from montfleet_server.alerts.models import Severity
-from montfleet_server.database import Entity, Timestamp
+from montfleet_server.db.tables import Entity, Timestamp
 from montfleet_server.projects.models import Project
 
 

@@ -4,8 +4,8 @@ import apprise
 from sqlalchemy.orm import Session
 
 from montfleet_core.errors import UserError
-from montfleet_server.chores import TryLater
-from montfleet_server.database import now
+from montfleet_server.db.tables import now
+from montfleet_server.db.tasks import TryLater
 from montfleet_server.notifications.models import Delivery
 
 TIMEOUT_SECONDS = 20

@@ -7,18 +7,18 @@ from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from montfleet_core.borrowing import borrowed_paths
-from montfleet_core.bundle import Bundle
 from montfleet_core.errors import UserError
-from montfleet_core.git import CommitInfo
-from montfleet_core.suite import Suite
-from montfleet_server.database import lock, now
+from montfleet_core.suite.borrowing import borrowed_paths
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.git import CommitInfo
+from montfleet_core.suite.kernels import Suite
+from montfleet_server.db.tables import lock, now
 from montfleet_server.projects.mirror import Mirror
 from montfleet_server.projects.models import Commit, Project, StoredBundle
 from montfleet_server.settings import Settings
 
 
-class Lineage:
+class ProjectCommits:
     """A project's commits, as its repository has them now."""
 
     def __init__(self, session: Session, settings: Settings, project: Project) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from montfleet_core.errors import UserError
-from montfleet_core.git import GitError, Repository
+from montfleet_core.suite.git import GitError, Repository
 from montfleet_server.projects.credentials import Remote
 from montfleet_server.settings import Settings
 

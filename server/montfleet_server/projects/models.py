@@ -4,7 +4,7 @@ from datetime import datetime
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from montfleet_server.database import Base, Entity, Timestamp
+from montfleet_server.db.tables import Base, Entity, Timestamp
 from montfleet_server.projects.credentials import Remote
 
 

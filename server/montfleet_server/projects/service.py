@@ -8,12 +8,12 @@ from sqlalchemy import ColumnElement, SQLColumnExpression, select, true
 from sqlalchemy.orm import Session
 
 from montfleet_core.errors import UserError, unknown_name
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD
 from montfleet_core.model import Label, Line, Model, Name
-from montfleet_core.suite import DEFAULT_SUITE_FOLDER
-from montfleet_core.verdicts import DEFAULT_THRESHOLD
-from montfleet_server.access.guards import Audience
-from montfleet_server.chores import Chore, defer
+from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER
+from montfleet_server.db.tasks import BackgroundTask, defer
 from montfleet_server.errors import Conflict, NotFound
+from montfleet_server.projects.audience import Audience
 from montfleet_server.projects.credentials import Remote
 from montfleet_server.projects.mirror import Mirror
 from montfleet_server.projects.models import Project
@@ -64,7 +64,7 @@ def create(session: Session, settings: Settings, request: ProjectRequest) -> Pro
     project.token, project.deploy_key = remote.token, remote.deploy_key
     session.add(project)
     session.flush()
-    defer(session, Chore.WATCH_PROJECT, project.id)
+    defer(session, BackgroundTask.WATCH_PROJECT, project.id)
     return project
 
 

@@ -1,0 +1,1 @@
+"""WebAssembly engines: headless browsers, browsers that join by link, and Node."""

@@ -1,0 +1,44 @@
+"""Node.js as a device: a fresh process for each plan."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from montfleet_agent.build.builder import Builder
+from montfleet_agent.devices.browser.wasm import START_SECONDS, V8_OPTIMISE_AT_ONCE, Probe, allowed_seconds
+from montfleet_agent.devices.device import DeviceUnavailable, answer_of, describe
+from montfleet_agent.devices.local import LocalDevice
+from montfleet_agent.harness import HARNESS_FOLDER
+from montfleet_agent.harness.protocol import Answer, Plan
+from montfleet_agent.sandbox import Exit, Sandbox
+from montfleet_core.protocol.devices import DeviceKind
+from montfleet_core.targets import Target
+
+_FIRST_VERSION_WITH_RELAXED_SIMD = 21
+
+
+class Node(LocalDevice):
+    def __init__(self, builder: Builder, *flags: str) -> None:
+        if not (program := shutil.which("node")):
+            raise DeviceUnavailable("node needs Node.js 18 or later on the PATH")
+        # Version managers put a script on the PATH, which needs an environment that a plan does not get.
+        asked = subprocess.run([program, "-p", "process.execPath+'\\n'+process.version"], capture_output=True)
+        if asked.returncode:
+            raise DeviceUnavailable(f"node does not start: {asked.stderr.decode(errors='replace')}")
+        program, version = asked.stdout.decode().splitlines()
+        if int(version[1:].split(".")[0]) < _FIRST_VERSION_WITH_RELAXED_SIMD:
+            flags += ("--experimental-wasm-relaxed-simd",)
+        self._command: list[str | Path] = [program, *V8_OPTIMISE_AT_ONCE, *flags, HARNESS_FOLDER / "node.js"]
+        probed = self._start(b"", START_SECONDS)
+        if probed.status:
+            raise DeviceUnavailable(f"node {version} cannot run the harness: {probed.log}")
+        probe = Probe.model_validate_json(probed.output)
+        self.info = describe(builder, "node", DeviceKind.RUNTIME, Target.WASM32, probe.features, node=version)
+
+    def run(self, plan: Plan) -> Answer:
+        seconds = allowed_seconds(plan)
+        return answer_of(plan, self._start(plan.encode(), seconds), seconds)
+
+    def _start(self, plan: bytes, seconds: float) -> Exit:
+        # A module with no imports can reach nothing but its own memory, so the engine is the sandbox.
+        return Sandbox(None).run(self._command, stdin=plan, cpu_seconds=seconds)

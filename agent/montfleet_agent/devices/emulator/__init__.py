@@ -1,0 +1,1 @@
+"""Other CPUs under qemu. They check builds, and give no times."""

@@ -1,0 +1,29 @@
+"""Enters the installed libraries in a run of rankings. They are ranked, but never judged: no branch can change them."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from montfleet_agent.engine.workbench import Workbench
+from montfleet_core.judging.checks import Status
+from montfleet_core.suite.cases import Task
+from montfleet_core.suite.kernels import Recipe
+
+_log = logging.getLogger(__name__)
+
+
+def library_entries(workbench: Workbench, entries: Mapping[Recipe, Sequence[Task]]) -> dict[Recipe, list[Task]]:
+    """Like for like: a library takes on the tasks of the sound kernels of its field and kind, lazy or reduced."""
+    contested: dict[tuple[str, bool], dict[Task, None]] = defaultdict(dict)
+    for recipe, tasks in entries.items():
+        contested[_kind(recipe)] |= dict.fromkeys(task for task in tasks if workbench[recipe].at(task).build)
+    rivals = {recipe: list(contested[_kind(recipe)]) for recipe in workbench.libraries if contested[_kind(recipe)]}
+    workbench.check(rivals, will_time=lambda _: True)
+    for recipe in rivals:
+        if (outcome := workbench[recipe].outcome).status in (Status.WRONG, Status.FAILED):
+            _log.warning("%s is left out on %s: %s", recipe, workbench.device.info.name, outcome.reason)
+    return rivals
+
+
+def _kind(recipe: Recipe) -> tuple[str, bool]:
+    return recipe.field.name, recipe.variant.is_lazy

@@ -1,0 +1,1 @@
+"""Names the fastest correct kernel, and exports it."""

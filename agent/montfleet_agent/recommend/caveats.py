@@ -1,0 +1,50 @@
+"""What to know before a kernel takes the place of an ordinary multiplication on 64-bit limbs."""
+
+import math
+from collections.abc import Iterator
+
+from montfleet_core.suite.contract import Contract
+from montfleet_core.suite.manifest import Reduction, Variant
+
+USUAL_LIMB_BITS = 64
+
+_ON_BRANCHES = {
+    Reduction.BRANCH_FREE: '"Branch-free" is the manifest\'s word, and no proof of constant time. Nothing checked it.',
+    Reduction.BRANCHING: "It branches on its values, so it is not for secrets.",
+    Reduction.REDUCED: "Its manifest does not claim that it is branch-free.",
+    Reduction.LAZY: "Its manifest does not claim that it is branch-free.",
+}
+
+
+def caveats(variant: Variant, contract: Contract) -> Iterator[str]:
+    settings, layout = variant.settings, contract.layout
+    if variant.reduction is Reduction.LAZY:
+        yield f"It is lazy: results are below {bound(contract.output_limit, contract)}, and not fully reduced."
+    if not contract.chains:
+        yield "A result may be too large to be an operand: reduce it first."
+    if settings.element:
+        yield "It has its own element type. Values must be packed and unpacked, which was not timed."
+    if settings.lanes > 1:
+        yield f"It works on {settings.lanes} independent values at once, in lanes. A batch's time assumes all are used."
+    if layout.limb_bits != USUAL_LIMB_BITS:
+        yield f"Its limbs have {layout.limb_bits} bits, not {USUAL_LIMB_BITS}."
+    bits, usual_bits = layout.limb_bits * layout.limbs, _whole_limbs(layout.modulus.bit_length())
+    if bits != usual_bits:
+        yield f"Its R is 2^{bits}, not the usual 2^{usual_bits}, so its Montgomery form is not that of other libraries."
+    if needs := [f"{', '.join(features)} on {target}" for target, features in settings.targets.items() if features]:
+        yield f"It needs CPU features, and does not test for them: {'; '.join(needs)}."
+    yield _ON_BRANCHES[variant.reduction]
+
+
+def bound(limit: int, contract: Contract) -> str:
+    """Exactly, and as a multiple of p if it is one."""
+    modulus = contract.layout.modulus
+    if limit == contract.layout.radix:
+        return "R"
+    if limit % modulus:
+        return f"{limit:#x} (about {limit / modulus:.3g}p)"
+    return "p" if limit == modulus else f"{limit // modulus}p"
+
+
+def _whole_limbs(bits: int) -> int:
+    return math.ceil(bits / USUAL_LIMB_BITS) * USUAL_LIMB_BITS

@@ -1,0 +1,148 @@
+"""From rankings on several devices to one kernel: that whose worst slow-down, against each device's best, is least."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from montfleet_core.errors import UserError
+from montfleet_core.judging.checks import Status
+from montfleet_core.judging.ranking import TIE_MARGIN
+from montfleet_core.model import Model
+from montfleet_core.reports.rows import BenchRow
+from montfleet_core.suite.cases import form_name, is_library
+from montfleet_core.suite.kernels import Recipe, Suite
+from montfleet_core.suite.manifest import Reduction
+from montfleet_core.suite.selection import Selection
+
+
+class NoChoice(UserError):
+    pass
+
+
+class Form(Model):
+    """A variant of a kernel."""
+
+    kernel: str
+    variant: str
+
+    @classmethod
+    def of(cls, row: BenchRow) -> "Form":
+        return cls(kernel=row.kernel, variant=row.variant)
+
+    def __str__(self) -> str:
+        return form_name(self.kernel, self.variant)
+
+
+class Cost(Model):
+    """A kernel's time on one device, beside that of the device's own best."""
+
+    device: str
+    ns_per_op: float
+    best: Form
+    best_ns_per_op: float
+    slowdown: float  # 0.01 means 1% slower.
+
+
+class Choice(Model):
+    winner: Form
+    costs: list[Cost]  # On each device that gives times.
+    checked_on: list[str]  # The emulators, which give none.
+    tied_with: list[Form]
+    eligible: int
+    reductions: list[Reduction]  # Those among the eligible.
+
+
+class Pool(Model):
+    """Which reductions may compete, beside the branch-free one."""
+
+    branching: bool = False
+    lazy: bool = False
+
+    def admits(self, reduction: Reduction) -> bool:
+        if reduction is Reduction.LAZY:
+            return self.lazy
+        return self.branching or reduction is Reduction.BRANCH_FREE  # `reduced` gives no word on branches.
+
+    def candidates(self, suite: Suite, selection: Selection) -> dict[Form, Recipe]:
+        """On the selection's one field. A kernel that is asked for by name is never left out for its reduction."""
+        selection.check_names(suite)
+        by_kernel = defaultdict(list)
+        for recipe in filter(selection.allows, suite.recipes.values()):
+            by_kernel[recipe.kernel].append(recipe)
+        if not by_kernel:
+            raise UserError(f"{' and '.join(selection.kernels)}: no variant is named {' or '.join(selection.variants)}")
+        found = []
+        for recipes in by_kernel.values():
+            named = [recipe for recipe in recipes if selection.kernels and selection.features(recipe)]
+            found += [recipe for recipe in recipes if self.admits(recipe.variant.reduction)] or named
+        if not found:
+            raise UserError(
+                'no kernel here declares reduction = "branch-free": '
+                "widen the pool with --allow-branching or --allow-lazy, or name one with --kernel"
+            )
+        return {Form(kernel=recipe.kernel.name, variant=recipe.variant.name): recipe for recipe in found}
+
+
+def choose(rows: Sequence[BenchRow], passed_over: Mapping[Form, str]) -> Choice:
+    """The rows share a field and a task. A form that is passed over cannot win, but can be a device's best."""
+    devices = list(dict.fromkeys(row.device for row in rows))
+    sound = [row for row in rows if row.status is Status.OK and not is_library(row.kernel)]
+    by_form: dict[Form, dict[str, BenchRow]] = defaultdict(dict)
+    for row in sound:
+        by_form[Form.of(row)][row.device] = row
+    eligible = {form: own for form, own in by_form.items() if len(own) == len(devices) and form not in passed_over}
+    if not eligible:
+        reasons = "".join(f". Passed over {form}: {reason}" for form, reason in passed_over.items())
+        raise NoChoice(f"nothing to recommend: no eligible kernel passed the gate on {' and '.join(devices)}{reasons}")
+
+    bests = {
+        device: min(timed, key=_time)
+        for device in devices
+        if (timed := [row for row in sound if row.device == device and row.ns_per_op is not None])
+    }
+    if not bests and len(eligible) > 1:
+        raise NoChoice(
+            f"{len(eligible)} kernels passed the gate, but an emulator gives no time to choose by: "
+            "add a real --device, or name one with --kernel and --variant"
+        )
+
+    def worst_first(form: Form) -> tuple[list[float], str]:
+        slowdowns = [cost.slowdown for cost in _costs(eligible[form], bests)]
+        return sorted(slowdowns, reverse=True), str(form)
+
+    winner, *rivals = sorted(eligible, key=worst_first)
+    return Choice(
+        winner=winner,
+        costs=_costs(eligible[winner], bests),
+        checked_on=[device for device in devices if device not in bests],
+        tied_with=[rival for rival in rivals if not _is_behind(eligible[rival], eligible[winner], bests)],
+        eligible=len(eligible),
+        reductions=[each for each in Reduction if any(own[devices[0]].reduction is each for own in eligible.values())],
+    )
+
+
+def _time(row: BenchRow) -> float:
+    return row.ns_per_op or math.inf
+
+
+def _costs(own: Mapping[str, BenchRow], bests: Mapping[str, BenchRow]) -> list[Cost]:
+    return [
+        Cost(
+            device=device,
+            ns_per_op=_time(own[device]),
+            best=Form.of(best),
+            best_ns_per_op=_time(best),
+            slowdown=_time(own[device]) / _time(best) - 1,
+        )
+        for device, best in bests.items()
+    ]
+
+
+def _is_behind(rival: Mapping[str, BenchRow], winner: Mapping[str, BenchRow], bests: Mapping[str, BenchRow]) -> bool:
+    """Whether its worst case is beyond the winner's by more than the margin of a tie, and by more than noise."""
+    best_ns = {device: _time(best) for device, best in bests.items()}
+    rival_worst = max(_time(rival[device]) / ns for device, ns in best_ns.items())
+    winner_worst = max(_time(winner[device]) / ns for device, ns in best_ns.items())
+    rival_at_least = max((rival[device].ns_low or 0) / ns for device, ns in best_ns.items())
+    winner_at_most = max((winner[device].ns_high or math.inf) / ns for device, ns in best_ns.items())
+    return math.log(rival_worst / winner_worst) > TIE_MARGIN and rival_at_least > winner_at_most

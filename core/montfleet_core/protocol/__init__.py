@@ -1,0 +1,1 @@
+"""What agents, the server and clients send each other."""

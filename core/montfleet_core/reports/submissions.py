@@ -1,0 +1,67 @@
+"""A submission's report, as the API gives it."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.model import Model
+from montfleet_core.reports.rows import CompareRow
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def is_over(self) -> bool:
+        return self not in (State.QUEUED, State.RUNNING)
+
+
+class JobReport(Model):
+    id: int
+    device: str
+    purpose: str
+    state: str
+    activity: str
+    error: str | None
+
+
+class Receipt(Model):
+    id: int
+    state: State
+    url: str
+    project: str
+    ref: str
+    head: str
+    base: str | None
+    subject: str
+    trigger: str
+    on_main: bool
+    awaits_approval: bool
+    error: str | None
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class Report(Receipt):
+    jobs: list[JobReport]
+    counts: dict[Verdict, int]
+    results: list[CompareRow]  # Worst first.
+
+    @property
+    def has_fault(self) -> bool:
+        return any(verdict.is_bad for verdict in self.counts)
+
+    @property
+    def headline(self) -> str:
+        """One line that counts what was not measured too."""
+        if self.awaits_approval:
+            return "waiting for an admin to approve this commit"
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items())
+        if self.state is State.DONE:
+            return counts
+        status = f"{self.state}: {self.error}" if self.error else str(self.state)
+        return f"{status} ({counts})" if counts else status

@@ -1,0 +1,1 @@
+"""What users write: manifests, formulas, fields and sources, from a folder or from git."""

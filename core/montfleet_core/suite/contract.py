@@ -1,0 +1,109 @@
+"""A contract: what one variant of a kernel promises on one field, with every formula worked out."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from montfleet_core.errors import UserError
+from montfleet_core.suite.fields import MAX_MODULUS_BITS, Field
+from montfleet_core.suite.formula import MAX_ITEMS, FormulaError, evaluate
+from montfleet_core.suite.layout import Layout
+from montfleet_core.suite.manifest import Reduction, Variant
+
+MAX_OUTPUT_BOUND = 64
+
+# An integer becomes a macro in kernel.h, and a list an array of limb_t with one or two dimensions.
+Constant = int | list[int] | list[list[int]]
+
+
+@dataclass(frozen=True)
+class Contract:
+    layout: Layout
+    input_limit: int  # Operands are below this,
+    output_limit: int  # and results below this.
+    constants: Mapping[str, Constant]
+
+    @property
+    def chains(self) -> bool:
+        """Whether a result is always fit to be an operand."""
+        return self.output_limit <= self.input_limit
+
+    @property
+    def takes_full_width(self) -> bool:
+        return self.input_limit == self.layout.radix
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why a variant cannot serve a field."""
+
+    reason: str
+
+
+class _Scope:
+    """The names that a manifest's formulas see. It blames the file and key for a formula that fails."""
+
+    def __init__(self, manifest_path: str, field: Field, limb_bits: int) -> None:
+        self.names: dict[str, Any] = {"p": field.modulus, "w": limb_bits, "D": 1 << limb_bits}
+        self._manifest_path, self._field = manifest_path, field
+
+    def fault(self, key: str, problem: object) -> UserError:
+        return UserError(f"{self._manifest_path}: {key}: {problem} (for {self._field.name})")
+
+    def value(self, key: str, formula: str) -> Any:
+        try:
+            return evaluate(formula, self.names)
+        except FormulaError as error:
+            raise self.fault(key, error) from None
+
+    def limit(self, key: str, formula: str) -> int:
+        bound = self.value(key, formula)
+        if not isinstance(bound, int | Fraction) or bound < 1:
+            raise self.fault(key, "a bound is a multiple of p, and at least 1")
+        return math.ceil(bound * int(self.names["p"]))
+
+
+def derive_contract(manifest_path: str, variant: Variant, field: Field) -> Contract | Refusal:
+    settings, scope = variant.settings, _Scope(manifest_path, field, variant.limb_bits)
+    limbs = scope.value("limbs", settings.limbs)
+    if type(limbs) is not int or not 1 <= limbs <= 2 * MAX_MODULUS_BITS // variant.limb_bits:
+        raise scope.fault("limbs", f"must be a whole number, for at most {2 * MAX_MODULUS_BITS} bits in all")
+    layout = Layout(field.modulus, variant.limb_bits, limbs)
+    if field.modulus > layout.radix:
+        return Refusal(f"the modulus does not fit {limbs} limbs")
+
+    is_lazy = variant.reduction is Reduction.LAZY
+    scope.names |= {"n": limbs, "R": layout.radix, "lazy": is_lazy, "limbs": layout.split}
+    for name, formula in settings.constants.items():
+        scope.names[name] = scope.value(f"constants.{name}", formula)
+    for reason, condition in settings.requires.items():
+        if not scope.value(f"requires.{reason}", condition):
+            return Refusal(reason)
+
+    if is_lazy:
+        input_limit = scope.limit("lazy.input_bound", settings.lazy.input_bound)
+        output_limit = scope.limit("lazy.output_bound", settings.lazy.output_bound)
+    else:
+        input_limit, output_limit = scope.limit("input_bound", settings.input_bound), field.modulus
+    if output_limit > MAX_OUTPUT_BOUND * field.modulus:
+        return Refusal(f"a lazy result may pass {MAX_OUTPUT_BOUND}p, the most that is checked")
+    if output_limit > layout.radix:
+        return Refusal(f"too few spare bits: a lazy result of {output_limit / field.modulus:.3g}p would pass R")
+
+    exported = {name: scope.names[name] for name in settings.constants if name.isupper()}
+    for name, constant in exported.items():
+        if not _is_exportable(constant, layout):
+            raise scope.fault(f"constants.{name}", "must be a 64-bit integer, limbs(...) or a list of those")
+    return Contract(layout, min(input_limit, layout.radix), output_limit, exported)
+
+
+def _is_exportable(constant: object, layout: Layout) -> bool:
+    def is_row(row: object) -> bool:
+        words = row if isinstance(row, list) else []
+        return bool(words) and all(isinstance(word, int) and 0 <= word < 2**layout.word_bits for word in words)
+
+    if isinstance(constant, list):
+        return is_row(constant) or (0 < len(constant) <= MAX_ITEMS and all(map(is_row, constant)))
+    return isinstance(constant, int) and -(2**63) < constant < 2**64

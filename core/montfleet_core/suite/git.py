@@ -1,0 +1,136 @@
+"""Reads commits and suites from a git repository on disk, without a checkout."""
+
+import io
+import os
+import re
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from montfleet_core.errors import UserError
+from montfleet_core.suite.borrowing import borrowed_paths, missing_path, seen_from
+from montfleet_core.suite.bundle import Bundle, check_size, is_hidden
+
+TIMEOUT_SECONDS = 600
+_SYMLINK_MODE = "120000"
+
+
+class GitError(UserError):
+    pass
+
+
+@dataclass(frozen=True)
+class CommitInfo:
+    sha: str
+    subject: str
+    author: str
+    committed_at: datetime
+
+
+@dataclass(frozen=True)
+class Repository:
+    path: Path
+
+    @classmethod
+    def containing(cls, folder: Path) -> Self | None:
+        try:
+            return cls(Path(cls(folder).text("rev-parse", "--show-toplevel")))
+        except (GitError, FileNotFoundError):
+            return None
+
+    def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        try:
+            return subprocess.run(
+                ["git", "--literal-pathspecs", "-C", self.path, *arguments],
+                input=stdin,
+                env={**os.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **(env or {})},
+                capture_output=True,
+                timeout=TIMEOUT_SECONDS,
+                check=True,
+            ).stdout
+        except subprocess.CalledProcessError as error:
+            raise GitError(error.stderr.decode(errors="replace").strip()) from None
+        except subprocess.TimeoutExpired:
+            raise GitError(f"git {arguments[0]} took over {TIMEOUT_SECONDS} seconds") from None
+
+    def text(self, *arguments: str) -> str:
+        return self.run(*arguments).decode(errors="replace").strip()
+
+    def find(self, ref: str) -> str | None:
+        """The full hash of the commit that a ref names."""
+        try:
+            sha = self.text("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        except GitError:
+            return None
+        return sha if sha.isalnum() else None  # `^main` verifies too, as an exclusion.
+
+    def resolve(self, ref: str) -> str:
+        if sha := self.find(ref):
+            return sha
+        raise UserError(f"unknown ref {ref!r}: the repository has no branch, tag or commit of that name")
+
+    def main_branch(self) -> str:
+        """The branch that others fork from."""
+        remote_default = self.text("for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/origin/HEAD")
+        for name in "main", "master", remote_default:
+            if name and (self.find(f"refs/heads/{name}") or self.find(f"refs/remotes/origin/{name}")):
+                return name
+        return self.text("branch", "--show-current") or "main"
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        try:
+            return self.text("merge-base", one, other)
+        except GitError:
+            return None
+
+    def first_parents(self, sha: str) -> list[str]:
+        """The commit's first-parent ancestry, from the root to itself."""
+        return self.text("rev-list", "--first-parent", "--reverse", sha, "--").split()
+
+    def describe(self, sha: str) -> CommitInfo:
+        seconds, author, subject = self.text("log", "-1", "--format=%ct%x00%an%x00%s", sha, "--").split("\0", 2)
+        return CommitInfo(sha, subject, author, datetime.fromtimestamp(int(seconds), UTC))
+
+    def bundle(self, sha: str, folder: str) -> Bundle:
+        """The suite as the commit has it, with what it borrows, or an empty bundle."""
+        files = self.files(sha, folder)
+        if not (borrowed := borrowed_paths(files, folder)):
+            return Bundle(files)
+        for path in borrowed:
+            if not self.text("ls-tree", sha, "--", path):
+                raise missing_path(folder, path)
+        return Bundle(self.files(sha, folder, *borrowed))
+
+    def files(self, sha: str, folder: str, *others: str) -> dict[str, bytes]:
+        """Those under the folder and the other paths, as the folder reaches them. Links stay within the commit."""
+        paths, links, sizes = list[str](), list[str](), list[int]()
+        for entry in self.run("ls-tree", "-r", "-l", "-z", sha, "--", folder, *others).split(b"\0")[:-1]:
+            details, path = os.fsdecode(entry).split("\t", 1)
+            mode, kind, _, size = details.split()
+            if kind == "blob" and path != folder and not is_hidden(seen_from(folder, path).replace("../", "")):
+                (links if mode == _SYMLINK_MODE else paths).append(path)
+                sizes.append(int(size))
+        check_size(folder, sizes)
+        names = {seen_from(folder, path): path for path in paths + links}
+        Bundle(dict.fromkeys(names, b""))  # Refuses a name that would break a line.
+        requests = "".join(f"{sha}:{path}\n" for path in names.values()).encode()
+        if links:
+            headers = self.run("cat-file", "--batch-check=%(objectsize)", "--follow-symlinks", stdin=requests)
+            check_size(folder, (int(line) for line in headers.splitlines() if line.isdigit()))
+        answers = io.BytesIO(self.run("cat-file", "--batch", "--follow-symlinks", stdin=requests))
+        files = {}
+        for name, path in names.items():
+            *_, kind, size = answers.readline().decode().split()
+            if kind != "blob":
+                raise UserError(f"{path}: a link in a suite must lead to a file in the repository")
+            files[name] = answers.read(int(size) + 1)[:-1]
+        return files
+
+
+def name_of_repository(address: str) -> str:
+    """A name that suits a project or a folder."""
+    last_part = re.split("[/:]", address.removesuffix("/.git").rstrip("/"))[-1].removesuffix(".git")
+    return re.sub("[^a-z0-9_.+-]+", "-", last_part.lower()).lstrip("_.+-")[:50] or "project"

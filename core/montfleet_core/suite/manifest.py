@@ -1,0 +1,167 @@
+"""`kernel.toml`: what a kernel declares about itself. docs/kernels.md describes each key."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictInt,
+    StringConstraints,
+    TypeAdapter,
+    model_validator,
+)
+
+from montfleet_core.errors import UserError
+from montfleet_core.model import AnyCase, Label, Model, Name, Text
+from montfleet_core.suite import formula
+from montfleet_core.suite.borrowing import RelativePath
+from montfleet_core.suite.tomlfile import read_toml
+from montfleet_core.targets import FEATURES, Target
+
+DEFAULT_VARIANT = "default"
+MAX_ENTRIES = 32
+
+
+class Reduction(StrEnum):
+    REDUCED = "reduced"  # Below p, with no word on how.
+    BRANCH_FREE = "branch-free"
+    BRANCHING = "branching"
+    LAZY = "lazy"
+
+
+def _as_formula(value: object) -> str:
+    formula.parse(text := str(value))
+    return text
+
+
+def _as_macro(value: object) -> object:
+    return str(int(value)) if isinstance(value, int) else value
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _as_table(targets: object) -> object:
+    names = _as_list(targets)
+    return {str(name): [] for name in names} if isinstance(names, list) else names
+
+
+def _check_features(targets: dict[Target, list[str]]) -> dict[Target, list[str]]:
+    for target, features in targets.items():
+        if unknown := [feature for feature in features if feature not in FEATURES[target]]:
+            raise ValueError(f"{target} has no feature {unknown[0]!r}: it has {', '.join(FEATURES[target])}")
+    return targets
+
+
+_OneOrMore = BeforeValidator(_as_list)
+Formula = Annotated[str, BeforeValidator(_as_formula)]
+Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=64)]
+MacroName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=64)]
+MacroValue = Annotated[str, StringConstraints(pattern=r"^[ -~]*$", max_length=255), BeforeValidator(_as_macro)]
+Targets = Annotated[
+    dict[Annotated[Target, AnyCase], Annotated[list[Name], _OneOrMore]],
+    BeforeValidator(_as_table),
+    AfterValidator(_check_features),
+]
+
+
+class _Table(Model):
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        folded = {key.lower(): value for key, value in table.items()}
+        if len(folded) < len(table):
+            raise ValueError("a key appears twice, in different letter case")
+        return folded
+
+
+class LazyBounds(_Table):
+    """Exclusive bounds, as multiples of p. The defaults are those of the textbook product."""
+
+    input_bound: Formula = "2 if 4 * p <= R else 1"
+    output_bound: Formula = "2"
+
+
+class Settings(_Table):
+    """The keys that stand at the top of a manifest, any of which a variant may override."""
+
+    description: Text = ""
+    limb_bits: Annotated[StrictInt, Field(ge=8, le=64)] | None = None
+    limbs: Formula = "ceil(bits(p) / w)"
+    fields: Annotated[list[Name], _OneOrMore, Field(min_length=1)] | None = None
+    targets: Targets = Field(default={target: [] for target in Target}, min_length=1)
+    square: StrictBool = False
+    batch: StrictBool = False
+    element: StrictBool = False
+    lanes: Annotated[StrictInt, Field(ge=1, le=16)] = 1
+    reduction: Annotated[list[Annotated[Reduction, AnyCase]], _OneOrMore] = Field(
+        default=[Reduction.REDUCED], min_length=1
+    )
+    input_bound: Formula = "1"
+    lazy: LazyBounds = LazyBounds()
+    textbook: StrictBool = True
+    constants: dict[Identifier, Formula] = Field(default={}, max_length=MAX_ENTRIES)
+    requires: dict[Label, Formula] = Field(default={}, max_length=MAX_ENTRIES)
+    defines: dict[MacroName, MacroValue] = Field(default={}, max_length=MAX_ENTRIES)
+
+    def overridden_by(self, variant: "Settings") -> "Settings":
+        changes = {key: getattr(variant, key) for key in variant.model_fields_set}
+        # The variant's constants come first, so that the kernel's formulas can take them as parameters.
+        changes["constants"] = variant.constants | self.constants | variant.constants
+        changes["requires"] = self.requires | variant.requires
+        changes["defines"] = self.defines | variant.defines
+        return self.model_copy(update=changes)
+
+
+class Manifest(Settings):
+    former_names: Annotated[list[Label], _OneOrMore] = Field(default=[], max_length=MAX_ENTRIES)
+    include: Annotated[list[RelativePath], _OneOrMore] = Field(default=[], max_length=MAX_ENTRIES)
+    sources: Annotated[list[RelativePath], _OneOrMore] = Field(default=[], max_length=MAX_ENTRIES)
+    variants: dict[Name, Settings] = Field(default={}, max_length=MAX_ENTRIES)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One form of a kernel: a `[variants]` table, or the manifest itself, under one reduction."""
+
+    name: str
+    settings: Settings
+    limb_bits: int
+    reduction: Reduction
+    table: str
+
+    @property
+    def is_lazy(self) -> bool:
+        return self.reduction is Reduction.LAZY
+
+    @property
+    def is_primary(self) -> bool:
+        """Whether it has the reduction that is listed first. Default selections rank only these."""
+        return self.reduction == self.settings.reduction[0]
+
+
+_MANIFEST = TypeAdapter(Manifest)
+
+
+def read_manifest(path: str, content: bytes) -> tuple[Manifest, dict[str, Variant]]:
+    manifest = read_toml(path, content, _MANIFEST)
+    tables = {name: manifest.overridden_by(table) for name, table in manifest.variants.items()}
+    variants = {}
+    for table, settings in (tables or {DEFAULT_VARIANT: manifest}).items():
+        where = f"{path}: variants.{table}." if tables else f"{path}: "
+        if settings.limb_bits is None:
+            raise UserError(f"{where}limb_bits: this key is required")
+        if settings.lanes > 1 and not settings.element:
+            raise UserError(f"{where}lanes: a kernel with several lanes needs `element = true`")
+        for position, reduction in enumerate(dict.fromkeys(settings.reduction)):
+            # The first reduction adds no suffix, so listing another one renames nothing.
+            name = table if position == 0 else f"{table}/{reduction}".removeprefix(f"{DEFAULT_VARIANT}/")
+            variants[name] = Variant(name, settings, settings.limb_bits, reduction, table)
+    return manifest, variants

@@ -1,0 +1,98 @@
+"""Selections: which of a suite's builds and cases a run covers."""
+
+from collections.abc import Collection
+from typing import Annotated
+
+from pydantic import Field
+
+from montfleet_core.errors import UserError, unknown_name
+from montfleet_core.model import AnyCase, Label, Model, Name
+from montfleet_core.operations import Op
+from montfleet_core.suite.cases import GENERATED_INPUTS, Case, Inputs, Task, Workload
+from montfleet_core.suite.fields import BUILT_IN_FIELDS, HEADLINE_FIELDS
+from montfleet_core.suite.kernels import Recipe, Suite
+from montfleet_core.suite.recordings import Recording
+
+MAX_FILTER_LENGTH = 256
+
+
+def _matches(name: str, wanted: Collection[str]) -> bool:
+    return not wanted or name.lower() in map(str.lower, wanted)
+
+
+class Filters(Model):
+    """What a user may ask for. An empty list leaves the choice to the default selection."""
+
+    kernels: list[Label] = Field(default=[], max_length=MAX_FILTER_LENGTH)
+    variants: list[Label] = Field(default=[], max_length=MAX_FILTER_LENGTH)
+    fields: list[Name] = Field(default=[], max_length=MAX_FILTER_LENGTH)
+    ops: list[Annotated[Op, AnyCase]] = Field(default=[], max_length=MAX_FILTER_LENGTH)
+    workloads: list[Annotated[Workload, AnyCase]] = Field(default=[], max_length=MAX_FILTER_LENGTH)
+    inputs: list[Annotated[Inputs, AnyCase]] = Field(default=[], max_length=MAX_FILTER_LENGTH)
+    full: bool = Field(default=False, description="Time every reduction, field and kind of input.")
+    operands: Recording | None = Field(default=None, description="The pairs for the inputs `recorded`.")
+
+
+class Selection(Filters):
+    cases: list[Case] = []  # Exactly these, when the service looks again at something that it has seen.
+
+    def check_names(self, *suites: Suite) -> None:
+        kernels = [kernel for suite in suites for kernel in suite.kernels.values()]
+        for kind, wanted, known in (
+            ("kernel", self.kernels, {kernel.name for kernel in kernels}),
+            ("variant", self.variants, {name for kernel in kernels for name in kernel.variants}),
+            ("field", self.fields, {name for suite in suites for name in suite.fields}),
+        ):
+            for name in wanted:
+                if not _matches(name, known):
+                    raise unknown_name(kind, name, known)
+        if (Inputs.RECORDED in self.inputs) != (self.operands is not None):
+            raise UserError("the inputs `recorded` and a file of operands go together")
+        if self.operands and not self.fields:
+            raise UserError(f"{self.operands.name}: name the field that these operands belong to")
+        if self.operands:
+            for field in (field for suite in suites for field in suite.fields.values() if field.name in self.fields):
+                self.operands.check_range(field)
+        if not self.tasks():
+            raise UserError("a chain forgets its inputs: only batches take inputs other than uniform")
+
+    def allows(self, recipe: Recipe) -> bool:
+        """Whether the filters let the recipe in at all."""
+        if self.cases:
+            return bool(self.tasks_for(recipe))
+        return (
+            _matches(recipe.kernel.name, self.kernels)
+            and _matches(recipe.variant.name, self.variants)
+            and (recipe.field.name in self.fields if self.fields else recipe.is_offered)
+        )
+
+    def features(self, recipe: Recipe) -> bool:
+        """Whether the recipe is timed in every run, and not just checked when it changes."""
+        has_variant = self.full or bool(self.cases or self.variants) or recipe.variant.is_primary
+        return self.allows(recipe) and has_variant and self.times_field(recipe)
+
+    def times_field(self, recipe: Recipe) -> bool:
+        name = recipe.field.name
+        is_named = bool(self.cases or self.fields or recipe.variant.settings.fields)
+        return self.full or is_named or name in HEADLINE_FIELDS or name not in BUILT_IN_FIELDS
+
+    def tasks(self) -> list[Task]:
+        inputs = self.inputs or (GENERATED_INPUTS if self.full else [Inputs.UNIFORM])
+        return [
+            Task(op=op, workload=workload, inputs=kind)
+            for op in dict.fromkeys(self.ops or Op)
+            for workload in dict.fromkeys(self.workloads or Workload)
+            for kind in dict.fromkeys(inputs)
+            if workload is Workload.BATCH or kind is Inputs.UNIFORM
+        ]
+
+    def tasks_for(self, recipe: Recipe) -> list[Task]:
+        if not self.cases:
+            return self.tasks()
+        names = recipe.kernel.name, *recipe.kernel.manifest.former_names
+        keys = [(name, recipe.variant.name, recipe.field.name) for name in names]
+        return list(dict.fromkeys(case.task for case in self.cases if case.recipe_key in keys))
+
+    @property
+    def has_every_kernel(self) -> bool:
+        return not (self.kernels or self.variants or self.cases)

@@ -1,0 +1,1 @@
+"""PostgreSQL: connections, what all tables share, the views, and the queue of background tasks."""

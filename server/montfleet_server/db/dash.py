@@ -1,0 +1,55 @@
+"""Reads the `dash` views. The API, the pages and Grafana all do, so they cannot disagree."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from sqlalchemy import Row, text
+from sqlalchemy.orm import Session
+
+from montfleet_server.db.tables import MAX_ID
+from montfleet_server.errors import NotFound
+
+Record: TypeAlias = Row[*tuple[Any, ...]]
+Records: TypeAlias = Sequence[Record]
+
+
+def rows(session: Session, query: str, where: Mapping[str, object] | None = None, **values: object) -> Records:
+    """`{where}` in the query becomes a test of each column that has a value, or a list of values."""
+    given = {column: value for column, value in (where or {}).items() if value not in (None, "")}
+    tests = [f"{name} = ANY(:{name})" if isinstance(given[name], list) else f"{name} = :{name}" for name in given]
+    return session.execute(text(query.format(where=" AND ".join(tests) or "true")), given | values).all()
+
+
+def one(session: Session, view: str, noun: str, number: int) -> Record:
+    for row in rows(session, f"SELECT * FROM dash.{view} WHERE id = :id", id=number):
+        return row
+    raise NotFound(f"there is no {noun} {number}")
+
+
+def choices(session: Session, view: str, columns: Sequence[str], where: Mapping[str, object]) -> dict[str, list[str]]:
+    """The values that each column takes, for a page's filters."""
+    names = ", ".join(columns)
+    found = rows(session, f"SELECT {names} FROM dash.{view} WHERE {{where}} GROUP BY GROUPING SETS ({names})", where)
+    return {name: sorted(row[index] for row in found if row[index]) for index, name in enumerate(columns)}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One page of a longer list."""
+
+    rows: Records
+    number: int
+    has_more: bool
+
+
+def sheet(session: Session, query: str, where: Mapping[str, object], number: int, size: int) -> Sheet:
+    found = rows(session, f"{query} LIMIT {size + 1} OFFSET :skipped", where, skipped=(number - 1) * size)
+    return Sheet(found[:size], number, len(found) > size)
+
+
+def newest(session: Session, view: str, where: Mapping[str, object], size: int, before: int = MAX_ID) -> Sheet:
+    """For a list that grows without end, where an offset would grow slow."""
+    query = f"SELECT * FROM dash.{view} WHERE {{where}} AND id < :before ORDER BY id DESC"
+    found = rows(session, f"{query} LIMIT {size + 1}", where, before=before)
+    return Sheet(found[:size], 1, len(found) > size)

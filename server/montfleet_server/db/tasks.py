@@ -1,0 +1,44 @@
+"""Asks for background work. worker.py does it."""
+
+from enum import StrEnum
+
+import procrastinate
+from sqlalchemy import text
+from sqlalchemy.orm import Session
+
+
+class BackgroundTask(StrEnum):
+    """Each takes the id of one row, and is harmless to repeat."""
+
+    ANALYSE_JOB = "analyse_job"
+    WATCH_PROJECT = "watch_project"
+    ANNOUNCE_ALERTS = "announce_alerts"
+    DELIVER = "deliver"
+    JUDGE_PULL_REQUEST = "judge_pull_request"
+    REPORT_TO_GITHUB = "report_to_github"
+
+
+class TryLater(Exception):
+    """Another party is not ready. What the task wrote is kept, and it runs again."""
+
+    def __init__(self, reason: str, seconds: float | None = None) -> None:
+        super().__init__(reason)
+        self.seconds = seconds
+
+
+_QUEUE = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())  # Never opened: it borrows connections.
+
+
+def is_waiting(session: Session, task: BackgroundTask, subject: int) -> bool:
+    query = """select 1 from procrastinate_jobs
+               where status = 'todo' and task_name = :task and args->>'subject' = :subject"""
+    return session.scalar(text(query), {"task": task.value, "subject": str(subject)}) is not None
+
+
+def defer(session: Session, task: BackgroundTask, subject: int, *, seconds: int = 0) -> None:
+    """On the caller's transaction, so the task exists if and only if its cause was committed."""
+    connection = session.connection().connection.driver_connection
+    delay = {"seconds": seconds} if seconds else None
+    # A fetch may hang for minutes, and must not take up more than one of the workers while it does.
+    lock = f"{task} {subject}" if task is BackgroundTask.WATCH_PROJECT else None
+    _QUEUE.configure_task(task.value, connection=connection, schedule_in=delay, lock=lock).defer(subject=subject)

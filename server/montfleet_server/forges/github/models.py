@@ -1,0 +1,42 @@
+import secrets
+from datetime import datetime
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from montfleet_server.db.tables import Base, Entity
+from montfleet_server.projects.models import Project
+from montfleet_server.runs.models.submissions import Submission
+
+
+def new_marker() -> str:
+    return f"<!-- montfleet {secrets.token_hex(8)} -->"
+
+
+class GitHubLink(Base):
+    """Where a project's statuses and comments go."""
+
+    __tablename__ = "github_links"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    repository: Mapped[str]  # owner/name
+    api_url: Mapped[str]
+    token: Mapped[str]
+    error: Mapped[str | None]  # From the last call.
+
+
+class PullRequest(Entity):
+    __tablename__ = "pull_requests"
+    __table_args__ = (UniqueConstraint("project_id", "number"),)
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    number: Mapped[int]
+    target_branch: Mapped[str]
+    is_open: Mapped[bool]
+    updated_at: Mapped[datetime]  # By GitHub's clock, since deliveries may come out of order.
+    submission_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"), index=True)  # The latest.
+    comment_id: Mapped[int | None]
+    marker: Mapped[str] = mapped_column(default=new_marker)  # Finds the comment if the answer to its POST was lost.
+
+    project: Mapped[Project] = relationship()
+    submission: Mapped[Submission | None] = relationship()

@@ -1,0 +1,63 @@
+"""Shows a submission on GitHub as it is now, so a late or repeated run does no harm."""
+
+from http import HTTPStatus
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.reports.markdown import summarise
+from montfleet_core.reports.submissions import Report, State
+from montfleet_server.forges.github.client import GitHub, Rejected
+from montfleet_server.forges.github.models import GitHubLink, PullRequest, new_marker
+from montfleet_server.runs.models.submissions import Submission
+from montfleet_server.runs.report import report_of
+from montfleet_server.settings import Settings
+
+
+def report_to_github(session: Session, settings: Settings, submission_id: int) -> None:
+    project_id = session.scalar(select(Submission.project_id).where(Submission.id == submission_id))
+    # The lock makes a project's calls one at a time, as GitHub asks, so an older state cannot overwrite a newer.
+    link = session.get(GitHubLink, project_id, with_for_update=True)
+    if link is None:
+        return
+    submission = session.get_one(Submission, submission_id)
+    report = report_of(session, submission, settings, *(verdict for verdict in Verdict if verdict.is_notable))
+    try:
+        with GitHub(link) as github:
+            if not _is_outdated(session, submission):
+                github.set_status(report.head, _state_of(report), report.headline, report.url)
+            if pull := session.scalar(select(PullRequest).where(PullRequest.submission_id == submission_id)):
+                _write_comment(github, pull, summarise(report))
+        link.error = None
+    except Rejected as error:
+        link.error = str(error)
+
+
+def _is_outdated(session: Session, submission: Submission) -> bool:
+    """A pull request may come back to a commit, and a commit has one status."""
+    alike = Submission.head_id == submission.head_id, Submission.ref == submission.ref, Submission.id > submission.id
+    return submission.state is State.CANCELLED and bool(session.scalar(select(exists().where(*alike))))
+
+
+def _state_of(report: Report) -> str:
+    if report.has_fault:
+        return "failure"
+    if not report.state.is_over:
+        return "pending"
+    return "success" if report.state is State.DONE else "error"
+
+
+def _write_comment(github: GitHub, pull: PullRequest, text: str) -> None:
+    if pull.comment_id is None:
+        ours = (comment["id"] for comment in github.comments(pull.number) if comment["body"].startswith(pull.marker))
+        pull.comment_id = next(ours, None)
+    if pull.comment_id is not None:
+        try:
+            return github.edit_comment(pull.comment_id, f"{pull.marker}\n{text}")
+        except Rejected as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+            pull.comment_id, pull.marker = None, new_marker()  # Others may have copied the old marker.
+    pull.comment_id = github.post_comment(pull.number, f"{pull.marker}\n{text}")
+    return None

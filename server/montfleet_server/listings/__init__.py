@@ -1,1 +1,0 @@
-"""The machine code of builds. The server never compiles, so agents send it."""

@@ -1,1 +1,0 @@
-"""Keeping the service running: health, metrics, logs, backups and retention."""

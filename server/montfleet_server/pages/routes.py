@@ -1,8 +1,0 @@
-from fastapi import APIRouter, Depends
-
-from montfleet_server.pages import actions, alerts, fleet, history, kernels, rankings, regressions, signing, submissions
-from montfleet_server.pages.visit import refuse_other_sites
-
-router = APIRouter(include_in_schema=False, dependencies=[Depends(refuse_other_sites)])
-for page in regressions, submissions, rankings, history, alerts, fleet, kernels, signing, actions:
-    router.include_router(page.router)

@@ -1,1 +1,0 @@
-"""Verdicts and rankings, computed as evidence arrives."""

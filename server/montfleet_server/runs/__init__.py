@@ -1,0 +1,1 @@
+"""Submissions, the jobs that devices lease, and the results that come back."""

@@ -1,0 +1,114 @@
+"""Leases: an agent holds one job at a time, for as long as it keeps reporting."""
+
+from datetime import timedelta
+
+from sqlalchemy import Select, and_, case, exists, select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from montfleet_core.protocol.devices import DeviceKind
+from montfleet_core.protocol.jobs import LEASE_SECONDS, Assignment, Directive, Ending, Release, Update
+from montfleet_core.suite.selection import Selection
+from montfleet_server.db.tables import now
+from montfleet_server.db.tasks import BackgroundTask, defer
+from montfleet_server.errors import Conflict, NotFound
+from montfleet_server.fleet.models import Agent, Availability, Device
+from montfleet_server.runs import jobs
+from montfleet_server.runs.ingest import answered_cases, record_findings
+from montfleet_server.runs.models.jobs import Job, JobState, LastServed
+from montfleet_server.runs.models.submissions import Submission
+from montfleet_server.runs.state import settle
+
+MAX_FAULTS = 5
+_KIND_ORDER = case({kind.value: rank for rank, kind in enumerate(DeviceKind)}, value=Device.kind)
+
+
+def _jobs_of(agent_id: int, state: JobState) -> Select[Job]:
+    return select(Job).join(Device).where(Device.agent_id == agent_id, Job.state == state, Job.finished_at.is_(None))
+
+
+def _ready_for(agent_id: int) -> Select[Job]:
+    return (
+        _jobs_of(agent_id, JobState.QUEUED)
+        .join(Submission)
+        .where(Device.is_offered, Device.duty == Availability.ACTIVE, Submission.is_trusted | Device.sandboxed)
+    )
+
+
+def claim(session: Session, agent_id: int) -> Assignment | None:
+    """The most urgent job; among equals, that of the project which has waited longest, and then the oldest."""
+    for dropped in session.scalars(_jobs_of(agent_id, JobState.RUNNING).with_for_update(of=Job)).all():
+        fault(session, dropped, "the agent restarted during the job")
+    job = session.scalar(
+        _ready_for(agent_id)
+        .outerjoin(LastServed, and_(LastServed.agent_id == agent_id, LastServed.project_id == Submission.project_id))
+        .order_by(Job.priority, LastServed.taken_at.nulls_first(), Submission.id, _KIND_ORDER, Job.id)
+        .limit(1)
+        .with_for_update(of=Job, skip_locked=True)
+    )
+    if job is None:
+        return None
+    job.attempt += 1
+    job.started_at, job.environment = now(), job.device.environment
+    _renew(job)
+    served = insert(LastServed).values(agent_id=agent_id, project_id=job.submission.project_id, taken_at=now())
+    session.execute(served.on_conflict_do_update("turns_pkey", set_={"taken_at": now()}))
+    settle(session, job.submission)
+    return Assignment(
+        job=job.id,
+        attempt=job.attempt,
+        device=job.device.local_name,
+        title=f"submission {job.submission_id}, {job.purpose} {job.head.short_sha}",
+        head=job.head.bundle_digest,
+        base=job.base and job.base.bundle_digest,
+        selection=Selection.model_validate(job.selection),
+        threshold=job.submission.threshold,
+        ranks=job.ranks,
+        answered=answered_cases(session, job),
+    )
+
+
+def held(session: Session, agent: Agent, job_id: int, attempt: int) -> Job:
+    """The job, locked. A lease that ran out is good until the job is claimed again, so an outage loses nothing."""
+    job = session.get(Job, job_id, with_for_update={"key_share": True})
+    if job is None or job.device.agent_id != agent.id:
+        raise NotFound(f"this agent has no job {job_id}")
+    if job.state not in (JobState.RUNNING, JobState.QUEUED):
+        raise Conflict(f"job {job_id} is {job.state}")
+    if attempt != job.attempt or not job.started_at:
+        raise Conflict(f"attempt {attempt} does not hold job {job_id}")
+    return job
+
+
+def report(session: Session, job: Job, update: Update) -> Directive:
+    record_findings(session, job, update.findings)
+    _renew(job)
+    job.activity = update.activity
+    more_urgent = _ready_for(job.device.agent_id).where(Job.priority < job.priority)
+    return Directive(should_yield=bool(session.scalar(select(exists(more_urgent)))))
+
+
+def release(session: Session, job: Job, message: Release) -> None:
+    if message.ending is Ending.DONE and job.submission.on_main:
+        job.state, job.lease_expires_at, job.activity, job.error = JobState.ANALYSING, None, "", None
+        defer(session, BackgroundTask.ANALYSE_JOB, job.id)
+    elif message.ending is Ending.DONE:
+        jobs.end(session, job, JobState.DONE)
+    elif message.ending is Ending.YIELDED:
+        jobs.enqueue(session, job)
+    elif job.state is JobState.RUNNING:
+        fault(session, job, message.error)
+
+
+def fault(session: Session, job: Job, error: str) -> None:
+    """The machine let the job down. A kernel's own failure is a result, and is never retried."""
+    job.faults += 1
+    job.error = error
+    if job.faults < MAX_FAULTS:
+        jobs.enqueue(session, job)
+    else:
+        jobs.end(session, job, JobState.FAILED, f"gave up after {job.faults} tries: {error}")
+
+
+def _renew(job: Job) -> None:
+    job.state, job.lease_expires_at = JobState.RUNNING, now() + timedelta(seconds=LEASE_SECONDS)

@@ -1,0 +1,85 @@
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.operations import Op
+from montfleet_core.suite.cases import Case, Inputs, Workload
+from montfleet_server.db.tables import Entity, Json, Timestamp
+from montfleet_server.runs.models.jobs import Job
+
+CASE_COLUMNS = tuple(Case.model_fields)
+
+
+class TaskColumns:
+    field: Mapped[str]
+    op: Mapped[Op]
+    workload: Mapped[Workload]
+    inputs: Mapped[Inputs]
+
+
+class CaseColumns(TaskColumns):
+    kernel: Mapped[str]
+    variant: Mapped[str]
+
+    @property
+    def case(self) -> Case:
+        return Case(**{column: getattr(self, column) for column in CASE_COLUMNS})
+
+
+class Result(CaseColumns, Entity):
+    """The verdict on one case in one job."""
+
+    __tablename__ = "results"
+    __table_args__ = (
+        UniqueConstraint("job_id", *CASE_COLUMNS, name="results_case_key"),
+        Index(None, "job_id", "verdict"),
+    )
+
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"))
+    verdict: Mapped[Verdict]
+    reason: Mapped[str]
+    change: Mapped[float | None]
+    change_low: Mapped[float | None]
+    change_high: Mapped[float | None]
+    ns_per_op: Mapped[float | None]
+    base_ns_per_op: Mapped[float | None]
+    build: Mapped[str | None]
+    base_build: Mapped[str | None]  # Only if the base was sound.
+    former_names: Mapped[list[str]]
+    log: Mapped[str]
+    counterexample: Mapped[Json | None]
+    conditions: Mapped[Json | None]
+    samples: Mapped[Json | None] = mapped_column(deferred=True)  # The launches that the verdict came from.
+
+
+class Reading(Entity):
+    """A device's health, each time that it reports a time."""
+
+    __tablename__ = "readings"
+    __table_args__ = (Index(None, "device_id", "taken_at"),)
+
+    device_id: Mapped[int] = mapped_column(ForeignKey("devices.id"))
+    taken_at: Mapped[Timestamp]
+    temperature_c: Mapped[float | None]
+    frequency_mhz: Mapped[float | None]
+    noise: Mapped[float]  # How far launches typically lie from their median. 0.01 means 1%.
+
+
+class Ranking(TaskColumns, Entity):
+    """One interleaved run of all the kernels on main, for one field and task."""
+
+    __tablename__ = "rankings"
+    __table_args__ = (
+        UniqueConstraint("job_id", "field", "op", "workload", "inputs"),
+        Index("rankings_current_idx", "project_id", "device_id", postgresql_where="is_current"),
+    )
+
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"))
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    device_id: Mapped[int] = mapped_column(ForeignKey("devices.id"))
+    is_current: Mapped[bool]
+    standings: Mapped[Json]  # {"rows": [...]}, as `bench --json` gives them.
+    samples: Mapped[Json | None] = mapped_column(deferred=True)
+    measured_at: Mapped[Timestamp]
+
+    job: Mapped[Job] = relationship()

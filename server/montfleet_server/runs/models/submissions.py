@@ -1,0 +1,55 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from montfleet_core.reports.submissions import State
+from montfleet_server.db.tables import Entity, Json, Timestamp
+from montfleet_server.projects.models import Commit, Project
+
+
+class Trigger(StrEnum):
+    PERSON = "person"
+    PULL_REQUEST = "pull-request"
+    PUSH = "push"
+    SCHEDULE = "schedule"
+    BACKFILL = "backfill"
+
+    @property
+    def comes_from_forge(self) -> bool:
+        """A person's own submission may be filtered, so it never sets a commit's status."""
+        return self in (Trigger.PULL_REQUEST, Trigger.PUSH)
+
+
+class Submission(Entity):
+    __tablename__ = "submissions"
+    __table_args__ = (Index(None, "project_id", "id"),)
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    ref: Mapped[str]
+    head_id: Mapped[int] = mapped_column(ForeignKey("commits.id"), index=True)
+    base_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
+    on_main: Mapped[bool]  # Only these enter the history.
+    trigger: Mapped[Trigger]
+    submitted_by: Mapped[str | None]
+    filters: Mapped[Json]  # Only those that differ from the defaults, so an unfiltered submission has {}.
+    threshold: Mapped[float]
+    is_trusted: Mapped[bool]
+    approved_by: Mapped[str | None]
+    state: Mapped[State] = mapped_column(default=State.QUEUED)
+    error: Mapped[str | None]
+    created_at: Mapped[Timestamp]
+    finished_at: Mapped[datetime | None]
+
+    project: Mapped[Project] = relationship()
+    head: Mapped[Commit] = relationship(foreign_keys=head_id)
+    base: Mapped[Commit | None] = relationship(foreign_keys=base_id)
+
+    @property
+    def awaits_approval(self) -> bool:
+        return not (self.is_trusted or self.approved_by or self.state.is_over)
+
+    @property
+    def path(self) -> str:
+        return f"/submissions/{self.id}"

@@ -1,0 +1,167 @@
+"""Turns a ref into a submission with a job for each device."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pydantic import Base64Bytes, Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from montfleet_core.errors import UserError
+from montfleet_core.model import Label, Line, Name
+from montfleet_core.protocol.jobs import Ranks
+from montfleet_core.reports.submissions import State
+from montfleet_core.suite.bundle import Bundle, check_size
+from montfleet_core.suite.selection import MAX_FILTER_LENGTH, Filters, Selection
+from montfleet_server.access.models import Role, Token
+from montfleet_server.fleet.agents import choose_devices
+from montfleet_server.fleet.models import Device
+from montfleet_server.projects.commits import ProjectCommits, suite_if_sound, suite_of
+from montfleet_server.projects.models import Commit
+from montfleet_server.runs.jobs import add_job
+from montfleet_server.runs.models.jobs import Priority
+from montfleet_server.runs.models.results import Ranking
+from montfleet_server.runs.models.submissions import Submission, Trigger
+from montfleet_server.runs.state import finish, tell_forge
+
+_PRIORITIES = {
+    Trigger.PERSON: Priority.PERSON,
+    Trigger.PULL_REQUEST: Priority.PERSON,
+    Trigger.PUSH: Priority.PUSH,
+    Trigger.SCHEDULE: Priority.SCHEDULE,
+    Trigger.BACKFILL: Priority.BACKFILL,
+}
+
+
+class SubmissionRequest(Filters):
+    ref: Label = Field(description="A branch, tag or commit.")
+    project: Name | None = Field(default=None, description="Needed only if there are several.")
+    base: Label | None = Field(default=None, description="By default, the merge base with main.")
+    repo: Line | None = Field(default=None, description="The fork that has the ref.")
+    devices: list[Label] = Field(default=[], max_length=MAX_FILTER_LENGTH, description="Devices, agents or labels.")
+    worktree: dict[str, Base64Bytes] | None = Field(
+        default=None, description="A suite's files by path, to judge in the place of `ref`, which then gives the base."
+    )
+
+
+@dataclass
+class Question:
+    """What a submission asks, with its commits pinned."""
+
+    ref: str
+    head: Commit
+    base: Commit | None
+    on_main: bool
+    trigger: Trigger
+    selection: Selection = field(default_factory=Selection)
+    asked_by: str | None = None
+    trusts_head: bool | None = None  # By default, if a branch or tag of the project has it.
+
+
+def submit(commits: ProjectCommits, request: SubmissionRequest, token: Token) -> Submission:
+    """Raises UserError for anything that can be known to be wrong before a device starts."""
+    devices = choose_devices(commits.session, request.devices)
+    commits.refresh()
+    mirror, main = commits.mirror, commits.project.main_branch
+    sha = mirror.resolve_in_fork(request.repo, request.ref) if request.repo else mirror.resolve(request.ref, main)
+    head = commits.pin(sha)
+    is_other_branch = request.ref != main and mirror.is_branch(request.ref)
+    is_private = request.base or request.repo or request.worktree is not None or request.operands
+    on_main = head.position is not None and not (is_private or is_other_branch)
+    if request.base:
+        base: Commit | None = commits.pin(mirror.resolve(request.base, main))
+    else:
+        base = base_on_main(commits.session, head) if on_main else fork_point(commits, head, commits.tip)
+    selection = Selection.model_validate(request.model_dump(include=set(Filters.model_fields)))
+    question = Question(request.ref, head, base, on_main, Trigger.PERSON, selection, token.name)
+    if request.worktree is not None:
+        check_size("worktree", map(len, request.worktree.values()))
+        question.ref, question.head = "working tree", commits.pin_upload(Bundle(request.worktree), token.name)
+        question.trusts_head = token.role is Role.ADMIN  # Who could add any repository anyway.
+    return ask(commits, question, devices)
+
+
+def fork_point(commits: ProjectCommits, head: Commit, target: str) -> Commit:
+    if sha := commits.mirror.repository.merge_base(target, head.sha):
+        return commits.pin(sha)
+    raise UserError(f"{head.short_sha} shares no history with {commits.project.main_branch}: name a base")
+
+
+def base_on_main(session: Session, head: Commit) -> Commit | None:
+    """The nearest ancestor that was submitted in full, or else at all. Anchors cover what it left unanswered."""
+    return session.scalar(
+        select(Commit)
+        .join(Submission, Submission.head_id == Commit.id)
+        .where(Commit.project_id == head.project_id, Commit.position < head.order, Submission.on_main)
+        .where(Submission.state.not_in([State.FAILED, State.CANCELLED]))
+        .order_by(Submission.filters != {}, Commit.position.desc())
+        .limit(1)
+    )
+
+
+def ask(commits: ProjectCommits, question: Question, devices: Sequence[Device]) -> Submission:
+    session, project, head, base = commits.session, commits.project, question.head, question.base
+    suites = suite_of(project, head), suite_if_sound(project, base) if base else None
+    question.selection.check_names(*filter(None, suites))
+    submission = _describe(commits, question)
+    if not submission.is_trusted:
+        devices = [device for device in devices if device.sandboxed]
+    if not devices:
+        raise UserError(
+            "no device has joined yet: add one with `montfleet devices add NAME`"
+            if submission.is_trusted
+            else "this commit is on no branch or tag of the project, and none of these devices can sandbox it"
+        )
+    session.add(submission)
+    session.flush()
+    ranked = set(session.scalars(select(Ranking.device_id).where(Ranking.is_current, Ranking.project_id == project.id)))
+    for device in devices:
+        add_job(
+            session,
+            submission,
+            device,
+            head=head,
+            base=base,
+            selection=question.selection,
+            priority=_PRIORITIES[question.trigger],
+            ranks=_ranks(question, is_ranked=device.id in ranked),
+        )
+    tell_forge(session, submission)
+    return submission
+
+
+def ask_unattended(commits: ProjectCommits, question: Question, devices: Sequence[Device]) -> Submission:
+    """Nobody is there to read an error, so it becomes a failed submission."""
+    try:
+        return ask(commits, question, devices)
+    except UserError as error:
+        submission = _describe(commits, question)
+        commits.session.add(submission)
+        commits.session.flush()
+        finish(commits.session, submission, State.FAILED, str(error))
+        return submission
+
+
+def _describe(commits: ProjectCommits, question: Question) -> Submission:
+    is_trusted = commits.mirror.is_trusted
+    trusts_head = is_trusted(question.head.sha) if question.trusts_head is None else question.trusts_head
+    return Submission(
+        project_id=commits.project.id,
+        ref=question.ref,
+        head_id=question.head.id,
+        base_id=question.base and question.base.id,
+        on_main=question.on_main,
+        trigger=question.trigger,
+        submitted_by=question.asked_by,
+        filters=question.selection.model_dump(mode="json", exclude_defaults=True, exclude={"operands"}),
+        threshold=commits.project.threshold,
+        is_trusted=trusts_head and (question.base is None or is_trusted(question.base.sha)),
+    )
+
+
+def _ranks(question: Question, is_ranked: bool) -> Ranks:
+    if not question.on_main:
+        return Ranks.NEW_KERNELS
+    if question.trigger is Trigger.SCHEDULE or not is_ranked:
+        return Ranks.EVERYTHING
+    return Ranks.CHANGED_FIELDS

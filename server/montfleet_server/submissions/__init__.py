@@ -1,1 +1,0 @@
-"""Requests to judge a head against a base."""

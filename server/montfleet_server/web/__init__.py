@@ -1,0 +1,1 @@
+"""HTTP. It parses requests and shows answers; the layers below decide."""

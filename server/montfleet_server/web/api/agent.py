@@ -1,0 +1,111 @@
+"""What agents call. An agent can touch only the jobs that it holds."""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from sqlalchemy.orm import Session, sessionmaker
+
+from montfleet_core.protocol.jobs import (
+    MAX_WAIT_SECONDS,
+    Assignment,
+    Credentials,
+    Directive,
+    Inventory,
+    Release,
+    Update,
+)
+from montfleet_server.errors import NotFound
+from montfleet_server.fleet import agents
+from montfleet_server.fleet.models import Agent
+from montfleet_server.runs import devices, leases
+from montfleet_server.web.endpoints import Db, Id
+from montfleet_server.web.guards import Secret
+
+router = APIRouter(prefix="/agent", tags=["agent"])
+
+
+def _caller(session: Db, secret: Secret) -> Agent:
+    return agents.identify(session, secret)
+
+
+Caller = Annotated[Agent, Depends(_caller)]
+
+
+@router.post("/enrolment")
+def enrol(session: Db, secret: Secret) -> Credentials:
+    """Trades a one-time invitation, sent as the bearer token, for the agent's own token."""
+    return agents.enrol(session, secret)
+
+
+@router.put("/inventory", status_code=204)
+def take_inventory(agent: Caller, session: Db, inventory: Inventory) -> None:
+    devices.take_inventory(session, agent, inventory)
+
+
+@router.post("/claim")
+async def claim(
+    request: Request, secret: Secret, wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS)] = 0
+) -> Assignment | None:
+    """Leases the next job. With none ready, it waits up to `wait` seconds for one."""
+    state, deadline = request.app.state, asyncio.get_running_loop().time() + wait
+    asked_at = state.wakeups.count
+    checked_in = await run_in_threadpool(agents.check_in, state.engine, secret)
+    agent_id, has_work = checked_in or (await run_in_threadpool(_identify, state.sessions, secret), True)
+    hung_up = asyncio.create_task(_hang_up(request))
+    with state.wakeups.subscribe(agent_id, since=asked_at) as woken:
+        hung_up.add_done_callback(lambda _: woken.set())
+        if has_work:
+            woken.set()
+        try:
+            while await _is_set_by(woken, deadline) and not hung_up.done():
+                woken.clear()
+                if assignment := await run_in_threadpool(_claim, state.sessions, agent_id):
+                    return assignment
+        finally:
+            hung_up.cancel()
+    return None
+
+
+async def _is_set_by(event: asyncio.Event, deadline: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout_at(deadline):
+            await event.wait()
+    return event.is_set()
+
+
+def _identify(sessions: sessionmaker[Session], secret: str) -> int:
+    """The slow way, which says what is wrong with a token."""
+    with sessions.begin() as session:
+        return agents.identify(session, secret).id
+
+
+def _claim(sessions: sessionmaker[Session], agent_id: int) -> Assignment | None:
+    with sessions.begin() as session:
+        return leases.claim(session, agent_id)
+
+
+async def _hang_up(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+
+
+@router.get("/jobs/{job_id}/bundles/{digest}", response_class=Response)
+def download_bundle(agent: Caller, session: Db, job_id: Id, digest: str, attempt: int) -> Response:
+    job = leases.held(session, agent, job_id, attempt)
+    for commit in job.head, job.base:
+        if commit and commit.bundle_digest == digest:
+            return Response(commit.bundle.packed, media_type="application/octet-stream")
+    raise NotFound(f"job {job_id} has no such bundle")
+
+
+@router.post("/jobs/{job_id}/updates")
+def report(agent: Caller, session: Db, job_id: Id, update: Update) -> Directive:
+    return leases.report(session, leases.held(session, agent, job_id, update.attempt), update)
+
+
+@router.post("/jobs/{job_id}/release", status_code=204)
+def release(agent: Caller, session: Db, job_id: Id, message: Release) -> None:
+    leases.release(session, leases.held(session, agent, job_id, message.attempt), message)

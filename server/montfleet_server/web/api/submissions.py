@@ -1,0 +1,84 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+from sqlalchemy import select
+
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.model import Label, Model, Name
+from montfleet_core.reports.submissions import Receipt, Report
+from montfleet_core.suite.selection import MAX_FILTER_LENGTH
+from montfleet_server.db.tables import fetch
+from montfleet_server.fleet.agents import choose_devices
+from montfleet_server.projects import service as projects
+from montfleet_server.projects.commits import ProjectCommits
+from montfleet_server.runs import control, watch
+from montfleet_server.runs import submitting as service
+from montfleet_server.runs.models.submissions import Submission
+from montfleet_server.runs.report import receipt_of, report_of
+from montfleet_server.web.endpoints import Config, Db, Id, Page, Paging
+from montfleet_server.web.guards import Admin, Reader, Submitter
+
+router = APIRouter(tags=["submissions"])
+
+
+class BackfillRequest(Model):
+    commits: int = Field(default=20, ge=1, le=500, description="How many of the commits that touched the suite.")
+    devices: list[Label] = Field(default=[], max_length=MAX_FILTER_LENGTH)
+
+
+@router.post("/submissions", status_code=201)
+def submit(token: Submitter, session: Db, settings: Config, request: service.SubmissionRequest) -> Receipt:
+    """Pins the ref and its base, and queues a job for each device."""
+    commits = ProjectCommits(session, settings, projects.find(session, request.project))
+    return receipt_of(service.submit(commits, request, token), settings)
+
+
+@router.get("/submissions")
+def list_submissions(
+    reader: Reader, session: Db, settings: Config, paging: Paging, project: Name | None = None
+) -> Page[Receipt]:
+    query = select(Submission).where(projects.scope(session, Submission.project_id, project, reader))
+    return paging.of(session, Submission, query, lambda submission: receipt_of(submission, settings))
+
+
+@router.get("/submissions/{submission_id}")
+def show_submission(
+    reader: Reader,
+    session: Db,
+    settings: Config,
+    submission_id: Id,
+    results: Annotated[bool, Query(description="False leaves the rows out, for a client that only waits.")] = True,
+) -> Report:
+    """Results fill in as devices answer."""
+    submission = fetch(session, Submission, submission_id)
+    reader.may_see(submission.project)
+    return report_of(session, submission, settings, *(Verdict if results else ()))
+
+
+@router.post("/submissions/{submission_id}/approve")
+def approve(token: Admin, session: Db, settings: Config, submission_id: Id) -> Receipt:
+    """Lets a commit that is on no branch of the project run, on devices that sandbox it."""
+    control.approve(session, submission := fetch(session, Submission, submission_id), token.name)
+    return receipt_of(submission, settings)
+
+
+@router.post("/submissions/{submission_id}/cancel")
+def cancel(token: Submitter, session: Db, settings: Config, submission_id: Id) -> Receipt:
+    control.cancel(session, submission := fetch(session, Submission, submission_id), f"stopped by {token.name}")
+    return receipt_of(submission, settings)
+
+
+@router.post("/submissions/{submission_id}/retry")
+def retry(_: Submitter, session: Db, settings: Config, submission_id: Id) -> Receipt:
+    """Queues again the jobs that failed, expired or were cancelled."""
+    control.retry(session, submission := fetch(session, Submission, submission_id))
+    return receipt_of(submission, settings)
+
+
+@router.post("/projects/{name}/backfill", status_code=201)
+def backfill(_: Admin, session: Db, settings: Config, name: Name, request: BackfillRequest) -> Page[Receipt]:
+    """Fills the history of a new project or device, when nothing more urgent waits. It raises no alerts."""
+    commits = ProjectCommits(session, settings, projects.find(session, name))
+    submissions = watch.backfill(commits, request.commits, choose_devices(session, request.devices))
+    return Page(items=[receipt_of(submission, settings) for submission in submissions])

@@ -1,0 +1,143 @@
+"""A kernel at one submission: its source and its machine code, each set against the base's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Path, Query, Request, Response
+from sqlalchemy.orm import Session
+
+from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.kernels import SOURCE_FILE, Kernel
+from montfleet_server.db import dash
+from montfleet_server.db.dash import Record
+from montfleet_server.db.tables import MAX_ID
+from montfleet_server.errors import NotFound
+from montfleet_server.projects.commits import suite_if_sound
+from montfleet_server.projects.models import Commit, Project
+from montfleet_server.runs.models.listings import StoredListing
+from montfleet_server.web.endpoints import Db
+from montfleet_server.web.pages import code
+from montfleet_server.web.pages.filters import PLAIN_TEXT, Choice
+from montfleet_server.web.pages.site import render
+from montfleet_server.web.pages.visit import Visitor
+
+router = APIRouter()
+
+MAX_FILES = 24
+_LATEST_ON_MAIN = """
+    SELECT s.id FROM dash.submissions s JOIN dash.commits c ON c.id = s.head_id
+    WHERE s.project_id = :project AND s.on_main AND c.position IS NOT NULL
+    ORDER BY s.state <> 'done', c.position DESC, s.filters <> '{{}}', s.id DESC LIMIT 1
+"""
+_BUILDS = """
+    SELECT DISTINCT ON (variant, field, build) variant, field, build, base_build, toolchain,
+           (SELECT target FROM dash.devices WHERE id = device_id)
+    FROM dash.results WHERE {where} AND build IS NOT NULL ORDER BY variant, field, build, verdict_order, device_id
+"""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A file or a symbol, in the base and in the head. It is empty where it does not exist."""
+
+    name: str
+    old: str
+    new: str
+
+    @property
+    def diff(self) -> list[code.DiffLine]:
+        return code.diff(self.old, self.new)
+
+    @property
+    def highlighted(self) -> list[str]:
+        return list(code.highlighted(self.name, self.new))
+
+    @property
+    def instructions(self) -> tuple[int, int]:
+        return code.mnemonics(self.old).total(), code.mnemonics(self.new).total()
+
+    @property
+    def mix(self) -> list[tuple[str, int]]:
+        return code.mnemonics(self.new).most_common(8)
+
+    @property
+    def change_in_mix(self) -> list[tuple[str, int]]:
+        change = code.mnemonics(self.new)
+        change.subtract(code.mnemonics(self.old))
+        return sorted((each for each in change.items() if each[1]), key=lambda each: -abs(each[1]))[:8]
+
+
+@router.get("/kernels/{name}")
+def kernel(
+    request: Request,
+    visit: Visitor,
+    session: Db,
+    name: Annotated[str, Path(pattern=PLAIN_TEXT)],
+    submission: Annotated[int | None, Query(ge=1, le=MAX_ID)] = None,
+    build: Choice = "",
+    view: Literal["changes", "source", "machine-code"] | None = None,
+) -> Response:
+    shown = dash.one(session, "submissions", "submission", submission or _latest_on_main(session, visit.project_id))
+    visit.enter(shown.project_id)
+    head, new_files = _kernel_at(session, shown.head_id, [name])
+    base, old_files = _kernel_at(session, shown.base_id, [name, *(head.manifest.former_names if head else ())])
+    if not (either := head or base):
+        raise NotFound(f"there is no kernel {name!r} at {shown.head[:10]}")
+
+    builds = dash.rows(session, _BUILDS, {"submission_id": shown.id, "kernel": name})
+    chosen = max(builds, key=lambda each: (each.build == build, _has_changed(each)), default=None)
+    listings = [_listing(session, each) for each in ((chosen.base_build, chosen.build) if chosen else (None, None))]
+    files = _pieces(old_files, new_files)
+    changed_files = [each for each in files if each.old != each.new and shown.base_id]
+    is_rebuilt = bool(chosen and _has_changed(chosen))
+    return render(
+        request,
+        "kernel.html",
+        kernel=either,
+        submission=shown,
+        view=view or ("changes" if changed_files or is_rebuilt else "source"),
+        files=[each for each in files if each.name in new_files][:MAX_FILES],
+        changed_files=changed_files[:MAX_FILES],
+        max_files=MAX_FILES,
+        builds=builds,
+        build=chosen,
+        is_rebuilt=is_rebuilt,
+        is_listed=[each is not None for each in listings],
+        symbols=_pieces(*(each or {} for each in listings)),
+    )
+
+
+def _latest_on_main(session: Session, project_id: int) -> int:
+    for row in dash.rows(session, _LATEST_ON_MAIN, project=project_id):
+        return int(row.id)
+    raise NotFound("main has not been submitted yet")
+
+
+def _has_changed(build: Record) -> bool:
+    return build.base_build not in (None, build.build)
+
+
+def _kernel_at(session: Session, commit_id: int | None, names: list[str]) -> tuple[Kernel | None, dict[str, str]]:
+    """With its files, its own first. Those go by their bare names, so that they match across a renaming."""
+    commit = session.get(Commit, commit_id) if commit_id else None
+    suite = commit and suite_if_sound(session.get_one(Project, commit.project_id), commit)
+    found = next((suite.kernels[name] for name in names if name in suite.kernels), None) if suite else None
+    if not (commit and found):
+        return None, {}
+    folder, files = f"{found.name}/", Bundle.unpack(commit.bundle.packed).files
+    paths = [path for path in files if path.startswith(folder) or path in found.sources.files]
+    paths.sort(key=lambda path: (path != folder + SOURCE_FILE, not path.startswith(folder), path))
+    return found, {
+        path.removeprefix(folder) if path.startswith(folder) else f"../{path}": code.readable(files[path])
+        for path in paths
+    }
+
+
+def _listing(session: Session, build: str | None) -> dict[str, str] | None:
+    stored = session.get(StoredListing, build) if build else None
+    return code.symbols(stored.text) if stored else None
+
+
+def _pieces(old: Mapping[str, str], new: Mapping[str, str]) -> list[Piece]:
+    return [Piece(name, old.get(name, ""), new.get(name, "")) for name in {**new, **old}]

@@ -1,0 +1,97 @@
+"""What all pages share: templates, headers, and the way that values are written."""
+
+import hashlib
+from datetime import UTC, datetime
+from functools import partial
+from http import HTTPStatus
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+import jinja2
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.reports import figures
+from montfleet_core.suite.cases import form_name, is_library
+from montfleet_server.db.tables import now
+
+FOLDER = Path(__file__).parent
+SESSION_COOKIE = "montfleet_session"
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'; form-action 'self'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+_UNITS = (("d", 86400), ("h", 3600), ("min", 60))
+_FOR_ONE_VIEW = {"page": None, "before": None, "format": None}
+
+
+def address(path: str, **query: object) -> str:
+    given = {key: value for key, value in query.items() if value not in (None, "")}
+    return quote(path) + (f"?{urlencode(given)}" if given else "")
+
+
+def _here(request: Request, /, **changes: object) -> str:
+    """This page with some of its filters changed, from its first row."""
+    query = {key: value for key, value in {**request.query_params, **_FOR_ONE_VIEW, **changes}.items() if value}
+    return f"?{urlencode(query)}"
+
+
+def _ago(moment: datetime) -> str:
+    seconds = (now() - moment).total_seconds()
+    return next((f"{seconds // size:.0f} {unit} ago" for unit, size in _UNITS if seconds >= size), "just now")
+
+
+def _utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _worst_first(counts: dict[str, int]) -> dict[Verdict, int]:
+    return {verdict: counts[verdict] for verdict in Verdict if verdict in counts}
+
+
+def _asset(name: str) -> str:
+    """Its address changes with its content, so that no browser keeps an old one."""
+    return f"/static/{name}?{hashlib.sha256((FOLDER / 'static' / name).read_bytes()).hexdigest()[:8]}"
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(FOLDER / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {
+    "ns": figures.nanoseconds,
+    "percent": figures.percent,
+    "ago": _ago,
+    "utc": _utc,
+    "worst_first": _worst_first,
+}
+_templates.tests["library"] = is_library
+_templates.globals |= {
+    "address": address,
+    "form_name": form_name,
+    "ns_interval": partial(figures.interval, write=figures.nanoseconds),
+    "percent_interval": partial(figures.interval, write=figures.percent),
+    "styles": list(map(_asset, ("site.css", "parts.css", "figures.css"))),
+    "script": _asset("site.js"),
+}
+
+
+def render(request: Request, template: str, status: int = HTTPStatus.OK, /, **context: object) -> HTMLResponse:
+    shared = {"request": request, "visit": getattr(request.state, "visit", None), "here": partial(_here, request)}
+    return HTMLResponse(_templates.get_template(template).render(shared | context), status, HEADERS)
+
+
+def error_page(request: Request, status: HTTPStatus, detail: str) -> HTMLResponse:
+    if status is not HTTPStatus.UNAUTHORIZED:
+        return render(request, "error.html", status, title=status.phrase, detail=detail)
+    if request.url.path.startswith("/sign-in"):
+        return render(request, "sign_in.html", status, problem=detail, destination="/")
+    wanted = f"{quote(request.scope['path'])}?{request.url.query}".rstrip("?") if request.method == "GET" else "/"
+    return render(request, "sign_in.html", status, problem=None, destination=wanted)

@@ -1,0 +1,100 @@
+"""The list of submissions, and each one's report."""
+
+from collections import defaultdict
+
+from fastapi import APIRouter, Request, Response
+
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.reports.submissions import State
+from montfleet_server.db import dash
+from montfleet_server.db.dash import Record, Records
+from montfleet_server.db.tables import MAX_ID
+from montfleet_server.runs.models.submissions import Trigger
+from montfleet_server.web.endpoints import Db, Id
+from montfleet_server.web.pages.charts import change_axis
+from montfleet_server.web.pages.export import Download, export
+from montfleet_server.web.pages.filters import Before, Choice, PageNumber
+from montfleet_server.web.pages.site import render
+from montfleet_server.web.pages.visit import Visitor
+
+router = APIRouter()
+
+SUBMISSIONS_PER_PAGE = 25
+RESULTS_PER_PAGE = 100
+_ALL = "all"
+_NOTABLE = [verdict.value for verdict in Verdict if verdict.is_notable]
+_RESULTS = """
+    SELECT * FROM dash.results WHERE {where}
+    ORDER BY verdict_order, abs(change) DESC NULLS LAST, kernel, variant, field, device, task
+"""
+_JOBS = """
+    SELECT *, (SELECT is_online FROM dash.devices WHERE id = device_id)
+    FROM dash.jobs WHERE {where} ORDER BY purpose <> 'judge', id LIMIT 200
+"""
+
+
+@router.get("/submissions")
+def submissions(
+    request: Request,
+    visit: Visitor,
+    session: Db,
+    ref: Choice = "",
+    state: Choice = "",
+    trigger: Choice = "",
+    before: Before = MAX_ID,
+    download: Download = None,
+) -> Response:
+    where = {"project_id": visit.project_id, "ref": ref.strip(), "state": state, "trigger": trigger}
+    sheet = dash.newest(session, "submissions", where, SUBMISSIONS_PER_PAGE, before)
+    if download:
+        return export(sheet.rows, "submissions", download)
+    return render(request, "submissions.html", sheet=sheet, choices={"state": State, "trigger": Trigger})
+
+
+@router.get("/submissions/{submission_id}")
+def report(
+    request: Request,
+    visit: Visitor,
+    session: Db,
+    submission_id: Id,
+    verdict: Choice = "",
+    device: Choice = "",
+    kernel: Choice = "",
+    field: Choice = "",
+    task: Choice = "",
+    page: PageNumber = 1,
+    download: Download = None,
+) -> Response:
+    submission = dash.one(session, "submissions", "submission", submission_id)
+    visit.enter(submission.project_id)
+    own = {"submission_id": submission_id, "purpose": "judge"}
+    filters = {"device": device, "kernel": kernel, "field": field, "task": task}
+    if download:
+        rows = dash.rows(session, _RESULTS, own | filters | {"verdict": None if verdict == _ALL else verdict})
+        return export(rows, f"submission-{submission_id}", download)
+
+    # Someone who asks about one kernel wants to see it, even if it is untouched.
+    verdicts = None if verdict == _ALL or (kernel and not verdict) else verdict or _NOTABLE
+    sheet = dash.sheet(session, _RESULTS, own | filters | {"verdict": verdicts}, page, RESULTS_PER_PAGE)
+    cases = [row for row in sheet.rows if row.verdict not in (Verdict.WRONG, Verdict.FAILED)]
+    return render(
+        request,
+        "report.html",
+        submission=submission,
+        sheet=sheet,
+        faults=_faults(sheet.rows),
+        cases=cases,
+        axis=change_axis(cases, submission.threshold),
+        choices=dash.choices(session, "results", list(filters), own),
+        jobs=dash.rows(session, _JOBS, {"submission_id": submission_id}),
+        alerts=dash.newest(session, "alerts", {"submission_id": submission_id}, size=5).rows,
+    )
+
+
+def _faults(rows: Records) -> list[list[Record]]:
+    """A build that goes wrong does so for every task, and often on several devices. It is shown once."""
+    groups = defaultdict(list)
+    for row in rows:
+        if row.verdict in (Verdict.WRONG, Verdict.FAILED):
+            groups[row.form, row.field, row.build, row.reason, row.log, str(row.counterexample)].append(row)
+    return list(groups.values())
