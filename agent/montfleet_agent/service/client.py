@@ -3,6 +3,7 @@
 import logging
 import random
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
@@ -11,11 +12,13 @@ import httpx
 from pydantic import BaseModel, TypeAdapter
 
 from montfleet_core.errors import UserError
+from montfleet_core.judging.checks import Check
 from montfleet_core.protocol.jobs import (
     MAX_WAIT_SECONDS,
     Assignment,
     Credentials,
     Directive,
+    FaultQuery,
     Inventory,
     Release,
     Update,
@@ -25,6 +28,7 @@ from montfleet_core.suite.bundle import Bundle
 
 LONGEST_PAUSE_SECONDS = 15
 _MAYBE_ASSIGNMENT = TypeAdapter[Assignment | None](Assignment | None)
+_CHECKS = TypeAdapter(list[Check])
 _log = logging.getLogger(__name__)
 
 
@@ -37,13 +41,11 @@ class Unwelcome(UserError):
 
 
 class Server:
-    def __init__(self, url: str, token: str, pulse: Path | None = None) -> None:
+    def __init__(self, url: str, token: str, pulse: Path | None = None, *, http: httpx.Client | None = None) -> None:
         self._pulse = pulse
-        self._http = httpx.Client(
-            base_url=f"{url.rstrip('/')}/api/v1/agent",
-            headers={"Authorization": f"Bearer {token.strip()}", "Content-Type": "application/json"},
-            timeout=httpx.Timeout(30, connect=10),
-        )
+        self._http = http or httpx.Client()
+        self._http.base_url = httpx.URL(f"{url.rstrip('/')}/api/v1/agent")
+        self._http.headers.update({"Authorization": f"Bearer {token.strip()}", "Content-Type": "application/json"})
 
     def enrol(self) -> Credentials:
         return Credentials.model_validate_json(self._call("POST", "/enrolment", patient=False))
@@ -56,6 +58,10 @@ class Server:
 
     def bundle(self, assignment: Assignment, digest: str) -> Bundle:
         return Bundle.unpack(self._call("GET", f"/jobs/{assignment.job}/bundles/{digest}?attempt={assignment.attempt}"))
+
+    def known_faults(self, job: int, builds: Sequence[str]) -> list[Check]:
+        """Those that the server has on record for these builds, on the job's device."""
+        return _CHECKS.validate_json(self._call("POST", f"/jobs/{job}/known-faults", FaultQuery(builds=builds)))
 
     def report(self, job: int, update: Update, *, patient: bool = True) -> Directive:
         return Directive.model_validate_json(self._call("POST", f"/jobs/{job}/updates", update, patient=patient))

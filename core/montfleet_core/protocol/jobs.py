@@ -1,14 +1,16 @@
 """What an agent and the server say to each other."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from pydantic import AliasChoices, Field
 
 from montfleet_core.judging.evidence import Evidence
 from montfleet_core.judging.measurements import RankingRun
-from montfleet_core.model import Model, Text
+from montfleet_core.model import Label, Model, Text
 from montfleet_core.protocol.devices import Conditions, DeviceInfo
 from montfleet_core.suite.cases import Case
+from montfleet_core.suite.kernels import MAX_RECIPES
 from montfleet_core.suite.selection import Selection
 
 PROTOCOL_VERSION = 1
@@ -67,6 +69,10 @@ class Update(Model):
     attempt: int = Field(ge=0, lt=2**31)
     activity: Text = ""
     findings: Findings = Findings()
+
+
+class FaultQuery(Model):
+    builds: Sequence[Label] = Field(max_length=2 * MAX_RECIPES)  # By the hashes of their machine code.
 
 
 class Directive(Model):
