@@ -110,12 +110,12 @@ def choose(rows: Sequence[BenchRow], passed_over: Mapping[Form, str]) -> Choice:
         slowdowns = [cost.slowdown for cost in _costs(eligible[form], bests)]
         return sorted(slowdowns, reverse=True), str(form)
 
-    winner, *rivals = sorted(eligible, key=worst_first)
+    winner, *others = sorted(eligible, key=worst_first)
     return Choice(
         winner=winner,
         costs=_costs(eligible[winner], bests),
         checked_on=[device for device in devices if device not in bests],
-        tied_with=[rival for rival in rivals if not _is_behind(eligible[rival], eligible[winner], bests)],
+        tied_with=[other for other in others if not _is_behind(eligible[other], eligible[winner], bests)],
         eligible=len(eligible),
         reductions=[each for each in Reduction if any(own[devices[0]].reduction is each for own in eligible.values())],
     )
@@ -138,11 +138,11 @@ def _costs(own: Mapping[str, BenchRow], bests: Mapping[str, BenchRow]) -> list[C
     ]
 
 
-def _is_behind(rival: Mapping[str, BenchRow], winner: Mapping[str, BenchRow], bests: Mapping[str, BenchRow]) -> bool:
+def _is_behind(other: Mapping[str, BenchRow], winner: Mapping[str, BenchRow], bests: Mapping[str, BenchRow]) -> bool:
     """Whether its worst case is beyond the winner's by more than the margin of a tie, and by more than noise."""
     best_ns = {device: _time(best) for device, best in bests.items()}
-    rival_worst = max(_time(rival[device]) / ns for device, ns in best_ns.items())
+    other_worst = max(_time(other[device]) / ns for device, ns in best_ns.items())
     winner_worst = max(_time(winner[device]) / ns for device, ns in best_ns.items())
-    rival_at_least = max((rival[device].ns_low or 0) / ns for device, ns in best_ns.items())
+    other_at_least = max((other[device].ns_low or 0) / ns for device, ns in best_ns.items())
     winner_at_most = max((winner[device].ns_high or math.inf) / ns for device, ns in best_ns.items())
-    return math.log(rival_worst / winner_worst) > TIE_MARGIN and rival_at_least > winner_at_most
+    return math.log(other_worst / winner_worst) > TIE_MARGIN and other_at_least > winner_at_most

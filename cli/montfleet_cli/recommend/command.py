@@ -1,25 +1,24 @@
-"""The command itself: gather a ballot, choose, export and report."""
+"""The command and its options."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from montfleet_agent.recommend.caveats import caveats
-from montfleet_agent.recommend.choice import Form, NoChoice, Pool, choose
+from montfleet_agent.recommend.choice import NoChoice, Pool
+from montfleet_agent.recommend.export.output import DEFAULT_PREFIX, ExportRequest
+from montfleet_agent.recommend.fleet import ranked_candidates
+from montfleet_agent.recommend.local import measure_candidates
+from montfleet_agent.recommend.recommendation import recommend_from
 from montfleet_cli import options, reports
 from montfleet_cli.local import SuiteFolder
-from montfleet_cli.recommend import fleet
-from montfleet_cli.recommend.ballot import Ballot, measure
-from montfleet_cli.recommend.delivery import DEFAULT_PREFIX, Destination, obstacles
-from montfleet_cli.recommend.report import PassedOver, Recommendation, how_chosen, print_recommendation
-from montfleet_cli.terminal import ExitStatus, notes, print_json
+from montfleet_cli.recommend.fetching import fetch_rankings, fetch_targets
+from montfleet_cli.recommend.report import print_recommendation
+from montfleet_cli.terminal import ExitStatus, notes, print_json, progress
 from montfleet_core.errors import UserError
-from montfleet_core.judging.checks import Status
 from montfleet_core.operations import Op
 from montfleet_core.suite import locating as suites
-from montfleet_core.suite.cases import Case, Inputs, Task, Workload
-from montfleet_core.suite.contract import Contract
+from montfleet_core.suite.cases import Inputs, Workload
 from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER
 
 
@@ -53,7 +52,7 @@ def recommend(
     """Name the fastest correct kernel for a field, and export it as one C file."""
     if project and not from_fleet:
         raise UserError("--project goes with --fleet")
-    destination = Destination(output, prefix.removesuffix("_"), force) if output else None
+    request = ExportRequest(output, prefix.removesuffix("_"), force) if output else None
     workload = workload or (Workload.CHAIN if inputs.lower() == Inputs.UNIFORM else Workload.BATCH)
     selection = options.selection_from(
         kernels=kernels, variants=variants, fields=[field], ops=[op], workloads=[workload], inputs=[inputs]
@@ -62,50 +61,27 @@ def recommend(
         raise UserError("a chain forgets its inputs: only batches take inputs other than uniform")
     pool = Pool(branching=branching, lazy=lazy)
     if from_fleet:
-        ballot = fleet.fetch(Path(suite or DEFAULT_SUITE_FOLDER).as_posix(), selection, pool, devices or [], project)
+        rankings = fetch_rankings(selection, devices or [], project)
+        suite_folder = Path(suite or DEFAULT_SUITE_FOLDER).as_posix()
+        candidates = ranked_candidates(rankings, suite_folder, selection, pool, fetch_targets)
     else:
-        ballot = measure(suites.load_folder(suite), selection, pool, devices or ["host"])
+        loaded = suites.load_folder(suite)
+        with progress() as report:
+            candidates = measure_candidates(loaded, selection, pool, devices or ["host"], report)
 
-    at_fault = any(row.status in (Status.WRONG, Status.FAILED) for row in ballot.rows)
     try:
-        found = _settle(ballot, selection.tasks()[0], destination)
+        with progress() as report:
+            found = recommend_from(candidates, request, report)
     except NoChoice as reason:
         found = None
         notes.print(f"error: {reason}", soft_wrap=True)
     if as_json:
-        print_json({"recommendation": found, "results": ballot.rows})
+        print_json({"recommendation": found, "results": candidates.rows})
     else:
-        if verbose or at_fault or not found:
-            reports.print_bench(ballot.rows, verbose or not found)
+        if verbose or candidates.any_at_fault or not found:
+            reports.print_bench(candidates.rows, verbose or not found)
         if found:
             print_recommendation(found)
-    if at_fault:
+    if candidates.any_at_fault:
         raise typer.Exit(ExitStatus.KERNEL_AT_FAULT)
     raise typer.Exit(ExitStatus.ALL_IS_WELL if found else ExitStatus.COULD_NOT_JUDGE)
-
-
-def _settle(ballot: Ballot, task: Task, destination: Destination | None) -> Recommendation:
-    """Raises NoChoice."""
-    unexportable = obstacles(ballot.candidates)
-    barred = {**(unexportable if destination else {}), **ballot.passed_over}
-    sound = {Form.of(row) for row in ballot.rows if row.status is Status.OK}
-    passed_over = {form: reason for form, reason in barred.items() if form in sound}
-    choice = choose(ballot.rows, passed_over)
-
-    recipe = ballot.candidates[choice.winner]
-    contract = recipe.contract
-    assert isinstance(contract, Contract)  # It passed the gate.
-    basis = how_chosen(choice, task, ballot.commits)
-    warnings = list(caveats(recipe.variant, contract))
-    if obstacle := unexportable.get(choice.winner):
-        warnings.append(f"--output would pass it over: {obstacle}.")
-    return Recommendation(
-        **dict(Case.of(recipe.key, task)),
-        how_chosen=basis,
-        costs=choice.costs,
-        checked_on=choice.checked_on,
-        tied_with=choice.tied_with,
-        passed_over=[PassedOver(**dict(form), reason=reason) for form, reason in passed_over.items()],
-        caveats=warnings,
-        export=destination.deliver(recipe, contract, basis, ballot.gate_devices()) if destination else None,
-    )

@@ -1,43 +1,11 @@
-"""A recommendation, as programs and people read it."""
-
-from collections.abc import Sequence
+"""A recommendation, as people read it."""
 
 from rich.text import Text
 
-from montfleet_agent.recommend.choice import Choice, Cost, Form
-from montfleet_cli.recommend.delivery import Delivery
+from montfleet_agent.recommend.choice import Cost, Form
+from montfleet_agent.recommend.recommendation import Recommendation
 from montfleet_cli.terminal import print_table, results
 from montfleet_core.reports.figures import nanoseconds, percent
-from montfleet_core.suite.cases import Case, Task
-
-
-class PassedOver(Form):
-    reason: str
-
-
-class Recommendation(Case):
-    how_chosen: str
-    costs: list[Cost]
-    checked_on: list[str]
-    tied_with: list[Form]
-    passed_over: list[PassedOver]
-    caveats: list[str]
-    export: Delivery | None
-
-
-def how_chosen(choice: Choice, task: Task, commits: Sequence[str]) -> str:
-    """With no figure in it, since an export carries it and must be reproducible."""
-    timed = [cost.device for cost in choice.costs]
-    where, rivals = ", ".join(timed), f"{choice.eligible} {' or '.join(choice.reductions)} kernels"
-    if choice.eligible == 1:
-        text = f"The only eligible kernel, for {task}" + f" on {where}" * bool(timed)
-    elif len(timed) == 1:
-        text = f"The fastest of {rivals}, for {task} on {where}"
-    else:
-        text = f"The least worst-case slow-down of {rivals}, for {task} on {where}"
-    if commits:
-        text += f", by the fleet's rankings at {', '.join(commit[:12] for commit in commits)}"
-    return f"{text}." + f" Checked, but not timed, on {', '.join(choice.checked_on)}." * bool(choice.checked_on)
 
 
 def print_recommendation(found: Recommendation) -> None:

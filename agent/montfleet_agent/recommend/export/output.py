@@ -1,0 +1,100 @@
+"""Writes an export to the user's file, once it has passed the gate itself."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from montfleet_agent.build.builder import Builder
+from montfleet_agent.devices.device import DeviceUnavailable, Progress
+from montfleet_agent.engine.local import open_workbenches
+from montfleet_agent.engine.workbench import Workbench
+from montfleet_agent.recommend.export.file import export
+from montfleet_core.errors import UserError
+from montfleet_core.judging.checks import Check, Status
+from montfleet_core.model import Model
+from montfleet_core.suite.contract import Contract
+from montfleet_core.suite.kernels import Recipe
+
+DEFAULT_PREFIX = "mont"
+
+_SYSTEM_COMPILERS = "host-gcc", "host-clang"  # What the file is likely to meet next.
+_PREFIX = re.compile(r"(?!mf(_|$))[a-z][a-z0-9_]{0,63}", re.IGNORECASE | re.ASCII)
+
+
+@dataclass(frozen=True)
+class ExportRequest:
+    path: Path
+    prefix: str
+    overwrites: bool
+
+    def __post_init__(self) -> None:
+        """Finds mistakes now, and not after minutes of measuring."""
+        if not _PREFIX.fullmatch(self.prefix):
+            raise UserError(f"--prefix: {self.prefix!r} must be a C name that starts with a letter, and not with mf_")
+        if self.path.is_dir():
+            raise UserError(f"--output: {self.path} is a folder")
+        if not self.path.parent.is_dir():
+            raise UserError(f"--output: there is no folder {self.path.parent}")
+        if self.path.exists() and not self.overwrites:
+            raise UserError(f"--output: {self.path} already exists. --force replaces it")
+
+
+class WrittenExport(Model):
+    path: Path
+    prefix: str
+    gated_on: list[str]
+    rejected_on: dict[str, str]  # The system's compilers, if they were not asked for, with what went wrong.
+
+
+def write_export(
+    request: ExportRequest,
+    recipe: Recipe,
+    contract: Contract,
+    how_chosen: str,
+    devices: Sequence[str],
+    progress: Progress,
+) -> WrittenExport:
+    toolchain = Builder.for_this_machine().toolchain
+    exported = export(toolchain, recipe, contract, request.prefix, how_chosen)
+    checks = {device: _check_on(device, exported.recipe, progress) for device in devices}
+    _require_a_pass(recipe, checks)
+    for device in _SYSTEM_COMPILERS:
+        with suppress(DeviceUnavailable):
+            checks[device] = _check_on(device, exported.recipe, progress)
+    with request.path.open("wb" if request.overwrites else "xb") as file:
+        file.write(exported.content)
+    return WrittenExport(
+        path=request.path,
+        prefix=request.prefix,
+        gated_on=[device for device, check in checks.items() if check.is_sound],
+        rejected_on={device: check.reason for device, check in checks.items() if _is_fault(check)},
+    )
+
+
+def _check_on(device: str, recipe: Recipe, progress: Progress) -> Check:
+    def run_gate(workbench: Workbench) -> Check:
+        workbench.check([recipe], will_time=lambda _: False)
+        return workbench[recipe].outcome
+
+    [check] = map(run_gate, open_workbenches([device], progress))
+    return check
+
+
+def _is_fault(check: Check) -> bool:
+    return check.status in (Status.WRONG, Status.FAILED)
+
+
+def _require_a_pass(recipe: Recipe, checks: Mapping[str, Check]) -> None:
+    """A device that stands in for one of the fleet's may lack what the kernel needs, but not all of them may."""
+    for device, check in checks.items():
+        if _is_fault(check):
+            problem = f"as one file, {recipe} does not pass the gate on {device}: {check.reason}"
+            if check.log:
+                problem += f"\nIts C files may clash over a name, with each other or with --prefix.\n{check.log}"
+            raise UserError(f"nothing was written: {problem.rstrip()}")
+    if not any(check.is_sound for check in checks.values()):
+        reasons = [f"{device}: {check.reason}" for device, check in checks.items()]
+        why = "; ".join(reasons) or "it needs Node or qemu-user"
+        raise UserError(f"nothing was written: this machine cannot put {recipe} through the gate ({why})")

@@ -1,0 +1,31 @@
+"""Candidates that are measured now, on this machine's devices."""
+
+from collections.abc import Sequence
+
+from montfleet_agent.devices.device import Progress
+from montfleet_agent.devices.registry import canonical_name
+from montfleet_agent.engine.bench import bench
+from montfleet_agent.engine.local import open_workbenches
+from montfleet_agent.recommend.candidates import Candidates
+from montfleet_agent.recommend.choice import Form, Pool
+from montfleet_core.reports.rows import BenchRow
+from montfleet_core.suite.cases import Case
+from montfleet_core.suite.kernels import Suite
+from montfleet_core.suite.selection import Selection
+
+
+def measure_candidates(
+    suite: Suite, selection: Selection, pool: Pool, devices: Sequence[str], progress: Progress
+) -> Candidates:
+    """The selection has one field and one task."""
+    [task] = selection.tasks()
+    recipes = pool.candidates(suite, selection)
+    cases = [Case.of(recipe.key, task) for recipe in recipes.values()]
+    only_these = selection.model_copy(update={"cases": cases})
+    names = list(dict.fromkeys(map(canonical_name, devices)))
+
+    rows: list[BenchRow] = []
+    for workbench in open_workbenches(names, progress):
+        for field_rows in bench(workbench, suite, only_these):
+            rows += (row for row in field_rows if Form.of(row) in recipes)
+    return Candidates(task, recipes, rows, find_gate_devices=lambda: names)
