@@ -2,9 +2,6 @@
 
 import logging
 import os
-import signal
-import sys
-import threading
 from contextlib import ExitStack, closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,12 +12,13 @@ import typer
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.browser.linked import DEFAULT_LINK_PORT, LinkedBrowsers, LinkSettings
 from montfleet_agent.devices.registry import canonical_name
+from montfleet_agent.service.child import end_with_parent
 from montfleet_agent.service.loop import Agent
 from montfleet_agent.service.state import StateFolder
 from montfleet_cli import links
 from montfleet_cli.logs import Format, LogFormat, start_logging
-from montfleet_cli.options import DEFAULT_PORT, LOOPBACK
 from montfleet_core.errors import UserError
+from montfleet_core.protocol.addresses import DEFAULT_PORT, LOOPBACK
 
 Listen = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets the local network in.")]
 OfferedDevices = Annotated[list[str] | None, typer.Option("--device", help="Offer only this device. Repeatable.")]
@@ -49,8 +47,9 @@ def up(
     from montfleet_cli.up import run_everything
 
     start_logging(logging.WARNING)
+    names = [canonical_name(name) for name in devices or ()]
     with suppress(KeyboardInterrupt):
-        run_everything(data, repo, listen, port, list(map(canonical_name, devices or ())), linking)
+        run_everything(data, repo, listen, port, names, linking)
 
 
 def server(
@@ -96,18 +95,16 @@ def agent(
     if join_only:
         return
     if child:
-        threading.Thread(target=_end_with_parent, daemon=True).start()
-    builder, names = Builder.for_this_machine(), list(map(canonical_name, devices or ()))
+        end_with_parent()
+    builder = Builder.for_this_machine()
+    names = [canonical_name(name) for name in devices or ()]
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        sources = [stack.enter_context(closing(LinkedBrowsers(builder, linking, state_folder.folder)))] if link else []
+        sources = []
+        if link:
+            browsers = LinkedBrowsers(builder, linking, state_folder.folder)
+            sources.append(stack.enter_context(closing(browsers)))
         service = Agent(state_folder, builder, names, sources, pulse)
         for source in sources:
             for name, url in source.links.items():
                 links.show_link(name, url)
         service.run()
-
-
-def _end_with_parent() -> None:
-    """Standard input is a pipe from the parent, and closes however that ends."""
-    os.read(sys.stdin.fileno(), 1)
-    os.kill(os.getpid(), signal.SIGTERM)

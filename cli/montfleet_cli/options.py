@@ -12,9 +12,6 @@ from montfleet_core.suite.cases import GENERATED_INPUTS, Inputs, Workload
 from montfleet_core.suite.recordings import Recording
 from montfleet_core.suite.selection import Selection
 
-DEFAULT_PORT = 8420
-LOOPBACK = "127.0.0.1"
-
 
 def _filter(flag: str, help_text: str) -> Any:
     return typer.Option(flag, help=help_text, case_sensitive=False, rich_help_panel="Filters, each repeatable")

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
 from montfleet_agent.build.builder import Builder
@@ -18,14 +19,21 @@ WATCH_SECONDS = 2
 _log = logging.getLogger(__name__)
 
 
-def offered_devices(builder: Builder, names: Sequence[str]) -> dict[str, Device]:
-    """The named devices, or all that this machine has. They hold nothing open until they are used."""
-    roster = Roster(builder, names)
-    roster.rediscover()
-    return roster.present()
+@contextmanager
+def taking_inventory(names: Sequence[str]) -> Iterator[Future[Inventory]]:
+    """Looks for the named devices, or for all that this machine has, in the background. None is left open."""
+    builder = Builder.for_this_machine()
+
+    def look() -> Inventory:
+        roster = Roster(builder, names)
+        roster.rediscover()
+        return _inventory_of(roster.present())
+
+    with ThreadPoolExecutor() as pool:
+        yield pool.submit(look)
 
 
-def inventory_of(devices: Mapping[str, Device]) -> Inventory:
+def _inventory_of(devices: Mapping[str, Device]) -> Inventory:
     return Inventory(protocol=PROTOCOL_VERSION, devices=[device.info for device in devices.values()])
 
 
@@ -62,7 +70,7 @@ class Roster:
         """Once it returns, the server knows of exactly these devices."""
         with self._lock:
             devices = self.present()
-            inventory = inventory_of(devices)
+            inventory = _inventory_of(devices)
             if inventory != self._told:
                 _log.info("offering %s", ", ".join(devices) or "no device")
             if inventory != self._told or even_if_unchanged:

@@ -9,7 +9,7 @@ from montfleet_agent.service.client import Server
 from montfleet_core.errors import UserError
 from montfleet_core.files import write_private
 from montfleet_core.model import Model
-from montfleet_core.protocol.jobs import Update
+from montfleet_core.protocol.jobs import Credentials, Update
 
 
 class Identity(Model):
@@ -30,9 +30,11 @@ class StateFolder:
         self._identity, self._outbox = self.folder / "identity.json", self.folder / "outbox.json"
 
     def join(self, url: str, invitation: str) -> None:
-        self.remember(Identity(url=url, **dict(Server(url, invitation).enrol())))
+        credentials = Server(url, invitation).enrol()
+        self.remember(url, credentials)
 
-    def remember(self, identity: Identity) -> None:
+    def remember(self, url: str, credentials: Credentials) -> None:
+        identity = Identity(url=url, name=credentials.name, token=credentials.token)
         write_private(self._identity, identity.model_dump_json())
 
     def identity(self) -> Identity:

@@ -1,4 +1,4 @@
-"""Backs the database up and restores it, with the PostgreSQL tools that come with the server."""
+"""Dumps a database and restores it, with the PostgreSQL tools that come with the server."""
 
 import os
 import subprocess
@@ -11,7 +11,7 @@ from montfleet_core.errors import UserError
 from montfleet_server.db.embedded import installed_binaries
 
 
-def back_up(url: str, archive: BinaryIO) -> None:
+def dump(url: str, archive: BinaryIO) -> None:
     """One consistent snapshot, taken while the service runs."""
     _run("pg_dump", url, "--format=custom", stdout=archive)
 
