@@ -4,12 +4,10 @@ from typing import Annotated
 
 import typer
 
-from montfleet_agent.build.toolchain import BuildError, Toolchain
 from montfleet_agent.engine import bench as engine
-from montfleet_agent.libraries.build_folder import BuildFolder
 from montfleet_agent.libraries.catalogue import LIBRARIES, Library, library_named
 from montfleet_agent.libraries.installed import InstalledLibraries
-from montfleet_agent.sandbox import detect_sandbox
+from montfleet_agent.libraries.installing import InstallAttempt, InstallStatus, install_library, is_success
 from montfleet_cli import local, options, reports
 from montfleet_cli.terminal import ExitStatus, notes, print_json, print_table, progress, results
 from montfleet_core.errors import UserError
@@ -23,7 +21,10 @@ def list_all(context: typer.Context, as_json: options.Json = False) -> None:
         return
     installed = InstalledLibraries()
     items = [{"name": each.name, "version": each.version, "state": _state(installed, each)} for each in LIBRARIES]
-    print_json({"items": items}) if as_json else print_table(None, items[0], (item.values() for item in items))
+    if as_json:
+        print_json({"items": items})
+    else:
+        print_table(None, ["name", "version", "state"], (item.values() for item in items))
 
 
 def _state(installed: InstalledLibraries, library: Library) -> str:
@@ -41,29 +42,28 @@ def install(
 ) -> None:
     """Fetch each from its registry at the pinned version, and build it."""
     wanted = list(map(library_named, names)) if names else list(LIBRARIES)
-    installed, failed = InstalledLibraries(), False
+    installed = InstalledLibraries()
+    attempts = []
     for library in wanted:
-        if installed.has(library) and not again:
-            results.print(f"{library.name} {library.version} is already installed.")
-        elif library.obstacle:
-            notes.print(f"{library.name} is not installed: {library.obstacle}")
-            failed |= bool(names)
-        else:
-            failed |= not _install(installed, library)
-    if failed or not any(map(installed.has, wanted)):
+        with progress() as report:
+            attempt = install_library(installed, library, report, again=again)
+        _print_attempt(attempt)
+        attempts.append(attempt)
+    if not is_success(installed, attempts, were_named=bool(names)):
         raise typer.Exit(ExitStatus.COULD_NOT_JUDGE)
 
 
-def _install(installed: InstalledLibraries, library: Library) -> bool:
-    try:
-        with progress() as report, BuildFolder.opened(Toolchain(detect_sandbox())) as work:
-            report(f"building {library.name}")
-            installed.put(library, library.build(work))
-    except (UserError, BuildError) as error:
-        notes.print(f"{library.name} could not be built: {error}", soft_wrap=True)
-        return False
-    results.print(f"{library.name} {library.version} is installed.")
-    return True
+def _print_attempt(attempt: InstallAttempt) -> None:
+    library = attempt.library
+    match attempt.status:
+        case InstallStatus.INSTALLED:
+            results.print(f"{library.name} {library.version} is installed.")
+        case InstallStatus.ALREADY_INSTALLED:
+            results.print(f"{library.name} {library.version} is already installed.")
+        case InstallStatus.UNSUPPORTED:
+            notes.print(f"{library.name} is not installed: {attempt.reason}")
+        case InstallStatus.BUILD_FAILED:
+            notes.print(f"{library.name} could not be built: {attempt.reason}", soft_wrap=True)
 
 
 @commands.command()

@@ -1,7 +1,7 @@
 import re
 
 from benchmarks.rig.running import montfleet
-from montfleet_agent.engine.checkup import advice_for
+from montfleet_agent.devices.host.advice import advice_for
 
 CORES = {0, 1, 2, 3}
 

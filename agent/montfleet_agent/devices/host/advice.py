@@ -1,50 +1,21 @@
-"""How noisy a device is, and what about this machine makes it so."""
+"""What about this machine makes it noisy or unsafe, and how to put that right."""
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import median, quantiles
 
-from montfleet_agent.devices.device import DeviceUnavailable
 from montfleet_agent.devices.host.cores import parse_cpu_list
 from montfleet_agent.devices.sensors import SYSFS, Sensors, read_text
-from montfleet_agent.engine.workbench import Workbench
-from montfleet_agent.measure.pairs import measure_pair
-from montfleet_agent.measure.runners import Runner
-from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, MAX_RISK_PER_LOOK, Judgement, judge_pairing
-from montfleet_core.operations import Op
-from montfleet_core.suite.cases import Task, Workload
-from montfleet_core.suite.kernels import Recipe
 
 BUSY_SHARE = 0.25  # Of the cores.
 FEWEST_CORES_TO_SPARE_ONE = 4
 
 
 @dataclass(frozen=True)
-class Noise:
-    judgement: Judgement  # On a build against itself, which should be `same`.
-    scatter: float  # How far the middle half of the launches' plain times spreads, as a share of their median.
-
-
-@dataclass(frozen=True)
 class Advice:
     finding: str
     remedy: str
-
-
-def measure_noise(workbench: Workbench, recipe: Recipe) -> Noise:
-    """It does not wait for the device to be fit, since the point is to see it as it is."""
-    workbench.check([recipe], lambda _: False)
-    if (build := workbench[recipe].build) is None:
-        raise DeviceUnavailable(f"{recipe} cannot be timed: {workbench[recipe].outcome.reason}")
-    runner = partial(Runner, task=Task(op=Op.MUL, workload=Workload.CHAIN))
-    twin = replace(build)  # It is loaded apart, as a head would be.
-    pairing = measure_pair(workbench.stopwatch, runner(build), runner(twin), DEFAULT_THRESHOLD, MAX_RISK_PER_LOOK)
-    times = [launch.base_ns for launch in pairing.launches]
-    low, _, high = quantiles(times)
-    return Noise(judge_pairing(pairing, DEFAULT_THRESHOLD), (high - low) / median(times))
 
 
 def advice_for(cores: set[int], load: float, sysfs: Path = SYSFS) -> Iterator[Advice]:
@@ -74,7 +45,12 @@ def _write(value: str, file: str) -> str:
     return f"echo {value} | sudo tee /sys/devices/system/cpu/{file}"
 
 
-def advice_for_this_machine() -> Iterator[Advice]:
+def advice_for_this_machine(*, is_sandboxed: bool) -> Iterator[Advice]:
+    if not is_sandboxed:
+        yield Advice(
+            "Kernels are built and run unsandboxed, so only trusted commits come here",
+            "Install bubblewrap, and allow user namespaces",
+        )
     cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
     yield from advice_for(cores, os.getloadavg()[0])
     if "hypervisor" in read_text(Path("/proc/cpuinfo")).split():

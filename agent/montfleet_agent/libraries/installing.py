@@ -1,0 +1,54 @@
+"""Fetches, builds and installs a library, unless that is needless or cannot be done here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from montfleet_agent.build.toolchain import BuildError, Toolchain
+from montfleet_agent.devices.device import Progress
+from montfleet_agent.libraries.build_folder import BuildFolder
+from montfleet_agent.libraries.catalogue import Library
+from montfleet_agent.libraries.installed import InstalledLibraries
+from montfleet_agent.sandbox import detect_sandbox
+from montfleet_core.errors import UserError
+
+
+class InstallStatus(Enum):
+    INSTALLED = auto()
+    ALREADY_INSTALLED = auto()
+    UNSUPPORTED = auto()  # This machine lacks what the build needs.
+    BUILD_FAILED = auto()
+
+
+@dataclass(frozen=True)
+class InstallAttempt:
+    library: Library
+    status: InstallStatus
+    reason: str = ""
+
+
+def install_library(
+    installed: InstalledLibraries, library: Library, progress: Progress, *, again: bool
+) -> InstallAttempt:
+    if installed.has(library) and not again:
+        return InstallAttempt(library, InstallStatus.ALREADY_INSTALLED)
+    if obstacle := library.obstacle:
+        return InstallAttempt(library, InstallStatus.UNSUPPORTED, obstacle)
+    try:
+        toolchain = Toolchain(detect_sandbox())
+        with BuildFolder.opened(toolchain) as folder:
+            progress(f"building {library.name}")
+            installed.put(library, library.build(folder))
+    except (UserError, BuildError) as error:
+        return InstallAttempt(library, InstallStatus.BUILD_FAILED, str(error))
+    return InstallAttempt(library, InstallStatus.INSTALLED)
+
+
+def is_success(installed: InstalledLibraries, attempts: Sequence[InstallAttempt], *, were_named: bool) -> bool:
+    """A library that nobody named may be unsupported, as long as some other is installed."""
+    statuses = {attempt.status for attempt in attempts}
+    if InstallStatus.BUILD_FAILED in statuses:
+        return False
+    if were_named and InstallStatus.UNSUPPORTED in statuses:
+        return False
+    return any(installed.has(attempt.library) for attempt in attempts)

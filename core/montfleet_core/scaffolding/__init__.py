@@ -1,0 +1,1 @@
+"""Makes a first kernel, or sets a repository up, from templates."""
