@@ -15,8 +15,8 @@ from montfleet_agent.engine.workbench import Workbench
 from montfleet_server.db.connection import connect, migrate
 from montfleet_server.db.embedded import EmbeddedPostgres
 from montfleet_server.settings import Settings
+from tests.support.fake_device import put_kernel
 from tests.support.service import Service
-from tests.support.simulation import put_kernel
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -103,7 +103,7 @@ def bare_service(settings, tmp_path):
 
 @pytest.fixture
 def repo(tmp_path):
-    """Its main has the simulated kernels `k` and `other`."""
+    """Its main has the fake kernels `k` and `other`."""
     repo = Repo(tmp_path / "repo")
     put_kernel(repo, "k")
     put_kernel(repo, "other", cost=200)
@@ -113,7 +113,7 @@ def repo(tmp_path):
 
 @pytest.fixture
 def service(bare_service, repo):
-    """It watches `repo`, whose main the simulated device `pi/host` has judged."""
+    """It watches `repo`, whose main the fake device `pi/host` has judged."""
     bare_service.post("/projects", name="demo", repository=str(repo.path))
     bare_service.add_agent("pi")
     bare_service.settle()

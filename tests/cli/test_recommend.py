@@ -16,8 +16,8 @@ from montfleet_core.errors import UserError
 from montfleet_core.suite.fields import BUILT_IN_FIELDS
 from montfleet_server import serving
 from tests.conftest import missing
+from tests.support import fake_device
 from tests.support.exports import Exported, run_together
-from tests.support.simulation import SimulatedAgent
 
 KERNELS = Path(__file__).parents[2] / "kernels"
 SOUND = (FIXTURES / "sound/kernel.c").read_text()
@@ -173,16 +173,14 @@ def test_a_mistake_is_named(repo, arguments, cause):
 
 @pytest.fixture
 def fleet(bare_service, repo, tmp_path, monkeypatch):
-    """Two simulated devices, whose times are made up, have ranked real kernels."""
-    costs = {"laptop": {"a": 10, "b": 20, "good": 11}, "phone": {"a": 200, "b": 100, "good": 120}}
-    for name in "a", "b", "good":
-        put(repo, name, f'{ONE_FIELD}reduction = "branch-free"\n{HERE}')
+    """Two fake devices, whose times are made up, have ranked real kernels."""
+    for name, laptop, phone in ("a", 10, 200), ("b", 20, 100), ("good", 11, 120):
+        costs = fake_device.source(cost={"laptop": laptop, "phone": phone})
+        put(repo, name, f'{ONE_FIELD}reduction = "branch-free"\n{HERE}', f"{SOUND}// {costs}\n")
     repo.commit()
     bare_service.post("/projects", name="demo", repository=str(repo.path))
-    monkeypatch.setattr(SimulatedAgent, "_source", lambda _, recipe: b'{"status": "ok"}')
-    for name, times in costs.items():
-        agent = bare_service.add_agent(name, target=host_target())
-        agent._ns = lambda recipe, times=times: times[recipe.kernel.name]
+    for name in "laptop", "phone":
+        bare_service.add_agent(name, target=host_target())
     bare_service.settle()
 
     listener = serving.listen("127.0.0.1", 0)

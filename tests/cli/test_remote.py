@@ -9,7 +9,7 @@ from montfleet_cli.main import app
 from montfleet_cli.remote.client import api
 from montfleet_core.errors import UserError
 from montfleet_server import serving
-from tests.support.simulation import put_kernel
+from tests.support.fake_device import put_kernel
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from dashboards.macros import run_on
 from dashboards.queries import board_queries, read_boards
 from montfleet_server.access.grafana import ROLE, admit_grafana
 from montfleet_server.settings import Settings
+from tests.support.fake_device import put_kernel
 from tests.support.service import Service
-from tests.support.simulation import put_kernel
 
 PASSWORD = "it's 100% {secret}"
 
@@ -71,12 +71,11 @@ def told(postgres, tmp_path_factory):
     put_kernel(repo, "other", cost=200)
     commits["First"] = repo.commit("First")
     pi, mac = service.add_agent("pi"), service.add_agent("mac")
-    mac.pace = 0.5
+    mac.device.pace = 0.5
     service.post("/projects", name="demo", repository=str(repo.path))
     service.settle()
     land("Slow k down", "k", cost=110)
-    pi.info["environment"] |= {"os": "<b>new</b>"}
-    pi.take_inventory()
+    pi.upgrade(os="<b>new</b>")
     land("Speed other up", "other", cost=80)
     repo.git("switch", "--quiet", "--create", "broken")
     put_kernel(repo, "k", status="wrong")

@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from montfleet_server import serving
 from tests.conftest import missing
-from tests.support.simulation import put_kernel
+from tests.support.fake_device import put_kernel
 
 PATIENCE_MS = 120_000  # Only so that a fault cannot hang a run.
 

@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import event
 
-from montfleet_core.protocol.jobs import Findings
 from montfleet_server.web.pages import code, submissions
 from montfleet_server.web.pages.charts import Axis, Trace
-from tests.support.simulation import put_kernel
+from tests.support.fake_device import put_kernel
 
 
 def test_an_export_has_the_apis_figures_and_no_formula(service, repo, visitor):
@@ -48,24 +47,17 @@ def test_pages_of_a_long_list_leave_nothing_out(service, regression, visitor, mo
 
 
 def test_lazy_kernels_are_ranked_apart_and_traits_are_marked(service, repo, visitor):
-    agent, traits = service.agents[0], {"k": {"reduction": "lazy"}, "other": {"reduction": "branch-free", "lanes": 4}}
-    put_kernel(repo, cost=99)
-    repo.commit()
-    service.post("/submissions", ref="main")
-    job = agent.claim()
-    findings = agent.findings(job).model_dump(mode="json")
-    for race in findings["rankings"]:
-        for entry in race["entries"]:
-            entry["traits"] |= traits[entry["case"]["kernel"]]
-    agent.report(job, Findings.model_validate(findings)).raise_for_status()
+    put_kernel(repo, "k", 'reduction = "lazy"', cost=99)
+    put_kernel(repo, "other", 'reduction = "branch-free"\nelement = true\nlanes = 4', cost=200)
+    service.judge(repo.commit())
     words = " ".join(re.sub("<[^>]*>", " ", visitor("viewer").get("/rankings").text).split())
     assert re.search("Reduced .* 1 other 4 lanes branch-free 200.0 .* Lazy .* 1 k below", words)
 
 
 def test_a_change_of_environment_is_marked_on_the_chart(service, repo, visitor):
     agent = service.agents[0]
-    agent.info["environment"], agent.pace = {"compiler": "2"}, 1.2
-    agent.take_inventory()
+    agent.upgrade(compiler="2")
+    agent.device.pace = 1.2
     put_kernel(repo, note="changed")
     repo.commit()
     service.pass_a_minute()
@@ -120,7 +112,7 @@ def test_a_diff_numbers_both_sides_and_leaves_out_what_is_far_from_a_change():
 
 
 def test_a_library_leads_to_its_history_and_to_no_source(service, repo, visitor):
-    service.agents[0].libraries["lib:blst"] = "one", 50
+    service.agents[0].install_library("blst", cost=50)
     put_kernel(repo, cost=90)
     service.judge(repo.commit())
     viewer = visitor("viewer")

@@ -2,7 +2,7 @@
 
 from fastapi.testclient import TestClient
 
-from tests.support.simulation import put_kernel
+from tests.support.fake_device import put_kernel
 
 LISTS = ["/", "/submissions", "/rankings", "/history", "/alerts"]
 DETAILS = ["/submissions/1", "/history/1", "/alerts/1", "/kernels/k?submission=1"]

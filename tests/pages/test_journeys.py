@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from montfleet_core.judging.checks import Check, Counterexample
 from montfleet_core.protocol.jobs import Findings
-from tests.support.simulation import put_kernel
+from tests.support.fake_device import put_kernel
 
 HOSTILE = "=<img src=x onerror=alert(1)>"
 
@@ -97,7 +97,7 @@ def test_a_wrong_build_shows_its_counterexample_and_log_once(page, service, repo
     found = [
         each.model_copy(update={"head": wrong}) for each in agent.findings(job).evidence if each.case.kernel == "k"
     ]
-    agent.report(job, Findings(evidence=found)).raise_for_status()
+    agent.report(job, Findings(evidence=found))
 
     sign_in(page, service)
     page.goto(f"/submissions/{number}")
@@ -144,7 +144,7 @@ def test_an_alert_is_traced_to_its_commit_and_triaged(page, service, regression)
 def test_a_ranking_shows_ties_and_keeps_its_filters_in_the_address(page, service, repo):
     put_kernel(repo, "twin", cost=100.1)
     repo.commit()
-    service.add_agent("mac").pace = 0.5
+    service.add_agent("mac").device.pace = 0.5
     service.pass_a_minute()
     sign_in(page, service)
     expect(page.locator("td.rank")).to_have_text(["=1", "=1", "3"])

@@ -10,7 +10,6 @@ from montfleet_agent.service.client import Server
 from montfleet_agent.service.listings import Listings
 from montfleet_core.judging.checks import Check
 from montfleet_core.judging.evidence import Evidence
-from montfleet_core.protocol.devices import DeviceInfo
 from montfleet_core.protocol.jobs import Findings
 from montfleet_core.protocol.listings import MAX_LISTING_LENGTH
 from montfleet_core.suite.cases import Case, Task
@@ -63,7 +62,7 @@ def test_an_agent_sends_base_and_head_once(service, builder, tmp_path, monkeypat
     service.post("/submissions", ref="main")
     agent = service.agents[0]
     job = agent.claim()
-    agent.report(job, findings).raise_for_status()
+    agent.report(job, findings)
 
     listener, sent = serving.listen("127.0.0.1", 0), []
     server = Server(f"http://127.0.0.1:{listener.getsockname()[1]}", agent.headers["Authorization"].split()[1])
@@ -72,9 +71,7 @@ def test_an_agent_sends_base_and_head_once(service, builder, tmp_path, monkeypat
     with serving.serving(service.app, listener):
         for _ in "the first start", "a restart":
             listings = Listings(server, builder)
-            listings.note(
-                job.job, SimpleNamespace(info=DeviceInfo(**agent.info), own_builder=None), base, head, findings
-            )
+            listings.note(job.job, SimpleNamespace(info=agent.device.info, own_builder=None), base, head, findings)
             while listings.are_owed:
                 listings.send_one()
     assert sent == builds

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.simulation import put_kernel
+from tests.support.fake_device import put_kernel
 
 
 def change(repo, name="k", **behaviour):
@@ -33,9 +33,15 @@ def test_one_alert_covers_every_case_and_device(service, repo):
 
 
 def test_a_slower_that_a_fresh_run_does_not_confirm_is_dropped(service, repo):
-    service.agents[0].distort = lambda job, ratio: ratio * (1.05 if "judge" in job.title else 1)
-    push(service, repo, layout=2)
-    assert "confirm" in service.agents[0].served[-1].title
+    [agent] = service.agents
+    change(repo, layout=2)
+    service.worker.make_rounds(600)
+    service.do_tasks()
+    agent.device.bias = 1.05
+    agent.work()
+    agent.device.bias = 1
+    service.settle()
+    assert "confirm" in agent.served[-1].title
     assert alerts(service) == []
 
 

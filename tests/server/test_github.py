@@ -10,8 +10,8 @@ from urllib.parse import urlencode
 import pytest
 
 from benchmarks.rig.listener import listening
+from tests.support.fake_device import put_kernel
 from tests.support.github import GitHubStandIn
-from tests.support.simulation import put_kernel
 
 REPOSITORY = "Codertocat/Hello-World"  # As in GitHub's public examples.
 _seconds = count()

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.support.simulation import put_kernel
+from tests.support.fake_device import put_kernel
 
 STEP = 22  # Enough measurements on each side of a change point.
 
@@ -94,8 +94,8 @@ def test_main_is_measured_again_once_a_day(service):
 
 def test_a_new_compiler_is_marked_and_blamed_on_no_commit(service, repo):
     [agent] = service.agents
-    agent.info["environment"], agent.pace = {"compiler": "2"}, 1.1
-    agent.take_inventory()
+    agent.upgrade(compiler="2")
+    agent.device.pace = 1.1
     pass_a_day(service)
     put_kernel(repo, edit=1)
     repo.commit()
@@ -110,7 +110,7 @@ def test_a_new_compiler_is_marked_and_blamed_on_no_commit(service, repo):
 def test_a_device_that_got_slower_is_found_by_its_change_point(service):
     [agent], noise = service.agents, random.Random(1)
     for day in range(2 * STEP):
-        agent.pace = (1.1 if day >= STEP else 1) * noise.gauss(1, 0.002)
+        agent.device.pace = (1.1 if day >= STEP else 1) * noise.gauss(1, 0.002)
         pass_a_day(service)
     [shift] = history(service)["shifts"]
     assert shift["cause"] == "device"
@@ -144,8 +144,9 @@ def test_a_repository_that_cannot_be_fetched_says_so(service, repo):
 
 def test_a_library_has_a_history_and_never_an_alert(service, repo):
     [agent] = service.agents
-    for cost, library in (90, ("one", 50)), (80, ("one", 51)), (70, ("two", 99)):
-        agent.libraries["lib:blst"] = library
+    for cost, library_cost, pace in (90, 50, 1), (80, 50, 1.02), (70, 99, 1):
+        agent.install_library("blst", cost=library_cost)
+        agent.device.pace = pace
         put_kernel(repo, cost=cost)
         report = service.judge(repo.commit())
 

@@ -3,7 +3,7 @@ import pytest
 from benchmarks.rig.repository import Repo
 from montfleet_server.runs.leases import MAX_FAULTS
 from montfleet_server.runs.sweep import sweep
-from tests.support.simulation import put_kernel
+from tests.support.fake_device import put_kernel
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def test_findings_sent_twice_count_once(service, agent):
     number, assignment = submit(service), agent.claim()
     findings = agent.findings(assignment)
     for _ in range(2):
-        agent.report(assignment, findings).raise_for_status()
+        agent.report(assignment, findings)
     agent.release(assignment)
     assert service.get(f"/submissions/{number}")["counts"] == {"identical": 8}
 
@@ -38,14 +38,15 @@ def test_a_lapsed_lease_is_claimed_again_and_fences_the_old_attempt(service, age
     second = agent.claim()
 
     assert (second.job, second.attempt, len(second.answered)) == (first.job, first.attempt + 1, 8)
-    assert agent.report(first).status_code == 409
+    with agent.refused(409):
+        agent.report(first)
 
 
 def test_an_outage_of_the_server_does_not_cost_the_lease(service, agent):
     number, assignment = submit(service), agent.claim()
     age(service, "lease_expires_at", "2 minutes")
-    agent.report(assignment, agent.findings(assignment)).raise_for_status()
-    agent.release(assignment).raise_for_status()
+    agent.report(assignment, agent.findings(assignment))
+    agent.release(assignment)
     assert service.get(f"/submissions/{number}")["state"] == "done"
 
 
@@ -62,7 +63,8 @@ def test_faults_are_retried_a_bounded_number_of_times(service, agent):
 def test_a_job_has_a_hard_deadline(service, agent):
     number, assignment = submit(service), agent.claim()
     age(service, "started_at", "13 hours")
-    assert agent.report(assignment).status_code == 409
+    with agent.refused(409):
+        agent.report(assignment)
     assert "did not finish" in service.get(f"/submissions/{number}")["error"]
 
 
@@ -86,11 +88,11 @@ def test_a_persons_submission_makes_background_work_yield(service, agent, repo):
     service.worker.make_rounds(600)
     service.do_tasks()
     push = agent.claim()
-    assert not agent.report(push).json()["should_yield"]
+    assert not agent.report(push).should_yield
 
     number = submit(service)
 
-    assert agent.report(push).json()["should_yield"]
+    assert agent.report(push).should_yield
     agent.release(push, "yielded")
     assert agent.work().title.startswith(f"submission {number},")
     assert agent.work().job == push.job
@@ -128,8 +130,10 @@ def test_an_agent_can_touch_only_its_own_jobs(service, agent):
     stranger = service.add_agent("stranger")
     submit(service, devices=["pi"])
     assignment = agent.claim()
-    assert stranger.report(assignment).status_code == 404
-    assert stranger.release(assignment).status_code == 404
+    with stranger.refused(404):
+        stranger.report(assignment)
+    with stranger.refused(404):
+        stranger.release(assignment)
     assert stranger.call("GET", f"/jobs/{assignment.job}/bundles/{assignment.head}?attempt=1").status_code == 404
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.rig.listener import Reply, listening
-from tests.support.simulation import put_kernel
+from tests.support.fake_device import put_kernel
 
 
 class Inbox(list):

@@ -11,8 +11,8 @@ from montfleet_core.errors import UserError
 from montfleet_server.db.connection import connect, known_revisions, migrate
 from montfleet_server.schema import metadata
 from montfleet_server.settings import Settings
+from tests.support.fake_device import put_kernel
 from tests.support.service import Service
-from tests.support.simulation import put_kernel
 
 REPORTS = "/submissions/1", "/submissions/2", "/alerts", "/rankings", "/series/1", "/projects", "/devices"
 

@@ -11,8 +11,8 @@ from benchmarks.rig.listener import listening
 from benchmarks.rig.running import eventually
 from montfleet_core.suite.bundle import Bundle
 from tests.conftest import missing
+from tests.support.fake_device import put_kernel
 from tests.support.git_server import private_git
-from tests.support.simulation import put_kernel
 
 
 def upload(repo):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.simulation import put_kernel
+from tests.support.fake_device import put_kernel
 
 
 def verdicts(report):
@@ -144,10 +144,12 @@ def test_cancelling_stops_the_agent_and_retrying_goes_on(service, repo):
     assignment = agent.claim()
 
     assert service.post(f"/submissions/{number}/cancel")["state"] == "cancelled"
-    assert agent.report(assignment).status_code == 409
+    with agent.refused(409):
+        agent.report(assignment)
 
     service.post(f"/submissions/{number}/retry")
-    assert agent.report(assignment).status_code == 409
+    with agent.refused(409):
+        agent.report(assignment)
     service.settle()
     assert service.get(f"/submissions/{number}")["counts"] == {"slower": 4, "identical": 4}
 

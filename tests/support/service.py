@@ -1,3 +1,6 @@
+from pathlib import Path
+from tempfile import mkdtemp
+
 from fastapi.testclient import TestClient
 from sqlalchemy import text
 
@@ -5,7 +8,8 @@ from montfleet_server.db.tasks import BackgroundTask, TryLater
 from montfleet_server.serving import keep_admin_token
 from montfleet_server.web.app import create_app
 from montfleet_server.worker import Worker
-from tests.support.simulation import SimulatedAgent
+from tests.support.agent import SteppedAgent
+from tests.support.fake_device import FakeDevice
 
 
 class Service:
@@ -16,7 +20,7 @@ class Service:
         self.worker, self.sessions = Worker(settings, self.app.state.sessions), self.app.state.sessions
         self.anonymous = TestClient(self.app, base_url="http://testserver/api/v1")
         self.admin = self.client(keep_admin_token(self.app, folder / "admin-token"))
-        self.agents, self.postponed = [], []
+        self.agents, self.postponed, self._folder = [], [], folder
 
     def client(self, token):
         return TestClient(self.app, base_url="http://testserver/api/v1", headers={"Authorization": f"Bearer {token}"})
@@ -41,8 +45,10 @@ class Service:
             return result.all() if result.returns_rows else None
 
     def add_agent(self, name, labels=None, **info):
+        """`info` is what its device says of itself, where that is not the usual."""
         invitation = self.post("/invitations", name=name, labels=labels)["invitation"]
-        self.agents.append(SimulatedAgent(self.anonymous, invitation, **info))
+        device = FakeDevice(Path(mkdtemp(prefix="cache-", dir=self._folder)), model=name, **info)
+        self.agents.append(SteppedAgent(self.app, invitation, device))
         return self.agents[-1]
 
     def do_tasks(self):
