@@ -1,14 +1,13 @@
 """Calls to the server. One that cannot get through is repeated until it does: every call is harmless to repeat."""
 
 import logging
-import random
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
 
 import httpx
+import tenacity
 from pydantic import BaseModel, TypeAdapter
 
 from montfleet_core.errors import UserError
@@ -26,7 +25,9 @@ from montfleet_core.protocol.jobs import (
 from montfleet_core.protocol.listings import Listing
 from montfleet_core.suite.bundle import Bundle
 
+FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 15
+_TRANSIENT_ERRORS = httpx.NetworkError, httpx.TimeoutException, httpx.RemoteProtocolError, httpx.ProxyError
 _MAYBE_ASSIGNMENT = TypeAdapter[Assignment | None](Assignment | None)
 _CHECKS = TypeAdapter(list[Check])
 _log = logging.getLogger(__name__)
@@ -38,6 +39,12 @@ class Refused(UserError):
 
 class Unwelcome(UserError):
     """The server does not accept this agent's token."""
+
+
+class _Unreachable(ConnectionError):
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"cannot reach the server: {problem}")
+        self.problem = problem
 
 
 class Server:
@@ -79,28 +86,42 @@ class Server:
         self, method: str, path: str, body: BaseModel | None = None, *, timeout: float = 30, patient: bool = True
     ) -> bytes:
         """Unless it is `patient`, raises ConnectionError at the first failure to get through."""
-        content, pause = body.model_dump_json() if body else None, 0.25
-        while True:
-            try:
-                response = self._http.request(method, path, content=content, timeout=timeout)
-                if response.is_success and self._pulse:
-                    with suppress(OSError):  # The health check fails, and the work goes on.
-                        self._pulse.touch()
-                if not response.is_server_error:
-                    return _content_of(response)
-                problem = f"it answered {response.status_code}"
-            except (httpx.NetworkError, httpx.TimeoutException, httpx.RemoteProtocolError, httpx.ProxyError) as error:
-                problem = str(error) or type(error).__name__
-            if not patient:
-                raise ConnectionError(f"cannot reach the server: {problem}")
-            _log.warning("cannot reach the server, and will try again: %s", problem)
-            time.sleep(random.uniform(pause / 2, pause))  # Or a fleet would come back all at once.
-            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+        content = body.model_dump_json() if body else None
+        request = _until_reachable(self._request) if patient else self._request
+        return request(method, path, content, timeout)
 
-
-def _content_of(response: httpx.Response) -> bytes:
-    if response.is_success:
+    def _request(self, method: str, path: str, content: str | None, timeout: float) -> bytes:
+        try:
+            response = self._http.request(method, path, content=content, timeout=timeout)
+        except _TRANSIENT_ERRORS as error:
+            raise _Unreachable(str(error) or type(error).__name__) from None
+        if response.is_server_error:
+            raise _Unreachable(f"it answered {response.status_code}")
+        if not response.is_success:
+            raise _refusal(response)
+        if self._pulse:
+            with suppress(OSError):  # The health check fails, and the work goes on.
+                self._pulse.touch()
         return response.content
+
+
+def _refusal(response: httpx.Response) -> UserError:
     is_ours = response.headers.get("content-type") == "application/json"
     detail = response.json().get("detail") if is_ours else f"{response.url} answered {response.status_code}"
-    raise (Unwelcome if response.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) else Refused)(detail)
+    if response.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        return Unwelcome(detail)
+    return Refused(detail)
+
+
+def _log_retry(state: tenacity.RetryCallState) -> None:
+    error = state.outcome.exception() if state.outcome else None
+    assert isinstance(error, _Unreachable)  # Nothing else is retried.
+    _log.warning("cannot reach the server, and will try again: %s", error.problem)
+
+
+# The pause doubles each time. Half of it is left to chance, or a fleet would come back all at once.
+_FIXED_HALF = tenacity.wait_exponential(multiplier=FIRST_PAUSE_SECONDS / 2, max=LONGEST_PAUSE_SECONDS / 2)
+_RANDOM_HALF = tenacity.wait_random_exponential(multiplier=FIRST_PAUSE_SECONDS / 2, max=LONGEST_PAUSE_SECONDS / 2)
+_until_reachable = tenacity.retry(
+    retry=tenacity.retry_if_exception_type(_Unreachable), wait=_FIXED_HALF + _RANDOM_HALF, before_sleep=_log_retry
+)
