@@ -17,7 +17,7 @@ from benchmarks.rig.visitor import ON_LOOPBACK, link_printed_by, open_link, visi
 from montfleet_cli.remote.client import Json
 from montfleet_core.suite.fields import BUILT_IN_FIELDS
 
-RESIDENTS = ("host", "chromium", "firefox", "webkit", "qemu-aarch64", "qemu-armv7")
+BUILT_IN = ("host", "chromium", "firefox", "webkit", "qemu-aarch64", "qemu-armv7")
 PHONES = (f"android:{SERIAL}@big", f"android:{SERIAL}@little")
 LINKED = "by-link"
 
@@ -65,15 +65,15 @@ def main() -> None:
         repo.git("switch", "--quiet", "--create", "slower")
         commit_kernel(repo, every=10)
 
-        devices = (f"--device={name}" for name in (*RESIDENTS, f"android:{SERIAL}"))
+        devices = (f"--device={name}" for name in (*BUILT_IN, f"android:{SERIAL}"))
         server = stack.enter_context(
             up(folder / "data", f"--repo={repo.path}", *devices, f"--link={LINKED}", *ON_LOOPBACK)
         )
-        if absent := set(RESIDENTS) - {device["name"] for device in server.items("/devices")}:
+        if absent := set(BUILT_IN) - {device["name"] for device in server.items("/devices")}:
             sys.exit(f"this machine lacks {', '.join(sorted(absent))}: see `montfleet doctor`")
         phone.plug_in()
         open_link(stack.enter_context(visiting_browser()), link_printed_by(server, LINKED))
-        names = (*RESIDENTS, LINKED, *PHONES)
+        names = (*BUILT_IN, LINKED, *PHONES)
         eventually(lambda: sum(device["online"] for device in server.items("/devices")) == len(names))
 
         asked = time.monotonic()

@@ -87,12 +87,12 @@ def contest(workbench: Workbench, builder: Builder, suite: Suite, field: str) ->
     for recipe in ours:
         if (outcome := workbench[recipe].outcome).status in (Status.WRONG, Status.FAILED):
             raise KernelAtFault(f"{recipe}: {outcome.reason}")
-    matches = [match for race in rankings for match in _finalists(race, recipes)]
+    matches = [match for ranking in rankings for match in _finalists(ranking, recipes)]
     return _final(workbench, _limit_probes(workbench, builder, field), matches)
 
 
-def _finalists(race: RankingRun, recipes: Mapping[tuple[str, str, str], Recipe]) -> Iterator[Match]:
-    entries = sorted(race.entries, key=lambda each: median(each.launch_ns))
+def _finalists(ranking: RankingRun, recipes: Mapping[tuple[str, str, str], Recipe]) -> Iterator[Match]:
+    entries = sorted(ranking.entries, key=lambda each: median(each.launch_ns))
     for division in DIVISIONS:
         by_speed = [recipes[each.case.recipe_key] for each in entries]
         alike = [recipe for recipe in by_speed if recipe.variant.is_lazy == division.is_lazy]

@@ -14,7 +14,7 @@ from montfleet_core.suite.kernels import FIELDS_FILE
 
 LIMB_COUNTS = (*range(2, 13), 14, 16, 20, 24, 32)
 PUBLISHED_SAVINGS = {2: 0.047, 3: 0.088, 4: 0.131, 5: 0.184, 6: 0.177, 7: 0.143, 8: 0.140}
-RIVALS = ("no-carry", "fios", "fips")
+ALTERNATIVES = ("no-carry", "fios", "fips")
 
 _SMALL_FACTORS = math.lcm(*range(2, 2000))
 
@@ -33,23 +33,23 @@ def run(workbench: Workbench) -> Report:
     fields = "".join(f'limbs-{n} = "{probable_prime(n * width - 2)}"\n' for n in LIMB_COUNTS)
     cases = {
         (kernel, n): Form(kernel, f"w{width}").case(field=f"limbs-{n}")
-        for kernel in ("cios", *RIVALS)
+        for kernel in ("cios", *ALTERNATIVES)
         for n in LIMB_COUNTS
     }
     results = measure(workbench, load_suite({FIELDS_FILE: fields}), cases.values())
     ns = {key: results[case].ns_per_op for key, case in cases.items()}
-    savings = {kernel: {n: saving(ns[kernel, n], ns["cios", n]) for n in LIMB_COUNTS} for kernel in RIVALS}
+    savings = {kernel: {n: saving(ns[kernel, n], ns["cios", n]) for n in LIMB_COUNTS} for kernel in ALTERNATIVES}
 
     headers = [f"Limbs of {width} bits", "`cios`, ns", "`no-carry`, ns", "Published saving"]
     rows = [
         [
             *(str(n), nanoseconds(ns["cios", n]), nanoseconds(ns["no-carry", n])),
             cell(PUBLISHED_SAVINGS.get(n), "+.1%"),
-            *(cell(savings[kernel][n], "+z.1%") for kernel in RIVALS),
+            *(cell(savings[kernel][n], "+z.1%") for kernel in ALTERNATIVES),
         ]
         for n in LIMB_COUNTS
     ]
-    text = table([*headers, *(f"`{kernel}` saves" for kernel in RIVALS)], rows, labels=0)
+    text = table([*headers, *(f"`{kernel}` saves" for kernel in ALTERNATIVES)], rows, labels=0)
 
     figure, [axes] = plots.panels("Time saved over CIOS, in a chain of products")
     axes.axhline(0, color="black", linewidth=0.8)

@@ -10,7 +10,7 @@ from pathlib import Path
 from montfleet_agent.devices.browser.linked import LinkSettings
 from montfleet_agent.network import address_on_local_network
 from montfleet_agent.service.child import child_agent
-from montfleet_agent.service.roster import taking_inventory
+from montfleet_agent.service.inventory import taking_inventory
 from montfleet_agent.service.state import StateFolder
 from montfleet_cli import links, reports
 from montfleet_cli.remote.client import Api, Json, advertised

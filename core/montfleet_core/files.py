@@ -21,11 +21,11 @@ def write_private(path: Path, text: str) -> None:
 
 
 @contextmanager
-def exclusive(folder: Path, rival: str) -> Iterator[None]:
+def exclusive(folder: Path, holder: str) -> Iterator[None]:
     """The system lets go of the lock when its holder dies, so it is never stale."""
     with (folder / "lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise UserError(f"{rival} is already using {folder}") from None
+            raise UserError(f"{holder} is already using {folder}") from None
         yield

@@ -14,7 +14,7 @@ from montfleet_agent.devices.device import DeviceUnavailable
 from montfleet_agent.devices.presence import DeviceAway
 from montfleet_agent.devices.registry import open_device
 from montfleet_agent.harness.protocol import Crash
-from montfleet_agent.service.roster import Roster
+from montfleet_agent.service.inventory import DeviceTracker
 from montfleet_core.targets import Target
 from tests.conftest import missing
 from tests.support.plans import Chain, recipes_in
@@ -109,15 +109,17 @@ def test_pulling_the_cable_blames_no_kernel_and_leaves_nothing(phone, builder, r
 
 
 def test_only_the_phone_that_was_named_is_offered_as_it_comes_and_goes(phone, builder):
-    assert Roster(builder, ["android:ANOTHER"]).present() == {}
+    assert DeviceTracker(builder, ["android:ANOTHER"]).present() == {}
     phone.unplug()
     with pytest.raises(DeviceUnavailable, match="not attached"):
         open_device(NAME, builder)
 
     told = []
-    roster = Roster(builder, [NAME], tell_server=lambda inventory: told.append([d.name for d in inventory.devices]))
-    roster.publish()
-    with roster.watching():
+    tracker = DeviceTracker(
+        builder, [NAME], tell_server=lambda inventory: told.append([d.name for d in inventory.devices])
+    )
+    tracker.publish()
+    with tracker.watching():
         phone.plug_in()
         eventually(lambda: len(told) == 2)
         phone.unplug()

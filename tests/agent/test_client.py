@@ -3,7 +3,7 @@ import time
 import httpx
 import pytest
 
-from montfleet_agent.service.client import Refused, Server, Unwelcome
+from montfleet_agent.service.client import Refused, Server, TokenRejected
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_enrolment_gives_up_at_once(pauses):
     assert pauses == []
 
 
-@pytest.mark.parametrize(("status", "error"), [(401, Unwelcome), (403, Unwelcome), (409, Refused)])
+@pytest.mark.parametrize(("status", "error"), [(401, TokenRejected), (403, TokenRejected), (409, Refused)])
 def test_a_refusal_is_final_and_no_sign_of_health(status, error, tmp_path):
     with pytest.raises(error):
         server_that_answers(status, pulse=tmp_path / "pulse").claim()

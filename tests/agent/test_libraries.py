@@ -65,9 +65,9 @@ def ranked(workbench, repo, selection=ONE_CASE):
     return {row.kernel for rows in bench(workbench, suite_of(repo), selection) for row in rows if row.rank}
 
 
-@pytest.mark.parametrize(("name", "rival"), [("host", "lib:blst"), ("node", "lib:wasmcurves")])
-def test_a_library_joins_the_rankings_of_its_target(device, builder, installed, repo, name, rival):
-    assert ranked(Workbench(device(name), builder, libraries=installed.suite()), repo) == {"good", rival}
+@pytest.mark.parametrize(("name", "library"), [("host", "lib:blst"), ("node", "lib:wasmcurves")])
+def test_a_library_joins_the_rankings_of_its_target(device, builder, installed, repo, name, library):
+    assert ranked(Workbench(device(name), builder, libraries=installed.suite()), repo) == {"good", library}
 
 
 def test_blst_passes_the_gate_on_aarch64(workbench, installed):
@@ -75,7 +75,7 @@ def test_blst_passes_the_gate_on_aarch64(workbench, installed):
     assert [row.status for row in rows] == ["ok"]
 
 
-def test_a_reduced_library_stays_out_of_a_race_among_lazy_kernels(device, builder, installed, repo):
+def test_a_reduced_library_stays_out_of_a_ranking_of_lazy_kernels(device, builder, installed, repo):
     repo.write("kernels/good/kernel.toml", ONE_FIELD + 'reduction = "lazy"\nlazy.input_bound = "1"')
     selection = ONE_CASE.model_copy(update={"workloads": ["batch"]})
     assert ranked(Workbench(device("host"), builder, libraries=installed.suite()), repo, selection) == {"good"}

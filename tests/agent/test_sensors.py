@@ -204,7 +204,7 @@ def test_timed_findings_carry_the_conditions_and_cycles_of_their_run(pi, builder
 
     host = open_host(builder)
     host.sensors, host.counter = pi.sensors, CycleCounter(host.info.target, TASK_CLOCK)
-    for base in suite("sound"), None:  # A pair, and a race.
+    for base in suite("sound"), None:  # A pair, and a ranking.
         seen = conditions(base)
         assert (seen.governor, seen.frequency_mhz, seen.temperature_c) == ("ondemand", 1800, 48.686)
         assert seen.cycles_per_ns == (pytest.approx(1, rel=0.02) if may_count() else None)

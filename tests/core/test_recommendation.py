@@ -47,10 +47,10 @@ def test_a_kernel_must_pass_everywhere_yet_can_be_a_devices_best(elsewhere):
 
 
 @pytest.mark.parametrize(
-    ("rival", "noise", "is_tied"), [(100.3, 0, True), (103, 0.02, True), (103, 0.001, False), (110, 0.02, False)]
+    ("other_ns", "noise", "is_tied"), [(100.3, 0, True), (103, 0.02, True), (103, 0.001, False), (110, 0.02, False)]
 )
-def test_a_lead_within_the_margin_or_the_noise_is_a_tie(rival, noise, is_tied):
-    choice = choose(rows(noise, host={"b": 100, "a": rival}), {})
+def test_a_lead_within_the_margin_or_the_noise_is_a_tie(other_ns, noise, is_tied):
+    choice = choose(rows(noise, host={"b": 100, "a": other_ns}), {})
     assert (choice.winner.kernel, [form.kernel for form in choice.tied_with]) == ("b", ["a"] * is_tied)
 
 

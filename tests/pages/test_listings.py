@@ -72,7 +72,7 @@ def test_an_agent_sends_base_and_head_once(service, builder, tmp_path, monkeypat
         for _ in "the first start", "a restart":
             listings = Listings(server, builder)
             listings.note(job.job, SimpleNamespace(info=agent.device.info, own_builder=None), base, head, findings)
-            while listings.are_owed:
+            while listings.are_pending:
                 listings.send_one()
     assert sent == builds
     stored = dict(service.sql("select build, text from listings"))

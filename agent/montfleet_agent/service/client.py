@@ -37,7 +37,7 @@ class Refused(UserError):
     """The server understood, and said no."""
 
 
-class Unwelcome(UserError):
+class TokenRejected(UserError):
     """The server does not accept this agent's token."""
 
 
@@ -109,7 +109,7 @@ def _refusal(response: httpx.Response) -> UserError:
     is_ours = response.headers.get("content-type") == "application/json"
     detail = response.json().get("detail") if is_ours else f"{response.url} answered {response.status_code}"
     if response.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-        return Unwelcome(detail)
+        return TokenRejected(detail)
     return Refused(detail)
 
 

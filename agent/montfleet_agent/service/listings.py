@@ -1,6 +1,6 @@
 """Sends the machine code of what was timed or changed. That costs a compilation, so it waits until no job does.
 
-What is owed is forgotten at a restart, and owed again by the next job that has the build.
+The queue is forgotten at a restart. A listing is queued again by the next job that has the build.
 """
 
 import logging
@@ -17,12 +17,12 @@ from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.kernels import Recipe, Suite
 from montfleet_core.targets import Target
 
-MAX_OWED = 2000
+MAX_PENDING = 2000
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Debt:
+class _PendingListing:
     job: int
     recipe: Recipe
     target: Target
@@ -32,41 +32,51 @@ class _Debt:
 class Listings:
     def __init__(self, server: Server, builder: Builder) -> None:
         self._server, self._builder = server, builder
-        self._owed: OrderedDict[str, _Debt] = OrderedDict()  # By build. The last goes first.
-        self._settled: set[str] = set()
+        self._pending: OrderedDict[str, _PendingListing] = OrderedDict()  # By build. The last goes first.
+        self._done: set[str] = set()  # Builds that need nothing more.
 
     @property
-    def are_owed(self) -> bool:
-        return bool(self._owed)
+    def are_pending(self) -> bool:
+        return bool(self._pending)
 
     def note(self, job: int, device: Device, base: Suite | None, head: Suite, findings: Findings) -> None:
+        builder = device.own_builder or self._builder
         for each in findings.evidence:
             recipe = head.recipes.get(each.case.recipe_key)
             if not (recipe and each.head):
                 continue
             old = each.base.build if each.base and each.base.is_sound else None
             is_changed = base is not None and old != each.head.build
-            for build, source in (each.head.build, recipe), (old, base and base.counterpart(recipe)):
-                if build and source and build not in self._settled and (is_changed or device.info.is_timed):
-                    is_new = build not in self._owed
-                    self._owed[build] = _Debt(job, source, device.info.target, device.own_builder or self._builder)
-                    if is_changed or is_new:
-                        self._owed.move_to_end(build, last=is_changed)  # Someone may be waiting to read a change.
-        while len(self._owed) > MAX_OWED:
-            self._owed.popitem(last=False)
+            if not (is_changed or device.info.is_timed):
+                continue
+            old_recipe = base.counterpart(recipe) if base else None
+            for build, source in (each.head.build, recipe), (old, old_recipe):
+                if build and source and build not in self._done:
+                    pending = _PendingListing(job, source, device.info.target, builder)
+                    self._queue(build, pending, is_changed)
+        while len(self._pending) > MAX_PENDING:
+            self._pending.popitem(last=False)
+
+    def _queue(self, build: str, pending: _PendingListing, is_changed: bool) -> None:
+        is_new = build not in self._pending
+        self._pending[build] = pending
+        if is_changed or is_new:
+            self._pending.move_to_end(build, last=is_changed)  # Someone may be waiting to read a change.
 
     def send_one(self) -> None:
-        if not self._owed:
+        if not self._pending:
             return
-        build, debt = self._owed.popitem()
+        build, pending = self._pending.popitem()
         try:
-            self._send(build, debt)
-            self._settled.add(build)
+            self._send(build, pending)
+            self._done.add(build)
         except (BuildError, OSError, Refused) as error:
-            _log.warning("no listing of %s: %s", debt.recipe, error)
+            _log.warning("no listing of %s: %s", pending.recipe, error)
 
-    def _send(self, name: str, debt: _Debt) -> None:
-        if isinstance(contract := debt.recipe.contract, Contract) and self._server.wants_listing(debt.job, name):
-            build = debt.builder.kernel(debt.recipe, contract, debt.target)
+    def _send(self, name: str, pending: _PendingListing) -> None:
+        contract = pending.recipe.contract
+        if isinstance(contract, Contract) and self._server.wants_listing(pending.job, name):
+            build = pending.builder.kernel(pending.recipe, contract, pending.target)
             if build.hash == name:
-                self._server.send_listing(debt.job, name, listing_of(debt.builder, build, debt.target))
+                listing = listing_of(pending.builder, build, pending.target)
+                self._server.send_listing(pending.job, name, listing)

@@ -15,10 +15,10 @@ from montfleet_agent.devices.presence import DeviceAway, DeviceSource
 from montfleet_agent.engine.compare import Comparison
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.libraries.installed import InstalledLibraries
-from montfleet_agent.service.client import Refused, Server, Unwelcome
+from montfleet_agent.service.client import Refused, Server, TokenRejected
+from montfleet_agent.service.inventory import DeviceTracker
 from montfleet_agent.service.lease import Lease, MustYield
 from montfleet_agent.service.listings import Listings
-from montfleet_agent.service.roster import Roster
 from montfleet_agent.service.state import StateFolder
 from montfleet_core.errors import UserError
 from montfleet_core.files import exclusive
@@ -43,14 +43,14 @@ class Agent:
         self._state, self._builder = state, builder
         self._server = Server(identity.url, identity.token, pulse)
         self._listings = Listings(self._server, builder)
-        self._roster = Roster(builder, device_names, sources, self._server.take_inventory)
+        self._tracker = DeviceTracker(builder, device_names, sources, self._server.take_inventory)
         self._discovered_at = -float("inf")
 
     def run(self) -> None:
         """Until it is interrupted, or the server turns it away."""
         with exclusive(self._state.folder, "another agent"):
             self._take_inventory()
-            with self._roster.watching():
+            with self._tracker.watching():
                 while True:
                     self._take_turn()
 
@@ -58,7 +58,7 @@ class Agent:
         self._send_leftovers()
         if time.monotonic() - self._discovered_at > REDISCOVER_SECONDS:
             self._take_inventory()
-        if assignment := self._server.claim(0 if self._listings.are_owed else MAX_WAIT_SECONDS):
+        if assignment := self._server.claim(0 if self._listings.are_pending else MAX_WAIT_SECONDS):
             self._serve(assignment)
         else:
             self._listings.send_one()
@@ -70,8 +70,8 @@ class Agent:
             self._state.discard()
 
     def _take_inventory(self) -> None:
-        self._roster.rediscover()
-        self._roster.publish(even_if_unchanged=True)
+        self._tracker.rediscover()
+        self._tracker.publish(even_if_unchanged=True)
         self._discovered_at = time.monotonic()
 
     def _serve(self, assignment: Assignment) -> None:
@@ -86,7 +86,7 @@ class Agent:
             ending = Ending.YIELDED
             _log.info("%s will wait: %s", assignment.title, reason)
             # The server must know first, or it would hand the job straight back.
-            if assignment.device in self._roster.publish(even_if_unchanged=True):
+            if assignment.device in self._tracker.publish(even_if_unchanged=True):
                 time.sleep(PAUSE_AFTER_FAULT_SECONDS)
         except KeyboardInterrupt:
             with suppress(ConnectionError, UserError):
@@ -94,7 +94,7 @@ class Agent:
                     assignment.job, Release(attempt=assignment.attempt, ending=Ending.YIELDED), patient=False
                 )
             raise
-        except Unwelcome:
+        except TokenRejected:
             raise
         except Exception as fault:
             ending, error = Ending.FAULT, str(fault) or repr(fault)
@@ -106,7 +106,7 @@ class Agent:
             self._server.release(assignment.job, Release(attempt=assignment.attempt, ending=ending, error=error))
 
     def _compare(self, assignment: Assignment, lease: Lease) -> None:
-        if not (device := self._roster.publish().get(assignment.device)):
+        if not (device := self._tracker.publish().get(assignment.device)):
             raise DeviceAway(f"the agent no longer has {assignment.device}")
 
         def progress(activity: str) -> None:

@@ -25,9 +25,9 @@ def taking_inventory(names: Sequence[str]) -> Iterator[Future[Inventory]]:
     builder = Builder.for_this_machine()
 
     def look() -> Inventory:
-        roster = Roster(builder, names)
-        roster.rediscover()
-        return _inventory_of(roster.present())
+        tracker = DeviceTracker(builder, names)
+        tracker.rediscover()
+        return _inventory_of(tracker.present())
 
     with ThreadPoolExecutor() as pool:
         yield pool.submit(look)
@@ -37,7 +37,7 @@ def _inventory_of(devices: Mapping[str, Device]) -> Inventory:
     return Inventory(protocol=PROTOCOL_VERSION, devices=[device.info for device in devices.values()])
 
 
-class Roster:
+class DeviceTracker:
     def __init__(
         self,
         builder: Builder,
@@ -46,25 +46,29 @@ class Roster:
         tell_server: Callable[[Inventory], None] = lambda _: None,
     ) -> None:
         self._builder, self._names, self._tell_server = builder, names, tell_server
-        self._sources = [*sources, *(AttachedPhones(name, builder) for name in names if is_android(name))]
-        self._residents: list[Device] = []
+        phones = [AttachedPhones(name, builder) for name in names if is_android(name)]
+        self._sources = [*sources, *phones]
+        self._built_in: list[Device] = []
         self._told: Inventory | None = None
         self._lock = threading.Lock()
 
     def rediscover(self) -> None:
         """Looks again at the devices that are part of this machine."""
-        names, residents = [name for name in self._names if not is_android(name)], []
-        for found in discover(self._builder, names) if names or not self._names else ():
+        names = [name for name in self._names if not is_android(name)]
+        if self._names and not names:  # Only phones were named, and no names would mean every device.
+            return
+        built_in = []
+        for found in discover(self._builder, names):
             if not isinstance(found, DeviceUnavailable):
-                residents.append(found)
+                built_in.append(found)
             elif names:
                 _log.warning("%s", found)
         with self._lock:
-            self._residents = residents
+            self._built_in = built_in
 
     def present(self) -> dict[str, Device]:
-        guests = (device for source in self._sources for device in source.present())
-        return {device.info.name: device for device in (*self._residents, *guests)}
+        attached = [device for source in self._sources for device in source.present()]
+        return {device.info.name: device for device in (*self._built_in, *attached)}
 
     def publish(self, *, even_if_unchanged: bool = False) -> dict[str, Device]:
         """Once it returns, the server knows of exactly these devices."""
