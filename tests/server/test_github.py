@@ -139,12 +139,13 @@ def test_a_deleted_comment_is_posted_anew_and_a_lost_answer_makes_no_second(serv
 
 
 def test_a_huge_report_fits_worst_first_and_names_stay_text(service, repo, github):
-    for number in range(150):
-        put_kernel(repo, f"{'long-' * 10}{number}")
+    names = [f"{'_' * 120}{number}" for number in range(55)]  # Escaped, their rows pass GitHub's limit.
+    for name in names:
+        put_kernel(repo, name)
     repo.commit()
     service.judge("main", kernels=["k"])
-    for number in range(150):
-        put_kernel(repo, f"{'long-' * 10}{number}", cost=105)
+    for name in names:
+        put_kernel(repo, name, cost=105)
     push_to_pull(service, repo, name="<b>@someone|x", status="wrong")
     service.settle()
 
