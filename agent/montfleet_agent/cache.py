@@ -1,4 +1,4 @@
-"""What the agent remembers between runs: builds by their inputs, and gate results by build and device."""
+"""What the agent remembers between runs: builds by their inputs, the trials that they passed, and their faults."""
 
 import hashlib
 from pathlib import Path
@@ -22,11 +22,12 @@ def digest_files(*paths: Path) -> str:
 
 
 class Cache:
-    """Safe to share between threads and processes, and to delete. The oldest entries make room."""
+    """Safe to share between threads and processes. The oldest entries make room, but for those that are kept."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder or platformdirs.user_cache_path("montfleet")
         self._store = diskcache.Cache(self.folder, size_limit=MAX_BYTES)
+        self._kept = diskcache.Cache(self.folder / "kept", eviction_policy="none")
 
     def get(self, key: str) -> bytes | None:
         value: bytes | None = self._store.get(key, retry=True)
@@ -34,3 +35,11 @@ class Cache:
 
     def put(self, key: str, value: bytes) -> None:
         self._store.set(key, value, retry=True)
+
+    def kept(self, key: str) -> bytes | None:
+        value: bytes | None = self._kept.get(key, retry=True)
+        return value
+
+    def keep(self, key: str, value: bytes) -> None:
+        """For what could not be found out again at will."""
+        self._kept.set(key, value, retry=True)

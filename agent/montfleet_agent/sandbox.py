@@ -47,10 +47,15 @@ class Exit:
     timed_out: bool
 
     @property
+    def signal_number(self) -> int | None:
+        """The signal that ended it, or ended the program that its shell or sandbox ran."""
+        number = -self.status if self.status < 0 else self.status - 128
+        return number if 0 < number < 32 else None
+
+    @property
     def cause(self) -> str:
         """How a process that failed came to its end."""
-        number = -self.status if self.status < 0 else self.status - 128
-        return signal.strsignal(number) or "" if 0 < number < 32 else f"exit status {self.status}"
+        return signal.strsignal(self.signal_number) or "" if self.signal_number else f"exit status {self.status}"
 
 
 @dataclass(frozen=True)

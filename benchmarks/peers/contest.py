@@ -14,6 +14,7 @@ from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.harness.protocol import Block
 from montfleet_agent.measure.rankings import measure_ranking
 from montfleet_agent.measure.runners import Runner
+from montfleet_core.errors import UserError
 from montfleet_core.judging.checks import Status
 from montfleet_core.judging.measurements import RankingRun
 from montfleet_core.judging.ranking import RANKING_RISK
@@ -85,7 +86,7 @@ def contest(workbench: Workbench, builder: Builder, suite: Suite, field: str) ->
     recipes = {recipe.key: recipe for recipe in (*ours, *workbench.libraries)}
     rankings = run_rankings(workbench, suite, dict.fromkeys(ours, TASKS))
     for recipe in ours:
-        if (outcome := workbench[recipe].outcome).status in (Status.WRONG, Status.FAILED):
+        if (outcome := workbench[recipe].check).status in (Status.WRONG, Status.FAILED):
             raise KernelAtFault(f"{recipe}: {outcome.reason}")
     matches = [match for ranking in rankings for match in _finalists(ranking, recipes)]
     return _final(workbench, _limit_probes(workbench, builder, field), matches)
@@ -120,6 +121,8 @@ def _final(workbench: Workbench, probes: Mapping[Op, Runner], matches: Sequence[
     times: dict[Runner, list[float]] = {runner: [] for runner in (*runners.values(), *probes.values())}
     for _ in range(FINAL_RUNS):
         run = workbench.measure(partial(measure_ranking, workbench.stopwatch, list(times)))
+        if run is None:
+            raise UserError("a build went wrong while it was timed: `montfleet check` now says which")
         for launches, more in zip(times.values(), run, strict=True):
             launches += more
 

@@ -29,7 +29,7 @@ class Subject:
         recipe = Suite.from_bundle(Bundle(files), "benchmark").recipes["subject", "default", FIELD]
         workbench.check([recipe], lambda _: True)
         if (build := workbench[recipe].build) is None:
-            raise UserError(f"{self} {workbench[recipe].outcome.reason}")
+            raise UserError(f"{self} {workbench[recipe].check.reason}")
         return build
 
     def _source(self) -> str:

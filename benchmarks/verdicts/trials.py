@@ -107,7 +107,7 @@ def _slowed_by(workbench: Workbench, task: Task, slow_down: float) -> Subject:
 def _compare(workbench: Workbench, base: Runner, head: Runner, threshold: float) -> Judgement:
     # A run of one case has the loosest risk that the product ever takes.
     pairing = measure_pair(workbench.stopwatch, base, head, threshold, risk_per_look(1))
-    old, new = (workbench[runner.build.recipe].outcome for runner in (base, head))
+    old, new = (workbench[runner.build.recipe].check for runner in (base, head))
     case = Case.of(head.build.recipe.key, head.task)
     return judge(Evidence(case=case, base=old, head=new, pairing=pairing), threshold)
 

@@ -7,13 +7,12 @@ from typing import Annotated
 import typer
 
 from montfleet_agent.engine import bench as engine
-from montfleet_agent.engine.compare import Comparison
+from montfleet_agent.engine.local import compare as compare_here
 from montfleet_agent.engine.local import open_workbenches
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_cli import options, reports
-from montfleet_cli.terminal import print_json, progress
-from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, judge
-from montfleet_core.reports.rows import CompareRow
+from montfleet_cli.terminal import ExitStatus, print_json, progress
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD
 from montfleet_core.suite import locating as suites
 from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER
 
@@ -42,7 +41,7 @@ def check(
     verbose: options.Verbose = False,
 ) -> None:
     """Build every kernel and put it through the gate."""
-    loaded = suites.load_folder(suite)
+    loaded = suites.load_folder(suite, kernels or ())
     selection = options.selection_from(kernels=kernels, variants=variants, fields=fields)
     selection.check_names(loaded)
     benches = workbenches(devices, warnings_are_errors=werror)
@@ -66,7 +65,7 @@ def bench(
     verbose: options.Verbose = False,
 ) -> None:
     """Rank the kernels that pass the gate."""
-    loaded = suites.load_folder(suite)
+    loaded = suites.load_folder(suite, kernels or ())
     selection = options.selection_from(
         kernels=kernels,
         variants=variants,
@@ -108,8 +107,7 @@ def compare(
     verbose: options.Verbose = False,
 ) -> None:
     """Judge a head against its base: is it right, and is it faster or slower?"""
-    suite = Path(suite).as_posix()
-    old, new = suites.load_base(base, head, suite), suites.load_head(head, suite)
+    sides = suites.load_sides(base, head, Path(suite).as_posix())
     selection = options.selection_from(
         kernels=kernels,
         variants=variants,
@@ -119,14 +117,10 @@ def compare(
         inputs=inputs,
         full=full,
     )
-    selection.check_names(*filter(None, (old, new)))
-    rows = []
-    for workbench in workbenches(devices, with_libraries=True):
-        info = workbench.device.info
-        for findings in Comparison(workbench, old, new, selection, threshold / 100).run():
-            for evidence in findings.evidence:
-                row = CompareRow.of(evidence, judge(evidence, threshold / 100), info.name, info.toolchain)
-                rows.append(row.model_copy(update={"conditions": findings.conditions}))
-    rows.sort(key=lambda row: row.worst_first)
-    print_json({"results": rows}) if as_json else reports.print_comparison(rows, verbose)
-    raise typer.Exit(reports.status_of_verdicts(rows))
+    report = compare_here(workbenches(devices, with_libraries=True), sides, selection, threshold / 100)
+    if as_json:
+        print_json(report)
+    else:
+        reports.print_comparison(report.results, verbose)
+        reports.print_outcome(report.outcome, report.outcome_reason)
+    raise typer.Exit(ExitStatus.of(report.outcome))

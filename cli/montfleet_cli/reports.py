@@ -9,6 +9,7 @@ from rich.text import Text
 
 from montfleet_cli.terminal import ExitStatus, notes, print_table, results
 from montfleet_core.judging.checks import Status
+from montfleet_core.judging.outcome import Outcome, conclude_checks
 from montfleet_core.judging.verdicts import tally
 from montfleet_core.reports.figures import interval, nanoseconds, percent
 from montfleet_core.reports.rows import BenchRow, CheckRow, CompareRow, Row
@@ -24,6 +25,9 @@ _STYLES = {
     "wrong": "bold red",
     "failed": "bold red",
     "slower": "red",
+    "weakened": "red",
+    "passed": "bold green",
+    "incomplete": "bold yellow",
     "inconclusive": "yellow",
     "unanswered": "yellow",
     "skipped": "dim",
@@ -81,7 +85,7 @@ def print_check(rows: Sequence[CheckRow], verbose: bool) -> None:
             if status is not Status.SKIPPED:
                 lines.append([name, styled(status), " ".join(row.field for row in alike)])
         print_table(f"The gate on {device}", ("kernel", "status", "fields"), sorted(lines, key=lambda c: str(c[0])))
-    _print_outcomes(rows, verbose)
+    _print_statuses(rows, verbose)
 
 
 def print_rankings(rows: Sequence[BenchRow]) -> None:
@@ -98,7 +102,7 @@ def print_bench(rows: Sequence[BenchRow], verbose: bool) -> None:
     print_rankings(rows)
     if checked := sum(row.status is Status.OK and row.ns_per_op is None for row in rows):
         results.print(f"{checked} cases passed the gate on an emulator, which reports no times.")
-    _print_outcomes(rows, verbose)
+    _print_statuses(rows, verbose)
 
 
 def _ranking_line(row: BenchRow, kind: Sequence[BenchRow]) -> list[str]:
@@ -115,7 +119,7 @@ def _ranking_line(row: BenchRow, kind: Sequence[BenchRow]) -> list[str]:
     ]
 
 
-def _print_outcomes(rows: Sequence[CheckRow | BenchRow], verbose: bool) -> None:
+def _print_statuses(rows: Sequence[CheckRow | BenchRow], verbose: bool) -> None:
     _print_faults((row for row in rows if row.status in _FAULTS), lambda row: row.status)
     counts = Counter(row.status for row in rows)
     if verbose or not counts[Status.OK]:
@@ -159,18 +163,12 @@ def _comparison_line(row: CompareRow) -> list[str | Text]:
     ]
 
 
+def print_outcome(outcome: Outcome, reason: str) -> None:
+    results.print(Text.assemble(styled(outcome), f": {reason}"), soft_wrap=True)
+
+
 def status_of_builds(rows: Sequence[CheckRow | BenchRow]) -> ExitStatus:
-    return _status(any(row.status in _FAULTS for row in rows), any(row.status is Status.OK for row in rows))
-
-
-def status_of_verdicts(rows: Sequence[CompareRow]) -> ExitStatus:
-    return _status(any(row.verdict.is_bad for row in rows), any(row.verdict.judges_the_head for row in rows))
-
-
-def _status(any_fault: bool, any_judged: bool) -> ExitStatus:
-    if any_fault:
-        return ExitStatus.KERNEL_AT_FAULT
-    if not any_judged:
-        notes.print("error: nothing was judged: no kernel in the selection could run on these devices")
-        return ExitStatus.COULD_NOT_JUDGE
-    return ExitStatus.ALL_IS_WELL
+    conclusion = conclude_checks(row.status for row in rows)
+    if conclusion.outcome is Outcome.INCOMPLETE:
+        notes.print(f"error: {conclusion.reason}")
+    return ExitStatus.of(conclusion.outcome)

@@ -12,6 +12,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from montfleet_core.judging.outcome import Outcome
+
 _LOG_EVERY_SECONDS = 10
 _PIPE_WIDTH = 200
 
@@ -25,6 +27,13 @@ class ExitStatus(IntEnum):
     ALL_IS_WELL = 0
     KERNEL_AT_FAULT = 1
     COULD_NOT_JUDGE = 2
+
+    @classmethod
+    def of(cls, outcome: Outcome | None) -> "ExitStatus":
+        """With no outcome yet, nothing is earned."""
+        if outcome is Outcome.PASSED:
+            return cls.ALL_IS_WELL
+        return cls.KERNEL_AT_FAULT if outcome is Outcome.FAILED else cls.COULD_NOT_JUDGE
 
 
 def print_json(document: object) -> None:

@@ -18,6 +18,7 @@ from montfleet_server.access import grafana, tokens
 from montfleet_server.access.models import Role, Use
 from montfleet_server.db.connection import migrate
 from montfleet_server.errors import Unauthenticated
+from montfleet_server.runs.state import conclude_earlier_submissions
 from montfleet_server.settings import Settings
 from montfleet_server.web.app import create_app
 
@@ -31,6 +32,8 @@ def prepare(settings: Settings, admin_token_file: Path | None = None, *, with_wo
         with app.state.sessions() as session:
             grafana.evict_overstayers(session)
         migrate(app.state.engine)
+        with app.state.sessions.begin() as session:
+            conclude_earlier_submissions(session)
     except (OperationalError, ProgrammingError) as error:
         raise UserError(f"cannot use the database: {error.orig}") from None
     if settings.grafana_password_file:

@@ -56,7 +56,9 @@ def test_a_submissions_exit_status_follows_its_verdicts(run, service, repo):
     run("submissions", "retry", number)
     service.settle()
     assert "slower" in run("submissions", "show", number, status=1)
-    assert run("submissions", "show", "1", "--markdown", "-").startswith("### montfleet: 8 added")
+    assert run("submissions", "show", "1", "--markdown", "-").startswith(
+        "### montfleet: passed: nothing wrong (8 added)"
+    )
     assert "slow" in run("submissions")
 
 

@@ -95,10 +95,15 @@ def test_a_gain_that_rare_costs_take_back_is_not_faster():
     assert judged(pairing(-0.02, long=0)).verdict is Verdict.INCONCLUSIVE
 
 
-@pytest.mark.parametrize("loosened", [{"output_bound": 2}, {"input_bound": 0.5}])
-def test_a_loosened_bound_is_never_faster_or_same(loosened):
-    verdicts = [judged(pairing(change), **loosened).verdict for change in (-0.1, 0, 0.1)]
-    assert verdicts == [Verdict.INCONCLUSIVE, Verdict.INCONCLUSIVE, Verdict.SLOWER]
+def test_a_weaker_promise_is_never_faster_or_same():
+    pair = {"case": CASE, "base": sound("a"), "head": sound("b"), "weakened": "it promises less"}
+    verdicts = [judge(Evidence(**pair, pairing=pairing(change))).verdict for change in (-0.1, 0, 0.1)]
+    assert verdicts == [Verdict.WEAKENED, Verdict.WEAKENED, Verdict.SLOWER]
+
+
+def test_an_inconclusive_interval_holds_a_rare_cost_that_was_not_ruled_out():
+    launches = [launch(0.01 * sign, 0.08 * sign) for sign in (-1, 1) * 16]
+    assert judged(Pairing(launches=launches, risk=RISK)).change_high == pytest.approx(math.expm1(0.08))
 
 
 @pytest.mark.parametrize(

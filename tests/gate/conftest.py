@@ -34,7 +34,7 @@ def verdict(workbench):
     def judge(recipe, device="host"):
         bench = workbench(device)
         bench.check([recipe], will_time=lambda _: False)
-        outcome = bench[recipe].outcome
+        outcome = bench[recipe].check
         assert outcome.status is not Status.FAILED, f"{outcome.reason}\n{outcome.log}"
         if outcome.status is Status.WRONG:
             assert bench[recipe].build is None

@@ -162,5 +162,5 @@ def test_an_unfused_engine_skips_a_kernel_that_needs_fusion(builder, device, fau
         missing(reason)
     recipe = faulty_recipe("emmart", manifest=EMMART)
     bench.check([recipe], will_time=lambda _: False)
-    assert bench[recipe].outcome.status is Status.SKIPPED
-    assert bench[recipe].outcome.reason == "this engine's multiply-add is not fused"
+    assert bench[recipe].check.status is Status.SKIPPED
+    assert bench[recipe].check.reason == "this engine's multiply-add is not fused"

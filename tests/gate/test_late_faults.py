@@ -23,6 +23,6 @@ def test_one_wrong_result_after_a_million_calls(verdict, workbench, faulty_recip
 
     bench = workbench()
     bench.check([recipe], will_time=lambda _: True)
-    assert bench[recipe].outcome.status is Status.WRONG
-    assert bench[recipe].outcome.reason.startswith(reason)
+    assert bench[recipe].check.status is Status.WRONG
+    assert bench[recipe].check.reason.startswith(reason)
     assert bench[recipe].build is None

@@ -67,7 +67,7 @@ def test_a_push_is_judged_once_and_gets_a_status(service, repo, github):
     service.settle()
     assert github.statuses[sha] == {
         "state": "failure",
-        "description": "4 slower, 4 identical",
+        "description": "failed: 4 slower, 4 identical",
         "context": "montfleet",
         "target_url": "http://testserver/submissions/2",
     }
@@ -156,7 +156,8 @@ def test_a_huge_report_fits_worst_first_and_names_stay_text(service, repo, githu
 
 def test_a_bad_manifest_is_reported_within_the_limits_of_a_status(service, repo, github):
     sha = push_to_pull(service, repo, manifest=f'"{"🙂" * 5}{"x" * 200}" = 1')
-    assert github.statuses[sha]["state"] == "error"
+    service.settle()
+    assert github.statuses[sha]["state"] == "failure"
     assert "kernel.toml" in github.comments[1]
 
 

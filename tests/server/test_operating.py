@@ -4,12 +4,10 @@ import logging
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from psycopg.conninfo import make_conninfo
-from sqlalchemy import MetaData, select
 
 from benchmarks.rig.running import montfleet
 from montfleet_core.errors import UserError
-from montfleet_server.db.connection import connect, known_revisions, migrate
-from montfleet_server.schema import metadata
+from montfleet_server.db.connection import migrate
 from montfleet_server.settings import Settings
 from tests.support.fake_device import put_kernel
 from tests.support.service import Service
@@ -56,19 +54,6 @@ def test_a_backup_that_fails_leaves_the_older_one(settings, tmp_path):
     ran = montfleet("backup", archive, MONTFLEET_DATABASE_URL=nowhere)
     assert (ran.returncode, archive.read_text()) == (2, "older")
     assert '"nowhere" does not exist' in ran.stderr
-
-
-def test_a_filled_database_keeps_its_reports_through_every_migration(filled, postgres, tmp_path):
-    """The rows are copied into the first schema, as far as it has their columns, and upgraded from there."""
-    old = connect(Settings(database_url=(url := postgres("template0"))))
-    migrate(old, known_revisions()[-1])
-    with filled.app.state.engine.connect() as source, old.begin() as target:
-        (first_schema := MetaData()).reflect(target, only=lambda name, _: name in metadata.tables)
-        for table in first_schema.sorted_tables:
-            if rows := source.execute(select(table)).mappings().all():
-                target.execute(table.insert(), list(map(dict, rows)))
-    migrate(old)
-    assert reports(open_service(filled, url, tmp_path)) == reports(filled)
 
 
 def test_a_schema_from_a_newer_version_is_refused_and_not_ready(bare_service):

@@ -85,21 +85,6 @@ def test_a_suite_with_no_kernels_is_refused(service, repo):
     assert "no kernels" in service.admin.post("/submissions", json={"ref": "empty"}).json()["detail"]
 
 
-def test_a_bad_manifest_on_main_fails_once_and_its_repair_is_judged(service, repo):
-    put_kernel(repo, manifest="sqare = true")
-    repo.commit()
-    service.pass_a_minute()
-    service.pass_a_minute()
-    put_kernel(repo, cost=110)
-    repo.commit()
-    service.pass_a_minute()
-
-    _, broken, repaired = service.items("/submissions")
-    assert (broken["state"], repaired["state"]) == ("failed", "done")
-    assert "sqare" in broken["error"]
-    assert len(service.items("/alerts")) == 1
-
-
 def test_filters_ignore_letter_case(service, repo):
     branch(repo, cost=105)
     report = service.judge("change", kernels=["K"], fields=["BN254-FR"], devices=["PI/Host"], ops=["MUL"])

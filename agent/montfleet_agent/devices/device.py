@@ -1,6 +1,7 @@
 """What every device has in common."""
 
 import platform
+import signal
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -17,6 +18,9 @@ from montfleet_core.targets import Target
 
 MAX_REST_SECONDS = 600
 REST_POLL_SECONDS = 2
+WASM_TRAP = "RuntimeError"  # What every engine calls one.
+
+_TRAPS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP, signal.SIGSYS)
 
 # Told what is going on, between any two steps. It may raise, to stop the run there.
 Progress = Callable[[str], None]
@@ -108,5 +112,6 @@ def answer_of(plan: Plan, ended: Exit, seconds: float) -> Answer:
     if ended.timed_out:
         raise hang(seconds, ended.log)
     if ended.status:
-        raise Crash(f"crashes: {ended.cause}", ended.log or f"The process ended with: {ended.cause}")
+        log = ended.log or f"The process ended with: {ended.cause}"
+        raise Crash(f"crashes: {ended.cause}", log, trapped=ended.signal_number in _TRAPS or WASM_TRAP in log)
     return plan.read_answer(ended.output)

@@ -9,7 +9,7 @@ from montfleet_agent.engine.library_entries import library_entries
 from montfleet_agent.engine.subtractions import subtraction_rate
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.measure.rankings import measure_ranking
-from montfleet_agent.measure.runners import Runner, RunnerFault
+from montfleet_agent.measure.runners import Runner
 from montfleet_core.judging.measurements import RankingEntry, RankingRun
 from montfleet_core.judging.ranking import rank
 from montfleet_core.reports.rows import BenchRow, CheckRow
@@ -24,7 +24,7 @@ def check(workbench: Workbench, suite: Suite, selection: Selection) -> list[Chec
     info = workbench.device.info
     recipes = [recipe for recipe in suite.recipes.values() if selection.allows(recipe)]
     workbench.check(recipes, selection.features)
-    return [CheckRow.of(each.key, workbench[each].outcome, info.name, info.toolchain) for each in recipes]
+    return [CheckRow.of(each.key, workbench[each].check, info.name, info.toolchain) for each in recipes]
 
 
 def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[list[BenchRow]]:
@@ -34,23 +34,45 @@ def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[
         entries = {recipe: selection.tasks_for(recipe) for recipe in group}
         workbench.check(entries, selection.features)
         rankings = run_rankings(workbench, suite, entries, selection.operands)
-        rows = [BenchRow.ranked(standing, info.name, info.toolchain) for race in rankings for standing in rank(race)]
+        standings = [standing for ranking in rankings for standing in rank(ranking)]
+        rows = [BenchRow.ranked(standing, info.name, info.toolchain) for standing in standings]
         for recipe, tasks in entries.items():
             for task in tasks:
-                vetted = workbench[recipe].at(task)
-                if not (vetted.build and info.is_timed):
+                checked = workbench[recipe].at(task)
+                if not (checked.build and info.is_timed):
                     case = Case.of(recipe.key, task)
-                    rows.append(BenchRow.untimed(case, vetted.outcome, info.name, info.toolchain))
+                    rows.append(BenchRow.untimed(case, checked.check, info.name, info.toolchain))
         yield rows
 
 
 def run_rankings(
     workbench: Workbench, suite: Suite, entries: Mapping[Recipe, Sequence[Task]], recording: Recording | None = None
 ) -> list[RankingRun]:
-    """A race for each task, among the vetted recipes of one field and the libraries. All share their launches."""
+    """A ranking for each task, among the checked recipes of one field and the libraries. All share their launches."""
     if not workbench.device.info.is_timed:
         return []
     entries = {**entries, **library_entries(workbench, entries)}
+    timed = _time_the_sound(workbench, entries, recording)
+    rates = {runner: subtraction_rate(workbench, suite, runner) for runner in timed}  # This too may show a fault.
+    by_task = defaultdict(list)
+    for runner, launch_ns in timed.items():
+        build = runner.build
+        if workbench[build.recipe].build:
+            entry = RankingEntry(
+                case=Case.of(build.recipe.key, runner.task),
+                build=build.hash,
+                traits=build.traits,
+                launch_ns=launch_ns,
+                subtraction_rate=rates[runner],
+            )
+            by_task[runner.task].append(entry)
+    return [RankingRun(entries=ranked) for ranked in by_task.values()]
+
+
+def _time_the_sound(
+    workbench: Workbench, entries: Mapping[Recipe, Sequence[Task]], recording: Recording | None
+) -> dict[Runner, list[float]]:
+    """A run in which a build goes wrong is repeated without it."""
     while True:
         runners = [
             Runner(build, task, recording)
@@ -59,21 +81,7 @@ def run_rankings(
             if (build := workbench[recipe].at(task).build)
         ]
         if not runners:
-            return []
+            return {}
         workbench.progress(f"ranking {len(runners)} cases on {runners[0].build.recipe.field.name}")
-        try:
-            times = workbench.measure(partial(measure_ranking, workbench.stopwatch, runners))
-        except RunnerFault as fault:
-            workbench.condemn(fault)
-            continue
-        by_task = defaultdict(list)
-        for runner, launch_ns in zip(runners, times, strict=True):
-            entry = RankingEntry(
-                case=Case.of(runner.build.recipe.key, runner.task),
-                build=runner.build.hash,
-                traits=runner.build.traits,
-                launch_ns=launch_ns,
-                subtraction_rate=subtraction_rate(workbench, suite, runner),
-            )
-            by_task[runner.task].append(entry)
-        return [RankingRun(entries=entries) for entries in by_task.values()]
+        if times := workbench.measure(partial(measure_ranking, workbench.stopwatch, runners)):
+            return dict(zip(runners, times, strict=True))

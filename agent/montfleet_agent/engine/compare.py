@@ -1,16 +1,22 @@
-"""`compare`: a head against its base. What changed is answered first, and answers come as they are found."""
+"""`compare`: a head against its base. Answers come as they are found, the most wanted first.
+
+1. What needs no build: kernels that cannot be read, or are gone.
+2. What the head touched, paired with the base.
+3. The other timed cases, and each field's ranking.
+4. The check of every build that is left.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from statistics import median
 
+from montfleet_agent.engine.absences import dropped_recipes, unreadable_kernels
 from montfleet_agent.engine.bench import run_rankings
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.measure.pairs import measure_pair
-from montfleet_agent.measure.runners import Runner, RunnerFault
-from montfleet_core.judging.checks import Check
+from montfleet_agent.measure.runners import Runner
+from montfleet_core.judging.checks import Check, Status
 from montfleet_core.judging.evidence import Evidence
 from montfleet_core.judging.measurements import Pairing, RankingEntry, RankingRun
 from montfleet_core.judging.ranking import is_lazy
@@ -18,158 +24,204 @@ from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, risk_per_look
 from montfleet_core.protocol.jobs import Findings, Ranks
 from montfleet_core.suite.cases import Case, Task
 from montfleet_core.suite.kernels import Recipe, Suite
+from montfleet_core.suite.promises import weakening
 from montfleet_core.suite.selection import Selection
 
 
-@dataclass
 class Comparison:
-    workbench: Workbench
-    base: Suite | None
-    head: Suite
-    selection: Selection
-    threshold: float = DEFAULT_THRESHOLD
-    ranks: Ranks = Ranks.NEW_KERNELS
-    answered: set[Case] = field(default_factory=set)  # It starts with what an earlier attempt found.
+    """A case is answered once, and once more if its build shows a fault afterwards. The fault then stands."""
 
-    _bases: dict[Recipe, Recipe | None] = field(init=False)
-    _timed: set[Recipe] = field(init=False)
+    def __init__(
+        self,
+        workbench: Workbench,
+        base: Suite | None,
+        head: Suite,
+        selection: Selection,
+        threshold: float = DEFAULT_THRESHOLD,
+        ranks: Ranks = Ranks.NEW_KERNELS,
+        answered: Iterable[Case] = (),  # By an earlier attempt.
+    ) -> None:
+        self._workbench, self._base, self._head = workbench, base, head
+        self._selection, self._threshold, self._ranks = selection, threshold, ranks
+        self._answered = set(answered)
+        self._answered_as_faulty: set[Case] = set()
+
+        self._recipes = [recipe for recipe in head.recipes.values() if selection.allows(recipe)]
+        self._old = {recipe: base.counterpart(recipe) if base else None for recipe in self._recipes}
+        self._touched = [recipe for recipe in self._recipes if self._is_touched(recipe)]
+        self._timed = {*filter(selection.features, self._recipes), *filter(selection.times_field, self._touched)}
 
     def run(self) -> Iterator[Findings]:
-        recipes = [recipe for recipe in self.head.recipes.values() if self.selection.allows(recipe)]
-        self._bases = {recipe: self.base.counterpart(recipe) if self.base else None for recipe in recipes}
-        touched = [recipe for recipe in recipes if self._is_touched(recipe)]
-        featured = [recipe for recipe in recipes if self.selection.features(recipe)]
-        self._timed = {*featured, *filter(self.selection.times_field, touched)}
+        yield Findings(evidence=list(unreadable_kernels(self._base, self._head, self._selection)))
+        if self._base:
+            yield Findings(evidence=list(dropped_recipes(self._base, self._head, self._selection)))
 
-        risk = risk_per_look(sum(len(self._tasks(recipe)) for recipe in touched if recipe in self._timed))
-        forms = defaultdict(list)
-        for recipe in touched:
-            forms[recipe.kernel, recipe.variant.name].append(recipe)
-        for form in forms.values():
+        risk = risk_per_look(sum(len(self._tasks(recipe)) for recipe in self._touched if recipe in self._timed))
+        for form in _grouped(self._touched, lambda recipe: (recipe.kernel, recipe.variant.name)):
             yield from self._pair_form(form, risk)
-        for name in self.head.fields:
-            if timed := [recipe for recipe in recipes if recipe.field.name == name and recipe in self._timed]:
-                yield self._settle_field(timed)
-        yield Findings(evidence=list(self._removed()))
 
-    def _is_touched(self, recipe: Recipe) -> bool:
-        if self.base is None:
-            return False
-        old = self._bases[recipe]
-        return old is None or self.workbench.fingerprint(old) != self.workbench.fingerprint(recipe)
+        timed = [recipe for recipe in self._recipes if recipe in self._timed]
+        for recipes in _grouped(timed, lambda recipe: recipe.field):
+            yield self._rank_field(recipes)
 
-    def _has_changed(self, recipe: Recipe) -> bool:
-        """Whether the head is sound, and its machine code is not the base's."""
-        new, old = self.workbench[recipe].build, self._base_outcome(recipe)
-        return new is not None and not (old and old.is_sound and old.build == new.hash)
-
-    def _base_outcome(self, recipe: Recipe, task: Task | None = None) -> Check | None:
-        if (old := self._bases[recipe]) is None:
-            return None
-        return (self.workbench[old].at(task) if task else self.workbench[old]).outcome
-
-    def _tasks(self, recipe: Recipe) -> list[Task]:
-        """A build that is only checked stands in the report once."""
-        tasks = self.selection.tasks_for(recipe)
-        return tasks if recipe in self._timed else tasks[:1]
-
-    def _open_tasks(self, recipe: Recipe) -> list[Task]:
-        return [task for task in self._tasks(recipe) if Case.of(recipe.key, task) not in self.answered]
-
-    def _vet(self, recipes: Sequence[Recipe]) -> None:
-        timed = {each for recipe in recipes if recipe in self._timed for each in (recipe, self._bases[recipe])}
-        self.workbench.check(recipes, timed.__contains__)
-        # After the heads, so that an untouched base finds its build and its gate result in the cache.
-        self.workbench.check(filter(None, map(self._bases.get, recipes)), timed.__contains__)
+        for recipes in _grouped(self._recipes, lambda recipe: recipe.field):
+            yield self._check_field(recipes)
 
     def _pair_form(self, recipes: Sequence[Recipe], risk: float) -> Iterator[Findings]:
         """One variant of one kernel, on each field where it was touched."""
-        self._vet(recipes)
+        self._check(recipes)
         changed = [recipe for recipe in recipes if self._has_changed(recipe)]
         if changed and self._timed.isdisjoint(changed):
             self._timed.add(changed[0])
+            self._check(changed[:1])
         for recipe in recipes:
             pairings = {task: self._pair(recipe, task, risk) for task in self._open_tasks(recipe)}
-            tasks = [task for task in pairings if not self._needs_race(recipe, task)]
-            evidence = [self._answer(recipe, task, pairings[task]) for task in tasks]
-            yield Findings(evidence=evidence, conditions=self.workbench.take_conditions())
+            tasks = [task for task in self._open_tasks(recipe) if not self._needs_ranking(recipe, task)]
+            evidence = [self._answer(recipe, task, pairings.get(task)) for task in tasks]
+            yield Findings(evidence=evidence, conditions=self._workbench.take_conditions())
 
     def _pair(self, recipe: Recipe, task: Task, risk: float) -> Pairing | None:
-        workbench, old = self.workbench, self._bases[recipe]
-        base, head = old and workbench[old].at(task).build, workbench[recipe].at(task).build
+        workbench, old = self._workbench, self._old[recipe]
+        base = old and workbench[old].at(task).build
+        head = workbench[recipe].at(task).build
         if not (base and head and base.hash != head.hash and self._is_timed(recipe)):
             return None
         workbench.progress(f"timing {Case.of(recipe.key, task)}")
-        runners = Runner(base, task, self.selection.operands), Runner(head, task, self.selection.operands)
-        try:
-            return workbench.measure(partial(measure_pair, workbench.stopwatch, *runners, self.threshold, risk))
-        except RunnerFault as fault:
-            workbench.condemn(fault)
-            return None
+        runners = Runner(base, task, self._selection.operands), Runner(head, task, self._selection.operands)
+        return workbench.measure(partial(measure_pair, workbench.stopwatch, *runners, self._threshold, risk))
 
-    def _is_timed(self, recipe: Recipe) -> bool:
-        return recipe in self._timed and self.workbench.device.info.is_timed
-
-    def _needs_race(self, recipe: Recipe, task: Task) -> bool:
-        """With no sound base, a case is set against the other kernels instead."""
-        old = self._base_outcome(recipe, task)
-        return self._is_timed(recipe) and bool(self.workbench[recipe].at(task).build) and not (old and old.is_sound)
-
-    def _settle_field(self, recipes: Sequence[Recipe]) -> Findings:
-        """The cases that were not paired: untouched ones, and new ones. Then the field's ranking."""
-        self._vet(recipes)
-        open_cases = [(recipe, task) for recipe in recipes for task in self._open_tasks(recipe)]
-        newcomers = {recipe for recipe, task in open_cases if self._needs_race(recipe, task)}
-        featured = [recipe for recipe in recipes if self.selection.features(recipe)]
-        wants_ranking = {
-            Ranks.NEW_KERNELS: False,
-            Ranks.CHANGED_FIELDS: any(map(self._has_changed, featured)),
-            Ranks.EVERYTHING: True,
-        }[self.ranks]
-        entries = {recipe: self._tasks(recipe) for recipe in recipes if recipe in newcomers or recipe in featured}
-        rankings = (
-            run_rankings(self.workbench, self.head, entries, self.selection.operands)
-            if newcomers or wants_ranking
-            else []
-        )
-        evidence = [self._answer(recipe, task, None, rankings) for recipe, task in open_cases]
+    def _rank_field(self, recipes: Sequence[Recipe]) -> Findings:
+        """The timed cases that were not paired: untouched ones, and new ones. Then the field's ranking."""
+        self._check(recipes)
+        featured = [recipe for recipe in recipes if self._selection.features(recipe)]
+        newcomers = {recipe for recipe, task in self._open_cases(recipes) if self._needs_ranking(recipe, task)}
+        rankings = []
+        if newcomers or self._wants_ranking(featured):
+            entries = {recipe: self._tasks(recipe) for recipe in recipes if recipe in newcomers or recipe in featured}
+            rankings = run_rankings(self._workbench, self._head, entries, self._selection.operands)
         return Findings(
-            evidence=evidence, rankings=rankings if featured else [], conditions=self.workbench.take_conditions()
+            evidence=[self._answer(recipe, task, rankings=rankings) for recipe, task in self._open_cases(recipes)],
+            rankings=rankings if featured else [],
+            conditions=self._workbench.take_conditions(),
         )
+
+    def _wants_ranking(self, featured: Sequence[Recipe]) -> bool:
+        if self._ranks is Ranks.CHANGED_FIELDS:
+            return any(self._has_changed(recipe) or self._is_relabelled(recipe) for recipe in featured)
+        return self._ranks is Ranks.EVERYTHING
+
+    def _check_field(self, recipes: Sequence[Recipe]) -> Findings:
+        """Each build that is not timed, and each that has shown a fault since it was answered for."""
+        self._check(recipes)
+        evidence = [self._answer(recipe, task) for recipe, task in self._open_cases(recipes)]
+        # That an untouched kernel does not serve an untimed field is no news.
+        return Findings(evidence=[each for each in evidence if each.weakened or not _is_skipped(each.head)])
+
+    def _check(self, recipes: Sequence[Recipe]) -> None:
+        timed = {each for recipe in recipes if recipe in self._timed for each in (recipe, self._old[recipe])}
+        self._workbench.check(recipes, timed.__contains__)
+        # After the heads, so that an untouched base finds its build and its gate result in the cache.
+        self._workbench.check(filter(None, map(self._old.get, recipes)), timed.__contains__)
 
     def _answer(
-        self, recipe: Recipe, task: Task, pairing: Pairing | None, rankings: Sequence[RankingRun] = ()
+        self, recipe: Recipe, task: Task, pairing: Pairing | None = None, rankings: Sequence[RankingRun] = ()
     ) -> Evidence:
         case = Case.of(recipe.key, task)
-        self.answered.add(case)
-        head, base = self.workbench[recipe].at(task).outcome, self._base_outcome(recipe, task)
+        head = self._workbench[recipe].at(task).check
+        self._answered.add(case)
+        if head.status.is_fault:
+            self._answered_as_faulty.add(case)
         alone, leader = _place_in(rankings, case)
+        is_emulated = not self._workbench.device.info.is_timed
         return Evidence(
             case=case,
             head=head,
-            base=base,
+            base=self._base_check(recipe, task),
             former_names=recipe.kernel.manifest.former_names,
             pairing=pairing if head.is_sound else None,
             alone=alone,
-            leader=leader if self.base else None,
-            untimed_because="this field is timed only on request"
-            if self.workbench.device.info.is_timed
-            else "an emulator reports no times",
+            leader=leader if self._base else None,
+            untimed_because="an emulator reports no times" if is_emulated else "it is timed only on request",
+            weakened=self._weakening(recipe),
+            is_edited_unseen=self._is_edited_unseen(recipe),
         )
 
-    def _removed(self) -> Iterator[Evidence]:
-        kept = set(self._bases.values())
-        for old in self.base.recipes.values() if self.base else ():
-            if old not in kept and old.is_offered and self.selection.features(old):
-                for task in self.selection.tasks_for(old):
-                    yield Evidence(case=Case.of(old.key, task), head=None)
+    def _tasks(self, recipe: Recipe) -> list[Task]:
+        """A build that is only checked stands in the report once."""
+        tasks = self._selection.tasks_for(recipe)
+        return tasks if recipe in self._timed else tasks[:1]
+
+    def _open_tasks(self, recipe: Recipe) -> list[Task]:
+        closed = self._answered_as_faulty if self._workbench[recipe].check.status.is_fault else self._answered
+        return [task for task in self._tasks(recipe) if Case.of(recipe.key, task) not in closed]
+
+    def _open_cases(self, recipes: Sequence[Recipe]) -> list[tuple[Recipe, Task]]:
+        return [(recipe, task) for recipe in recipes for task in self._open_tasks(recipe)]
+
+    def _is_timed(self, recipe: Recipe) -> bool:
+        return recipe in self._timed and self._workbench.device.info.is_timed
+
+    def _needs_ranking(self, recipe: Recipe, task: Task) -> bool:
+        """With no sound base, a case is set against the other kernels instead."""
+        old = self._base_check(recipe, task)
+        has_sound_base = old is not None and old.is_sound
+        return self._is_timed(recipe) and self._workbench[recipe].at(task).build is not None and not has_sound_base
+
+    def _is_touched(self, recipe: Recipe) -> bool:
+        if self._base is None:
+            return False
+        old = self._old[recipe]
+        return old is None or self._workbench.fingerprint(old) != self._workbench.fingerprint(recipe)
+
+    def _has_changed(self, recipe: Recipe) -> bool:
+        """Whether the head is sound, and its machine code is not the base's."""
+        new, old = self._workbench[recipe].build, self._base_check(recipe)
+        return new is not None and not (old and old.is_sound and old.build == new.hash)
+
+    def _is_relabelled(self, recipe: Recipe) -> bool:
+        """Whether a ranking would show it under another name or promise than the base's."""
+        old = self._old[recipe]
+        if old is None:
+            return False
+        return old.key != recipe.key or self._workbench[old].check.traits != self._workbench[recipe].check.traits
+
+    def _base_check(self, recipe: Recipe, task: Task | None = None) -> Check | None:
+        if problem := self._base and self._base.problem_with(recipe.kernel.names):
+            return Check(status=Status.FAILED, reason=problem)
+        if (old := self._old[recipe]) is None:
+            return None
+        checked = self._workbench[old]
+        return checked.at(task).check if task else checked.check
+
+    def _weakening(self, recipe: Recipe) -> str:
+        """A copy that names its original takes nothing away from it."""
+        old = self._old[recipe]
+        is_successor = old is not None and self._head.successor(old.kernel.name) is recipe.kernel
+        return weakening(old, self._head) if old and is_successor else ""
+
+    def _is_edited_unseen(self, recipe: Recipe) -> bool:
+        if not (self._base and self._base.problem_with(recipe.kernel.names)):
+            return False
+        old_files = self._base.bundle.files
+        return any(old_files.get(path) != content for path, content in recipe.kernel.sources.files.items())
+
+
+def _grouped(recipes: Iterable[Recipe], key: Callable[[Recipe], Hashable]) -> list[list[Recipe]]:
+    groups = defaultdict(list)
+    for recipe in recipes:
+        groups[key(recipe)].append(recipe)
+    return list(groups.values())
+
+
+def _is_skipped(check: Check | None) -> bool:
+    return check is not None and check.status is Status.SKIPPED
 
 
 def _place_in(rankings: Sequence[RankingRun], case: Case) -> tuple[RankingEntry | None, RankingEntry | None]:
     """The case's own entry, and the fastest other entry of its kind."""
-    for race in rankings:
-        for own in race.entries:
+    for ranking in rankings:
+        for own in ranking.entries:
             if own.case == case:
-                rivals = [each for each in race.entries if each is not own and is_lazy(each) == is_lazy(own)]
-                return own, min(rivals, key=lambda each: median(each.launch_ns), default=None)
+                others = [each for each in ranking.entries if each is not own and is_lazy(each) == is_lazy(own)]
+                return own, min(others, key=lambda each: median(each.launch_ns), default=None)
     return None, None

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_core.judging.checks import Status
 from montfleet_core.suite.cases import Task
 from montfleet_core.suite.kernels import Recipe
 
@@ -17,12 +16,13 @@ def library_entries(workbench: Workbench, entries: Mapping[Recipe, Sequence[Task
     contested: dict[tuple[str, bool], dict[Task, None]] = defaultdict(dict)
     for recipe, tasks in entries.items():
         contested[_kind(recipe)] |= dict.fromkeys(task for task in tasks if workbench[recipe].at(task).build)
-    rivals = {recipe: list(contested[_kind(recipe)]) for recipe in workbench.libraries if contested[_kind(recipe)]}
-    workbench.check(rivals, will_time=lambda _: True)
-    for recipe in rivals:
-        if (outcome := workbench[recipe].outcome).status in (Status.WRONG, Status.FAILED):
-            _log.warning("%s is left out on %s: %s", recipe, workbench.device.info.name, outcome.reason)
-    return rivals
+    entered = {recipe: list(contested[_kind(recipe)]) for recipe in workbench.libraries if contested[_kind(recipe)]}
+    workbench.check(entered, will_time=lambda _: True)
+    for recipe in entered:
+        check = workbench[recipe].check
+        if check.status.is_fault:
+            _log.warning("%s is left out on %s: %s", recipe, workbench.device.info.name, check.reason)
+    return entered
 
 
 def _kind(recipe: Recipe) -> tuple[str, bool]:

@@ -1,13 +1,21 @@
 """The engine on this machine's own devices, with no server."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.device import Progress
 from montfleet_agent.devices.registry import canonical_name, open_device
+from montfleet_agent.engine.compare import Comparison
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.libraries.installed import InstalledLibraries
+from montfleet_core.judging.outcome import Cases, Run, conclude
+from montfleet_core.judging.verdicts import judge
+from montfleet_core.reports.rows import CompareRow
+from montfleet_core.reports.submissions import ComparisonReport
+from montfleet_core.suite.cases import Case
+from montfleet_core.suite.locating import Sides
+from montfleet_core.suite.selection import Selection
 
 
 def open_workbenches(
@@ -19,6 +27,26 @@ def open_workbenches(
     for name in dict.fromkeys(map(canonical_name, device_names)):
         with open_device(name, builder) as device:
             yield Workbench(device, builder, partial(_say_where, progress, device.info.name), libraries)
+
+
+def compare(workbenches: Iterable[Workbench], sides: Sides, selection: Selection, threshold: float) -> ComparisonReport:
+    selection.refuse_new_problems(sides.base, sides.head)
+    selection.check_names(sides.base, sides.head)
+    rows = [row for workbench in workbenches for row in _compare_on(workbench, sides, selection, threshold)]
+    judged = [Cases(row.verdict, 1, row.change_high, row.not_compared, row.kernel) for row in rows]
+    conclusion = conclude(judged, Run(threshold, is_against_itself=sides.is_one_commit))
+    rows.sort(key=lambda row: row.worst_first)
+    return ComparisonReport(outcome=conclusion.outcome, outcome_reason=conclusion.reason, results=rows)
+
+
+def _compare_on(workbench: Workbench, sides: Sides, selection: Selection, threshold: float) -> Iterable[CompareRow]:
+    info = workbench.device.info
+    latest: dict[Case, CompareRow] = {}
+    for findings in Comparison(workbench, sides.base, sides.head, selection, threshold).run():
+        for evidence in findings.evidence:
+            row = CompareRow.of(evidence, judge(evidence, threshold), info.name, info.toolchain)
+            latest[evidence.case] = row.model_copy(update={"conditions": findings.conditions})
+    return latest.values()
 
 
 def _say_where(progress: Progress, device: str, activity: str) -> None:

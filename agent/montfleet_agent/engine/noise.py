@@ -35,7 +35,7 @@ def _against_itself(workbench: Workbench, recipe: Recipe) -> Noise:
     workbench.check([recipe], will_time=lambda _: False)
     build = workbench[recipe].build
     if build is None:
-        raise DeviceUnavailable(f"{recipe} cannot be timed: {workbench[recipe].outcome.reason}")
+        raise DeviceUnavailable(f"{recipe} cannot be timed: {workbench[recipe].check.reason}")
     base = Runner(build, _TASK)
     head = Runner(replace(build), _TASK)  # A copy is loaded apart, as a real head would be.
     pairing = measure_pair(workbench.stopwatch, base, head, DEFAULT_THRESHOLD, MAX_RISK_PER_LOOK)

@@ -1,6 +1,6 @@
-"""Takes recipes to builds that have passed the gate on one device."""
+"""Takes recipes to checked builds on one device, and lets only sound ones be timed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +11,7 @@ from montfleet_agent.build.builder import Build, Builder
 from montfleet_agent.build.toolchain import BuildError
 from montfleet_agent.cache import digest
 from montfleet_agent.devices.device import Device, Progress
+from montfleet_agent.engine.faults import KnownFaults, check_of
 from montfleet_agent.engine.pacing import measure_when_fit
 from montfleet_agent.gate.check import GATE_VERSION, run_gate
 from montfleet_agent.gate.oracle import Wrong
@@ -23,17 +24,21 @@ from montfleet_core.protocol.devices import Conditions
 from montfleet_core.suite.cases import Inputs, Task, Workload
 from montfleet_core.suite.contract import Contract, Refusal
 from montfleet_core.suite.kernels import RUST_FILE, Recipe, Suite
-from montfleet_core.targets import FUSED_MADD, Target
+from montfleet_core.targets import FUSED_MADD
 
 _Result = TypeVar("_Result")
+_PASSED = b"passed"
+
+# Given builds' hashes, the faults that someone else has on record for them on this device.
+FaultLookup = Callable[[Sequence[str]], Iterable[Check]]
 
 
 @dataclass(frozen=True)
-class Vetted:
-    outcome: Check
+class Checked:
+    check: Check
     build: Build | None = None  # Only if it is sound, so that nothing else can be timed.
 
-    def at(self, task: Task) -> "Vetted":
+    def at(self, task: Task) -> "Checked":
         """The same, unless the build cannot take on this task."""
         if self.build is None:
             return self
@@ -43,47 +48,71 @@ class Vetted:
             reason = "it does not take full-width operands"
         else:
             return self
-        return Vetted(self.outcome.model_copy(update={"status": Status.SKIPPED, "reason": reason}))
+        return Checked(self.check.model_copy(update={"status": Status.SKIPPED, "reason": reason}))
 
 
 class Workbench:
-    """Lives for one run. A build that goes wrong at any point in it stays wrong."""
+    """Lives for one run."""
 
     def __init__(
-        self, device: Device, builder: Builder, progress: Progress = lambda _: None, libraries: Suite | None = None
+        self,
+        device: Device,
+        builder: Builder,
+        progress: Progress = lambda _: None,
+        libraries: Suite | None = None,
+        faults_elsewhere: FaultLookup = lambda _: (),
     ) -> None:
-        self.libraries = list(libraries.recipes.values()) if libraries else []  # They join every race.
-        self.device, self.progress, self.stopwatch = device, progress, Stopwatch(device)
-        self._builder, self._cache = device.own_builder or builder, builder.cache
-        self._vetted: dict[Recipe, Vetted] = {}
+        self.libraries = list(libraries.recipes.values()) if libraries else []  # They join every ranking.
+        self.device = device
+        self.progress = progress
+        self.stopwatch = Stopwatch(device)
+        self._builder = device.own_builder or builder
+        self._cache = builder.cache
+        self._faults = KnownFaults(builder.cache, device.info)
+        self._faults_elsewhere = faults_elsewhere
+        self._checked: dict[Recipe, Checked] = {}
+        self._ready_to_time: set[Recipe] = set()
         self._conditions: Conditions | None = None
 
-    def __getitem__(self, recipe: Recipe) -> Vetted:
-        return self._vetted[recipe]
+    def __getitem__(self, recipe: Recipe) -> Checked:
+        """As it stands now: a fault may have been seen since, in this recipe or one with the same machine code."""
+        checked = self._checked[recipe]
+        fault = checked.build and self._faults.of(checked.build)
+        return Checked(fault) if fault else checked
 
     def check(self, recipes: Iterable[Recipe], will_time: Callable[[Recipe], bool]) -> None:
         """Builds and gates on as many cores as memory allows. Nothing is timed until it returns."""
-        waiting = [recipe for recipe in dict.fromkeys(recipes) if recipe not in self._vetted]
+        unique = list(dict.fromkeys(recipes))
+        to_time = {recipe for recipe in unique if will_time(recipe)} - self._ready_to_time
+        waiting = [recipe for recipe in unique if recipe in to_time or recipe not in self._checked]
         pool = ThreadPoolExecutor(WORKERS)
         try:
-            futures = [pool.submit(self._vet, recipe, will_time(recipe)) for recipe in waiting]
+            futures = [pool.submit(self._check, recipe, recipe in to_time) for recipe in waiting]
             for number, (recipe, future) in enumerate(zip(waiting, futures, strict=True), start=1):
                 self.progress(f"building and checking {recipe} ({number} of {len(waiting)})")
-                self._vetted[recipe] = future.result()
+                self._checked[recipe] = future.result()
         finally:
             pool.shutdown(cancel_futures=True)
+        self._ready_to_time |= to_time
+        self._adopt_faults_from_elsewhere([build for recipe in waiting if (build := self[recipe].build)])
 
-    def measure(self, measurement: Callable[[], _Result]) -> _Result:
-        result, self._conditions = measure_when_fit(self.device, self.progress, measurement)
+    def measure(self, measurement: Callable[[], _Result]) -> _Result | None:
+        """None if a build went wrong in it. That build's check then says so."""
+        try:
+            result, self._conditions = measure_when_fit(self.device, self.progress, measurement)
+        except RunnerFault as fault:
+            for build, cause in fault.causes.items():
+                self.record_fault(build, cause)
+            return None
         return result
+
+    def record_fault(self, build: Build, cause: Wrong | Crash) -> None:
+        self._faults.add(check_of(build, cause))
 
     def take_conditions(self) -> Conditions | None:
         """Those of the latest measurement, if there has been one since they were last taken."""
         conditions, self._conditions = self._conditions, None
         return conditions
-
-    def condemn(self, fault: RunnerFault) -> None:
-        self._vetted[fault.build.recipe] = Vetted(_outcome(fault.build, fault.cause))
 
     def fingerprint(self, recipe: Recipe) -> tuple[str, int] | Refusal:
         """Recipes with equal fingerprints are sure to fare alike, with no need to build either."""
@@ -93,54 +122,52 @@ class Workbench:
         return self._builder.inputs_digest(recipe, contract, self.device.info.target), contract.input_limit
 
     def _contract_here(self, recipe: Recipe) -> Contract | Refusal:
-        info, targets = self.device.info, recipe.variant.settings.targets
-        if info.target not in targets:
-            return Refusal(f"it is written for {' and '.join(targets)}, not {info.target}")
-        if missing := [feature for feature in targets[info.target] if feature not in info.features]:
+        info, declared = self.device.info, recipe.variant.settings.targets
+        if info.target not in declared:
+            return Refusal(f"it is written for {' and '.join(declared)}, not {info.target}")
+        if missing := [feature for feature in declared[info.target] if feature not in info.features]:
             if missing == [FUSED_MADD]:
                 return Refusal("this engine's multiply-add is not fused")
             return Refusal(f"the device lacks {' and '.join(missing)}")
-        if info.target is Target.ARMV7 and recipe.variant.limb_bits > 32 and not recipe.variant.settings.element:
+        if info.target not in recipe.variant.targets:
             return Refusal("ARMv7 has no 128-bit products, so no 64-bit limbs")
         return recipe.contract
 
-    def _vet(self, recipe: Recipe, will_time: bool) -> Vetted:
+    def _check(self, recipe: Recipe, will_time: bool) -> Checked:
         contract = self._contract_here(recipe)
         if isinstance(contract, Refusal):
-            return Vetted(Check(status=Status.SKIPPED, reason=contract.reason))
+            return Checked(Check(status=Status.SKIPPED, reason=contract.reason))
         if recipe.kernel.has(RUST_FILE) and (lack := rust.lacks(self.device.info.target)):
-            return Vetted(Check(status=Status.SKIPPED, reason=lack))
+            return Checked(Check(status=Status.SKIPPED, reason=lack))
         try:
             build = self._builder.kernel(recipe, contract, self.device.info.target)
         except BuildError as error:
-            return Vetted(Check(status=Status.FAILED, reason=error.reason, log=error.log))
-        outcome = self._remembered("gate", build, partial(run_gate, self.device))
-        if outcome.is_sound and will_time and self.device.info.is_timed:
-            outcome = self._remembered("soak", build, self.stopwatch.soak)
-        return Vetted(outcome, build if outcome.is_sound else None)
+            return Checked(Check(status=Status.FAILED, reason=error.reason, log=error.log))
+        self._try("gate", build, partial(run_gate, self.device))
+        if will_time and self.device.info.is_timed:
+            self._try("soak", build, self.stopwatch.soak)
+        return Checked(check_of(build), build)
 
-    def _remembered(self, name: str, build: Build, trial: Callable[[Build], None]) -> Check:
+    def _try(self, name: str, build: Build, trial: Callable[[Build], None]) -> None:
+        """Records any fault that the trial finds. A trial that the build has passed before is not repeated."""
         contract = build.contract
         promise = f"{contract.layout} {contract.input_limit} {contract.output_limit} {build.traits}"
         key = f"{name}/{digest(GATE_VERSION, self.device.info.model_dump_json(), build.hash, promise)}"
-        if known := self._cache.get(key):
-            return Check.model_validate_json(known)
+        if self._faults.of(build) or self._cache.get(key) == _PASSED:
+            return
         try:
             trial(build)
-            outcome = _outcome(build, None)
         except (Wrong, Crash) as cause:
-            outcome = _outcome(build, cause)
+            self.record_fault(build, cause)
         except RunnerFault as fault:
-            outcome = _outcome(build, fault.cause)
-        if outcome.status is not Status.FAILED:  # A hang may have been the machine's doing.
-            self._cache.put(key, outcome.model_dump_json().encode())
-        return outcome
+            self.record_fault(build, fault.causes[build])
+        else:
+            self._cache.put(key, _PASSED)
 
-
-def _outcome(build: Build, cause: Wrong | Crash | None) -> Check:
-    outcome = partial(Check, build=build.hash, traits=build.traits)
-    if isinstance(cause, Wrong):
-        return outcome(status=Status.WRONG, reason=cause.reason, counterexample=cause.counterexample)
-    if isinstance(cause, Crash):
-        return outcome(status=Status.FAILED, reason=cause.reason, log=cause.log)
-    return outcome(status=Status.OK)
+    def _adopt_faults_from_elsewhere(self, builds: Sequence[Build]) -> None:
+        """A rare fault may never show again, and this machine may have been set up anew since it did."""
+        by_hash = {build.hash: build for build in builds}
+        for fault in self._faults_elsewhere(list(by_hash)) if builds else ():
+            build = by_hash[fault.build or ""]
+            if fault.still_holds(build.traits, build.contract.input_limit):
+                self._faults.add(fault)

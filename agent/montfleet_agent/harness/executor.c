@@ -117,6 +117,18 @@ static void place(struct image *image, const struct placement *placement) {
   image->entry = (mf_entry_t *)(base + file->entry);
 }
 
+// A build that leaves the floating-point state changed must not make the next one wrong.
+static inline void reset_float_state(void) {
+#if defined(__x86_64__)
+  const uint32_t default_mxcsr = 0x1f80;
+  __asm__ volatile("fninit; ldmxcsr %0; cld" : : "m"(default_mxcsr) : "memory");
+#elif defined(__aarch64__)
+  __asm__ volatile("msr fpcr, xzr" : : : "memory");
+#else
+  __asm__ volatile("vmsr fpscr, %0" : : "r"(0) : "memory");
+#endif
+}
+
 __attribute__((noinline)) static double run(const struct block *block, const struct slice *slice, void *workspace) {
   void *padding = __builtin_alloca(slice->stack_offset);
   __asm__ volatile("" : : "r"(padding) : "memory");
@@ -127,6 +139,7 @@ __attribute__((noinline)) static double run(const struct block *block, const str
   entry(MF_RUN, block->memory, workspace, slice->count, slice->seed);
   const uint64_t end = ticks();
   entry(MF_VERIFY, block->memory, workspace, slice->count, slice->seed);
+  reset_float_state();
   return to_double(end - start);
 }
 

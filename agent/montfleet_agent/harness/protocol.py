@@ -45,11 +45,11 @@ class Fault(IntEnum):
 
 
 class Crash(Exception):
-    """A build crashed, hung or garbled the answer."""
+    """A build crashed, hung or garbled the answer. It `trapped` if its own instruction is known to be the cause."""
 
-    def __init__(self, reason: str, log: str = "") -> None:
+    def __init__(self, reason: str, log: str = "", *, trapped: bool = False) -> None:
         super().__init__(reason)
-        self.reason, self.log = reason, log
+        self.reason, self.log, self.trapped = reason, log, trapped
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A runner is a build at a task. Whatever a runner computes while it is timed is checked."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -21,11 +21,11 @@ SLOWDOWN_BEFORE_HANG = 10
 
 
 class RunnerFault(Exception):
-    """One build among those that were being timed went wrong or crashed."""
+    """Builds among those that were being timed went wrong or crashed."""
 
-    def __init__(self, build: Build, cause: Wrong | Crash) -> None:
-        super().__init__(cause)
-        self.build, self.cause = build, cause
+    def __init__(self, causes: Mapping[Build, Wrong | Crash]) -> None:
+        super().__init__(*causes.values())
+        self.causes = causes
 
 
 @lru_cache(maxsize=64)
@@ -66,16 +66,17 @@ class Runner:
         if after.fault:
             row = after.fault_row
             x, y = (layout.join(layout.decode(column)[row]) for column in (before.x, before.y))
-            self._judge("a timed batch", x, y, layout.product(x, y), layout.decode(after.z)[row])
+            self.judge("a timed batch", x, y, layout.product(x, y), layout.decode(after.z)[row])
             raise Crash("it overwrote the harness's memory")
         if before.kind is Kind.CHAIN:
             columns = (layout.decode(column) for column in (before.x, before.y, after.x, after.y))
             for x_limbs, y_limbs, *ends in zip(*columns, strict=True):
                 x, y = layout.join(x_limbs), layout.join(y_limbs)
                 for expected, limbs in zip(chain_end(layout, op, x, y, calls), ends, strict=True):
-                    self._judge(f"a chain of {calls:,} calls", x, y, expected, limbs)
+                    self.judge(f"a chain of {calls:,} calls", x, y, expected, limbs)
 
-    def _judge(self, call: str, x: int, y: int, expected: int, limbs: Sequence[int]) -> None:
+    def judge(self, call: str, x: int, y: int, expected: int, limbs: Sequence[int]) -> None:
+        """Raises Wrong."""
         contract, op = self.build.contract, self.task.op
         if reason := flaw(contract, limbs, expected):
             example = Counterexample(
@@ -115,21 +116,24 @@ def run_launches(
     for launch in launches:
         for piece in launch.slices:
             calls[piece.block] += piece.calls
+    causes: dict[Build, Wrong | Crash] = {}  # All of them, since a rare fault may not show when the run is repeated.
     for index, runner in enumerate(runners):
         try:
             runner.verify(plan.blocks[index][1], answer.blocks[index], calls[index])
         except (Wrong, Crash) as cause:
-            raise RunnerFault(runner.build, cause) from None
+            causes.setdefault(runner.build, cause)
+    if causes:
+        raise RunnerFault(causes)
     return answer.durations_ns
 
 
 def _find_culprit(device: Device, plan: Plan, builds: Sequence[Build], crash: Crash) -> Exception:
     """Builds share a process while they are timed, so each replays its own slices alone."""
     if len(builds) == 1:
-        return RunnerFault(builds[0], crash)
+        return RunnerFault({builds[0]: crash})
     for image, build in enumerate(builds):
         try:
             device.run(plan.only(image))
         except Crash as own_crash:
-            return RunnerFault(build, own_crash)
+            return RunnerFault({build: own_crash})
     return DeviceUnavailable(f"{device.info.name}: a timed run {crash.reason}, yet no kernel does so alone")

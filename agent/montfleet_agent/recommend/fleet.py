@@ -64,7 +64,7 @@ def _suite_at(commit: str, folder: str) -> Suite:
     repository = Repository.containing(Path.cwd())
     if not (repository and repository.find(commit)):
         raise UserError(f"the fleet ranked commit {commit[:12]}: run this in a clone that has fetched it")
-    return Suite.from_bundle(repository.bundle(commit, folder), f"{commit[:12]}:{folder}")
+    return Suite.read(repository.bundle(commit, folder), f"{commit[:12]}:{folder}")
 
 
 def _rows_of(forms: Collection[Form], rankings: Iterable[FleetRanking]) -> list[BenchRow]:

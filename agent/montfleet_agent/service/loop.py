@@ -12,18 +12,16 @@ from pathlib import Path
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.device import DeviceUnavailable
 from montfleet_agent.devices.presence import DeviceAway, DeviceSource
-from montfleet_agent.engine.compare import Comparison
-from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.libraries.installed import InstalledLibraries
 from montfleet_agent.service.client import Refused, Server, TokenRejected
 from montfleet_agent.service.inventory import DeviceTracker
 from montfleet_agent.service.lease import Lease, MustYield
 from montfleet_agent.service.listings import Listings
 from montfleet_agent.service.state import StateFolder
+from montfleet_agent.service.work import findings_for
 from montfleet_core.errors import UserError
 from montfleet_core.files import exclusive
 from montfleet_core.protocol.jobs import MAX_WAIT_SECONDS, Assignment, Ending, Release
-from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, Suite
 
 REDISCOVER_SECONDS = 600  # Browsers update themselves, and results must say which version they came from.
 PAUSE_AFTER_FAULT_SECONDS = 2
@@ -113,18 +111,8 @@ class Agent:
             device.show(assignment.title, activity)
             lease.progress(activity)
 
-        head = Suite.from_bundle(self._server.bundle(assignment, assignment.head), DEFAULT_SUITE_FOLDER)
-        base = Suite.as_base(self._server.bundle(assignment, assignment.base)) if assignment.base else None
+        libraries = InstalledLibraries().suite()
         with device:
-            comparison = Comparison(
-                Workbench(device, self._builder, progress, InstalledLibraries().suite()),
-                base,
-                head,
-                assignment.selection,
-                assignment.threshold,
-                assignment.ranks,
-                set(assignment.answered),
-            )
-            for findings in comparison.run():
+            work = findings_for(self._server, assignment, device, self._builder, progress, libraries, self._listings)
+            for findings in work:
                 lease.send(findings)
-                self._listings.note(assignment.job, device, base, head, findings)

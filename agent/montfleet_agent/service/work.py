@@ -1,14 +1,24 @@
 """Does what an assignment asks, with the same engine as `montfleet compare`."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.device import Device, Progress
 from montfleet_agent.engine.compare import Comparison
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.service.client import Server
+from montfleet_agent.service.listings import Listings
 from montfleet_core.protocol.jobs import Assignment, Findings
-from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, Suite
+from montfleet_core.suite.kernels import Suite
+
+
+def _suites_of(server: Server, assignment: Assignment) -> tuple[Suite | None, Suite]:
+    """The base, if it has one, and the head."""
+    head = Suite.read(server.bundle(assignment, assignment.head), assignment.suite_folder)
+    if assignment.base is None:
+        return None, head
+    return Suite.read(server.bundle(assignment, assignment.base), assignment.suite_folder), head
 
 
 def findings_for(
@@ -18,11 +28,14 @@ def findings_for(
     builder: Builder,
     progress: Progress,
     libraries: Suite | None,
+    listings: Listings | None = None,
 ) -> Iterator[Findings]:
-    head = Suite.from_bundle(server.bundle(assignment, assignment.head), DEFAULT_SUITE_FOLDER)
-    base = Suite.as_base(server.bundle(assignment, assignment.base)) if assignment.base else None
-    workbench = Workbench(device, builder, progress, libraries)
-    answered = set(assignment.answered)
-    return Comparison(
-        workbench, base, head, assignment.selection, assignment.threshold, assignment.ranks, answered
-    ).run()
+    base, head = _suites_of(server, assignment)
+    workbench = Workbench(device, builder, progress, libraries, partial(server.known_faults, assignment.job))
+    comparison = Comparison(
+        workbench, base, head, assignment.selection, assignment.threshold, assignment.ranks, assignment.answered
+    )
+    for findings in comparison.run():
+        yield findings
+        if listings:
+            listings.note(assignment.job, device, base, head, findings)

@@ -65,7 +65,7 @@ def recommend(
         suite_folder = Path(suite or DEFAULT_SUITE_FOLDER).as_posix()
         candidates = ranked_candidates(rankings, suite_folder, selection, pool, fetch_targets)
     else:
-        loaded = suites.load_folder(suite)
+        loaded = suites.load_folder(suite, kernels or ())
         with progress() as report:
             candidates = measure_candidates(loaded, selection, pool, devices or ["host"], report)
 

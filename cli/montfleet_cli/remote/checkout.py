@@ -8,7 +8,7 @@ from montfleet_cli.remote.client import Json, api
 from montfleet_core.errors import UserError, unknown_name
 from montfleet_core.suite.borrowing import borrowed_paths
 from montfleet_core.suite.bundle import Bundle
-from montfleet_core.suite.git import Repository
+from montfleet_core.suite.git import Repository, is_relative_to_head
 
 
 def _project(name: str | None) -> Json:
@@ -18,6 +18,15 @@ def _project(name: str | None) -> Json:
     if name and name.lower() not in projects:
         raise unknown_name("project", name, projects)
     return projects[name.lower()] if name else next(iter(projects.values()))
+
+
+def name_for_server(ref: str) -> str:
+    """HEAD is this checkout's own, so the server is given the branch or commit that it stands for."""
+    repository = Repository.containing(Path.cwd())
+    if not (repository and is_relative_to_head(ref)):
+        return ref
+    branch = repository.text("branch", "--show-current")
+    return branch if branch and ref in ("HEAD", "@") else repository.resolve(ref)
 
 
 def working_tree(project_name: str | None) -> Json:

@@ -20,11 +20,16 @@ def _state(device: Json) -> str:
     return "busy" if device["running_jobs"] else "idle"
 
 
+def _need(device: Json) -> str:
+    return "optional" if device["is_optional"] else "required"
+
+
 def list_all(as_json: options.Json = False) -> None:
     """Every device, and what it is doing."""
     columns: dict[str, Column] = {
         "device": "name",
         "state": _state,
+        "needed": _need,
         ">queued": "queued_jobs",
         "target": "target",
         "sandbox": lambda device: "yes" if device["sandboxed"] else "no",
@@ -51,29 +56,41 @@ def add(
     return print(f"MONTFLEET_INVITATION={joining['invitation']} montfleet agent --join {shlex.quote(joining['url'])}")
 
 
-def _set_duty(name: str, duty: str) -> None:
+def _change(name: str, **changes: object) -> None:
     devices = api().items("/devices")
     chosen = [device for device in devices if name.lower() in (device["name"].lower(), device["agent"])]
     if not chosen:
         raise unknown_name("device", name, [device["name"] for device in devices])
     for device in chosen:
-        changed = api().patch(f"/devices/{device['id']}", duty=duty)
-        results.print(f"{changed['name']}: {_state(changed)}")
+        changed = api().patch(f"/devices/{device['id']}", **changes)
+        results.print(f"{changed['name']}: {_state(changed)}, {_need(changed)}")
 
 
 @commands.command()
 def drain(name: Names) -> None:
     """Let it finish its job and start no other. Its queue waits."""
-    _set_duty(name, "draining")
+    _change(name, duty="draining")
 
 
 @commands.command()
 def resume(name: Names) -> None:
     """Put a drained or retired device back to work."""
-    _set_duty(name, "active")
+    _change(name, duty="active")
+
+
+@commands.command()
+def optional(name: Names) -> None:
+    """Let submissions pass without it. What it does report still counts."""
+    _change(name, is_optional=True)
+
+
+@commands.command()
+def require(name: Names) -> None:
+    """Make submissions wait for it again."""
+    _change(name, is_optional=False)
 
 
 @commands.command()
 def retire(name: Names) -> None:
     """End its jobs and give it no more. Its history stays."""
-    _set_duty(name, "retired")
+    _change(name, duty="retired")

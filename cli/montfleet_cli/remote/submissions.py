@@ -18,7 +18,7 @@ from montfleet_core.reports.submissions import Report, State
 POLL_SECONDS = 0.5
 OUTAGE_SECONDS = 300  # A server may restart while a client waits.
 
-Wait = Annotated[bool, typer.Option("--wait", help="Wait for the verdicts. Exit 1 if one is wrong, failed or slower.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Wait for the verdicts. Exit 1 if it failed, 2 if incomplete.")]
 Markdown = Annotated[
     Path | None, typer.Option(help="Wait, and add a Markdown summary to this file. - is standard output.")
 ]
@@ -51,6 +51,7 @@ def submit(
     selection = options.selection_from(
         kernels=kernels, variants=variants, fields=fields, ops=ops, workloads=workloads, inputs=inputs, full=full
     )
+    ref, base = ref and checkout.name_for_server(ref), base and checkout.name_for_server(base)
     head = {"ref": ref} if ref else checkout.working_tree(project)
     filters = selection.model_dump(mode="json", exclude_defaults=True)
     receipt = api().post("/submissions", **head, **filters, base=base, project=project, repo=repo, devices=devices)
@@ -65,7 +66,14 @@ def submit(
 
 def list_all(project: Project = None, as_json: options.Json = False) -> None:
     """The latest submissions."""
-    columns = {">id": "id", "state": "state", "project": "project", "ref": "ref", "trigger": "trigger"}
+    columns = {
+        ">id": "id",
+        "state": "state",
+        "outcome": "outcome",
+        "project": "project",
+        "ref": "ref",
+        "trigger": "trigger",
+    }
     derived = {"commit": lambda item: item["head"][:10], "when (UTC)": lambda item: minute(item["created_at"])}
     items = api().get("/submissions", project=project, limit=20)["items"]
     show(items, columns | derived, "Nothing was submitted yet.", as_json)
@@ -96,11 +104,11 @@ def show_one(
     if markdown and markdown != Path("-"):
         with markdown.open("a", encoding="utf-8") as summary:
             summary.write(summarise(report))
+    if report.outcome and not (as_json or markdown == Path("-")):
+        reports.print_outcome(report.outcome, report.outcome_reason or "")
     if report.state is not State.DONE:
-        notes.print(f"Submission {number}: {report.headline}", soft_wrap=True)
-    if report.has_fault:
-        raise typer.Exit(ExitStatus.KERNEL_AT_FAULT)
-    raise typer.Exit(ExitStatus.ALL_IS_WELL if report.state is State.DONE else ExitStatus.COULD_NOT_JUDGE)
+        notes.print(f"Submission {number} is {report.state}: {report.error or report.headline}", soft_wrap=True)
+    raise typer.Exit(ExitStatus.of(report.outcome))
 
 
 def _wait_for(number: int, deadline: float) -> None:
@@ -117,11 +125,8 @@ def _wait_for(number: int, deadline: float) -> None:
                 if report.state.is_over:
                     return
                 last_answer = time.monotonic()
-                tell(
-                    "; ".join(
-                        [report.headline, *(f"{job.device}: {job.activity}" for job in report.jobs if job.activity)]
-                    )
-                )
+                activities = [f"{job.device}: {job.activity}" for job in report.jobs if job.activity]
+                tell("; ".join([report.headline, *activities]))
             time.sleep(POLL_SECONDS)
 
 

@@ -1,4 +1,4 @@
-"""Checks: whether a build is right on a device."""
+"""Checks: whether a build is right on a device, whatever is timed."""
 
 from enum import StrEnum
 
@@ -14,6 +14,10 @@ class Status(StrEnum):
     WRONG = "wrong"
     FAILED = "failed"
     SKIPPED = "skipped"
+
+    @property
+    def is_fault(self) -> bool:
+        return self in (Status.WRONG, Status.FAILED)
 
 
 class Counterexample(Model):
@@ -38,7 +42,7 @@ class Traits(Model):
 
 
 class Check(Model):
-    """How one build fared on one device."""
+    """All that is known about whether one build is right on one device."""
 
     status: Status
     reason: Text = ""
@@ -46,7 +50,21 @@ class Check(Model):
     counterexample: Counterexample | None = None
     build: Label | None = None  # The hash of its machine code.
     traits: Traits | None = None
+    trapped: bool = False  # Its own instruction stopped it. A hang or a kill may be the machine's doing.
 
     @property
     def is_sound(self) -> bool:
         return self.status is Status.OK
+
+    @property
+    def is_lasting_fault(self) -> bool:
+        """Whether it stands until the machine code changes, however often the build then passes."""
+        return self.status is Status.WRONG or self.trapped
+
+    def still_holds(self, traits: Traits, input_limit: int) -> bool:
+        """Of a fault, under another promise for the same machine code. Only a narrower input bound can excuse it."""
+        if self.traits and self.traits.input_bound <= traits.input_bound:
+            return True
+        if self.counterexample is None:
+            return False
+        return max(int(self.counterexample.x, 16), int(self.counterexample.y, 16)) < input_limit

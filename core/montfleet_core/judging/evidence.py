@@ -21,6 +21,8 @@ class Evidence(Model):
     alone: RankingEntry | None = None  # The head's own time, where it was not paired.
     leader: RankingEntry | None = None  # The fastest other kernel of its kind in that run.
     untimed_because: Text = ""
+    weakened: Text = ""  # How it promises less than in the base.
+    is_edited_unseen: bool = False  # The base's manifest cannot be read, and the kernel's sources differ too.
 
     @model_validator(mode="after")
     def _has_no_time_without_a_right_answer(self) -> Self:

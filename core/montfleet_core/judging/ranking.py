@@ -26,11 +26,11 @@ def is_lazy(entry: RankingEntry) -> bool:
     return entry.traits.reduction is Reduction.LAZY
 
 
-def rank(race: RankingRun) -> list[Standing]:
+def rank(ranking: RankingRun) -> list[Standing]:
     """Reduced kernels, fastest first, then lazy ones: they do less, so they are ranked apart."""
-    swings = list(map(_relative_to_own_median, race.entries))
+    swings = list(map(_relative_to_own_median, ranking.entries))
     steadied = [
-        (each, _steadied(each, swings[:index] + swings[index + 1 :])) for index, each in enumerate(race.entries)
+        (each, _steadied(each, swings[:index] + swings[index + 1 :])) for index, each in enumerate(ranking.entries)
     ]
     steadied.sort(key=lambda pair: median(pair[1]))
     return [

@@ -8,7 +8,7 @@ from statistics import median
 
 from montfleet_core.judging.checks import Check, Status
 from montfleet_core.judging.evidence import Evidence
-from montfleet_core.judging.measurements import Pairing
+from montfleet_core.judging.measurements import Pairing, RankingEntry
 from montfleet_core.judging.ranking import RANKING_RISK
 from montfleet_core.judging.statistics import Interval, log_ratios, median_interval
 from montfleet_core.model import Model
@@ -30,6 +30,7 @@ class Verdict(StrEnum):
     WRONG = "wrong"
     FAILED = "failed"
     SLOWER = "slower"
+    WEAKENED = "weakened"
     INCONCLUSIVE = "inconclusive"
     UNANSWERED = "unanswered"
     FASTER = "faster"
@@ -46,7 +47,16 @@ class Verdict(StrEnum):
 
     @property
     def is_bad(self) -> bool:
-        return self in (Verdict.WRONG, Verdict.FAILED, Verdict.SLOWER)
+        """Whether it fails the run."""
+        return self.is_fault or self in (Verdict.SLOWER, Verdict.WEAKENED)
+
+    @property
+    def is_fault(self) -> bool:
+        return self in (Verdict.WRONG, Verdict.FAILED)
+
+    @property
+    def compares_speed(self) -> bool:
+        return self in (Verdict.SLOWER, Verdict.INCONCLUSIVE, Verdict.FASTER, Verdict.SAME, Verdict.IDENTICAL)
 
     @property
     def is_notable(self) -> bool:
@@ -58,6 +68,14 @@ class Verdict(StrEnum):
         return self not in (Verdict.SKIPPED, Verdict.UNANSWERED, Verdict.REMOVED)
 
 
+class NotCompared(StrEnum):
+    """Why the head had nothing to be set against, though the base has, or may have, the kernel."""
+
+    BASE_WRONG = "base-wrong"  # It ran, and gave a wrong answer or crashed.
+    BASE_BROKEN = "base-broken"  # It cannot be read or built, and the head may only repair that.
+    BASE_UNREADABLE = "base-unreadable"  # It cannot be read, or has no suite, and the head has other sources.
+
+
 class Judgement(Model):
     verdict: Verdict
     reason: str
@@ -66,6 +84,7 @@ class Judgement(Model):
     change_high: float | None = None
     ns_per_op: float | None = None
     base_ns_per_op: float | None = None
+    not_compared: NotCompared | None = None
 
 
 def risk_per_look(timed_cases: int) -> float:
@@ -74,24 +93,29 @@ def risk_per_look(timed_cases: int) -> float:
 
 
 def judge(evidence: Evidence, threshold: float = DEFAULT_THRESHOLD) -> Judgement:
+    judgement = _judge_build(evidence, threshold)
+    if not evidence.weakened or judgement.verdict.is_fault:
+        return judgement
+    if judgement.verdict is Verdict.SLOWER:
+        return judgement.model_copy(update={"reason": f"{judgement.reason}, and {evidence.weakened}"})
+    return judgement.model_copy(update={"verdict": Verdict.WEAKENED, "reason": evidence.weakened})
+
+
+def _judge_build(evidence: Evidence, threshold: float) -> Judgement:
     head, base = evidence.head, evidence.base
     if head is None:
         return Judgement(verdict=Verdict.REMOVED, reason="only the base has it")
+    if head.status.is_fault:
+        return Judgement(verdict=Verdict(head.status), reason=head.reason, not_compared=_why_not_compared(evidence))
     if not head.is_sound:
         return Judgement(verdict=Verdict(head.status), reason=head.reason)
     if base is None or not base.is_sound:
         return _judge_alone(evidence)
-
-    loosened = _loosened_bound(base, head)
     if evidence.pairing:
-        judgement = judge_pairing(evidence.pairing, threshold)
-        if not loosened:
-            return judgement
-        verdict = Verdict.SLOWER if judgement.verdict is Verdict.SLOWER else Verdict.INCONCLUSIVE
-        return judgement.model_copy(update={"verdict": verdict, "reason": loosened})
+        return judge_pairing(evidence.pairing, threshold)
     if head.build == base.build:
-        return Judgement(verdict=Verdict.IDENTICAL, reason=loosened or "the same machine code as the base")
-    return Judgement(verdict=Verdict.CHECKED, reason=loosened or f"passed the gate; {evidence.untimed_because}")
+        return Judgement(verdict=Verdict.IDENTICAL, reason="the same machine code as the base")
+    return Judgement(verdict=Verdict.CHECKED, reason=f"passed the gate; {evidence.untimed_because}")
 
 
 def judge_pairing(pairing: Pairing, threshold: float, *, final: bool = True) -> Judgement:
@@ -121,38 +145,51 @@ def _decide(short: Interval, long: Interval, threshold: float, final: bool) -> t
             fuller = long if long_near > sign * short.estimate else short
             return verdict, f"{verdict} by more than {band}", fuller
         if long_near > margin:
-            is_rare = sign * short.estimate < margin
-            return verdict, f"{verdict} by more than {band}" + is_rare * ", in a cost paid on rare calls", long
+            where = ", in a cost paid on rare calls" if sign * short.estimate < margin else ""
+            return verdict, f"{verdict} by more than {band}{where}", long
         if final and short_near > 0 and min(sign * short.estimate, sign * long.estimate) > margin:
             return verdict, f"{verdict}, and probably by more than {band}", short
-    if not short.is_within(margin):
-        return Verdict.INCONCLUSIVE, f"the interval reaches past {band}", short
-    if not long.is_within(margin):
-        return Verdict.INCONCLUSIVE, "a cost paid on rare calls could not be ruled out", long
-    return Verdict.SAME, f"within {band}", short
+    if short.is_within(margin) and long.is_within(margin):
+        return Verdict.SAME, f"within {band}", short
+    # What is shown must hold every slow-down that was not ruled out.
+    reach = Interval(short.estimate, min(short.low, long.low), max(short.high, long.high))
+    if short.is_within(margin):
+        return Verdict.INCONCLUSIVE, "a cost paid on rare calls could not be ruled out", reach
+    return Verdict.INCONCLUSIVE, f"the interval reaches past {band}", reach
 
 
 def _judge_alone(evidence: Evidence) -> Judgement:
-    base, alone, leader = evidence.base, evidence.alone, evidence.leader
+    not_compared, alone, leader = _why_not_compared(evidence), evidence.alone, evidence.leader
     if alone is None:
-        return Judgement(verdict=Verdict.CHECKED, reason=f"passed the gate; {evidence.untimed_because}")
-    reason = "new" if base is None or base.status is Status.SKIPPED else f"the base was {base.status}"
+        reason = f"passed the gate; {evidence.untimed_because}"
+        return Judgement(verdict=Verdict.CHECKED, reason=reason, not_compared=not_compared)
+    reasons = [_describe_base(evidence.base)]
     if leader:
-        gap = math.expm1(median_interval(log_ratios(alone.launch_ns, leader.launch_ns), RANKING_RISK).estimate)
-        rival = form_name(leader.case.kernel, leader.case.variant)
-        reason += f"; {gap:.1%} behind this run's leader, {rival}" if gap > 0 else f"; {-gap:.1%} ahead of {rival}"
-    return Judgement(verdict=Verdict.ADDED, reason=reason, ns_per_op=median(alone.launch_ns))
+        reasons.append(_describe_gap(alone, leader))
+    ns_per_op = median(alone.launch_ns)
+    return Judgement(verdict=Verdict.ADDED, reason="; ".join(reasons), ns_per_op=ns_per_op, not_compared=not_compared)
 
 
-def _loosened_bound(base: Check, head: Check) -> str:
-    """Doing less is not being faster."""
-    if base.traits and head.traits:
-        old, new = base.traits, head.traits
-        if new.output_bound > old.output_bound:
-            return f"its results may now reach {new.output_bound:.3g}p, not {old.output_bound:.3g}p"
-        if new.input_bound < old.input_bound:
-            return f"it now takes operands below {new.input_bound:.3g}p, not {old.input_bound:.3g}p"
-    return ""
+def _why_not_compared(evidence: Evidence) -> NotCompared | None:
+    base = evidence.base
+    if base is None or not base.status.is_fault:
+        return None
+    if base.is_lasting_fault:
+        return NotCompared.BASE_WRONG
+    return NotCompared.BASE_UNREADABLE if evidence.is_edited_unseen else NotCompared.BASE_BROKEN
+
+
+def _describe_base(base: Check | None) -> str:
+    if base is None or base.status is Status.SKIPPED:
+        return "new"
+    return "the base was wrong" if base.status is Status.WRONG else f"the base failed ({base.reason})"
+
+
+def _describe_gap(entry: RankingEntry, leader: RankingEntry) -> str:
+    ratios = log_ratios(entry.launch_ns, leader.launch_ns)
+    gap = math.expm1(median_interval(ratios, RANKING_RISK).estimate)
+    name = form_name(leader.case.kernel, leader.case.variant)
+    return f"{gap:.1%} behind this run's leader, {name}" if gap > 0 else f"{-gap:.1%} ahead of {name}"
 
 
 def tally(verdicts: Iterable[Verdict]) -> dict[Verdict, int]:

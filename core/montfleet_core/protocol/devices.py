@@ -36,6 +36,7 @@ class DeviceInfo(Model):
     features: list[Label] = Field(max_length=64)
     toolchain: Label  # The family. Its version belongs to the environment.
     sandboxed: bool  # Whether both the build and the run are.
+    is_optional: bool = False  # Whether it starts out so. A device that comes and goes must not hold up verdicts.
     environment: dict[Label, Label] = Field(max_length=32)  # What can move a time with no commit to blame.
 
     @property

@@ -13,7 +13,7 @@ from montfleet_core.suite.cases import Case
 from montfleet_core.suite.kernels import MAX_RECIPES
 from montfleet_core.suite.selection import Selection
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 LEASE_SECONDS = 60
 MAX_WAIT_SECONDS = 50  # Proxies commonly end a silent request at 60.
 LOCAL_AGENT = "local"  # The agent of `montfleet up`. Its devices go by their bare names.
@@ -48,6 +48,7 @@ class Assignment(Model):
     title: str
     head: str  # Bundles, by digest.
     base: str | None
+    suite_folder: str  # For messages.
     selection: Selection
     threshold: float
     ranks: Ranks

@@ -9,12 +9,13 @@ from montfleet_core.suite.cases import form_name
 
 MAX_LENGTH = 60_000  # GitHub refuses a comment of 65,536 characters.
 _MAX_CELL_LENGTH = 300
+_MAX_HEADLINE_LENGTH = 1000
 _HEADER = "| Verdict | Kernel | Field | Task | Device | Change | Interval | Why |\n|---|---|---|---|---|--:|--:|---|"
 
 
-def plain(text: str) -> str:
+def plain(text: str, limit: int = _MAX_CELL_LENGTH) -> str:
     """Users' text can neither format, link, break a table nor mention anyone."""
-    escaped = re.sub(r"[\\`*_\[\]<>|~&$!#]", r"\\\g<0>", " ".join(text[:_MAX_CELL_LENGTH].split()))
+    escaped = re.sub(r"[\\`*_\[\]<>|~&$!#]", r"\\\g<0>", " ".join(text[:limit].split()))
     return re.sub(r"@|#|:(?=\S)|www(?=\.)", "\\g<0>\u200b", escaped)
 
 
@@ -22,7 +23,7 @@ def summarise(report: Report) -> str:
     """Worst first, so that what is cut for length is what matters least."""
     against = f" against {report.base[:10]}" if report.base else ""
     lines = [
-        f"### montfleet: {plain(report.headline)}",
+        f"### montfleet: {plain(report.headline, _MAX_HEADLINE_LENGTH)}",
         "",
         f"{report.head[:10]}{against}. [Full report]({report.url})",
     ]

@@ -9,7 +9,7 @@ from montfleet_core.judging.verdicts import Judgement
 from montfleet_core.model import Model
 from montfleet_core.operations import Op
 from montfleet_core.protocol.devices import Conditions
-from montfleet_core.suite.cases import Case, Inputs, Workload
+from montfleet_core.suite.cases import Case, Inputs, RecipeKey, Workload
 from montfleet_core.suite.manifest import Reduction
 
 
@@ -35,18 +35,18 @@ class CaseRow(Row):
         return Case(**{key: getattr(self, key) for key in Case.model_fields})
 
 
-def _details(outcome: Check | None) -> dict[str, object]:
-    return outcome.model_dump(include={"build", "reason", "log", "counterexample"}) if outcome else {}
+def _details(check: Check | None) -> dict[str, object]:
+    return check.model_dump(include={"build", "reason", "log", "counterexample"}) if check else {}
 
 
 class CheckRow(Row):
     status: Status
 
     @classmethod
-    def of(cls, recipe_key: tuple[str, str, str], outcome: Check, device: str, toolchain: str) -> Self:
+    def of(cls, recipe_key: RecipeKey, check: Check, device: str, toolchain: str) -> Self:
         names = dict(zip(("kernel", "variant", "field"), recipe_key, strict=True))
         where = {"device": device, "toolchain": toolchain}
-        return cls.model_validate(names | where | _details(outcome) | {"status": outcome.status})
+        return cls.model_validate(names | where | _details(check) | {"status": check.status})
 
 
 class BenchRow(CaseRow):
@@ -63,9 +63,9 @@ class BenchRow(CaseRow):
     subtraction_rate: float | None = None
 
     @classmethod
-    def untimed(cls, case: Case, outcome: Check, device: str, toolchain: str) -> Self:
-        where = {"device": device, "toolchain": toolchain, "status": outcome.status}
-        return cls.model_validate(dict(case) | where | _details(outcome) | _traits(outcome.traits))
+    def untimed(cls, case: Case, check: Check, device: str, toolchain: str) -> Self:
+        where = {"device": device, "toolchain": toolchain, "status": check.status}
+        return cls.model_validate(dict(case) | where | _details(check) | _traits(check.traits))
 
     @classmethod
     def ranked(cls, standing: Standing, device: str, toolchain: str) -> Self:

@@ -3,6 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
+from montfleet_core.judging.outcome import Outcome
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.model import Model
 from montfleet_core.reports.rows import CompareRow
@@ -27,11 +28,14 @@ class JobReport(Model):
     state: str
     activity: str
     error: str | None
+    is_required: bool
 
 
 class Receipt(Model):
     id: int
     state: State
+    outcome: Outcome | None  # None until it is known.
+    outcome_reason: str | None
     url: str
     project: str
     ref: str
@@ -52,16 +56,20 @@ class Report(Receipt):
     results: list[CompareRow]  # Worst first.
 
     @property
-    def has_fault(self) -> bool:
-        return any(verdict.is_bad for verdict in self.counts)
-
-    @property
     def headline(self) -> str:
         """One line that counts what was not measured too."""
         if self.awaits_approval:
             return "waiting for an admin to approve this commit"
         counts = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items())
-        if self.state is State.DONE:
-            return counts
-        status = f"{self.state}: {self.error}" if self.error else str(self.state)
+        if self.outcome is Outcome.FAILED:
+            return f"{self.outcome}: {counts}"
+        status = f"{self.outcome}: {self.outcome_reason}" if self.outcome else str(self.state)
         return f"{status} ({counts})" if counts else status
+
+
+class ComparisonReport(Model):
+    """What `compare` found."""
+
+    outcome: Outcome
+    outcome_reason: str
+    results: list[CompareRow]  # Worst first.

@@ -18,6 +18,7 @@ MAX_FILES = 2_000
 MAX_BYTES = 16 * 2**20
 
 _USABLE_PATH = re.compile(r"(?=.{1,1000}$)(\.\./){0,16}[^./][^/]*(/[^./][^/]*)*")
+_PROBLEM_KEY = ".problem"  # No file of a suite has such a name.
 _STAND_IN = "(suite)"  # For each folder between the repository's root and the suite.
 
 
@@ -37,6 +38,7 @@ def is_hidden(path: str) -> bool:
 @dataclass(frozen=True)
 class Bundle:
     files: Mapping[str, bytes]  # By POSIX path from the suite's folder. Borrowed ones start with ../
+    problem: str = ""  # Why a commit's files could not be gathered. It then has none.
 
     def __post_init__(self) -> None:
         folders = {path[:index] for path in self.files for index, character in enumerate(path) if character == "/"}
@@ -61,8 +63,9 @@ class Bundle:
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        files = json.loads(zlib.decompress(packed))
-        return cls({path: base64.b64decode(content) for path, content in files.items()})
+        entries = json.loads(zlib.decompress(packed))
+        problem = entries.pop(_PROBLEM_KEY, "")
+        return cls({path: base64.b64decode(content) for path, content in entries.items()}, problem)
 
     def pack(self) -> bytes:
         return zlib.compress(self._canonical)
@@ -82,8 +85,10 @@ class Bundle:
 
     @property
     def _canonical(self) -> bytes:
-        files = {path: base64.b64encode(content).decode() for path, content in self.files.items()}
-        return json.dumps(files, sort_keys=True).encode()
+        entries = {path: base64.b64encode(content).decode() for path, content in self.files.items()}
+        if self.problem:
+            entries[_PROBLEM_KEY] = self.problem
+        return json.dumps(entries, sort_keys=True).encode()
 
 
 def _read_files(top: Path, origin: str) -> dict[str, bytes]:

@@ -6,6 +6,11 @@ from montfleet_core.model import Label, Model
 from montfleet_core.operations import Op
 
 LIBRARY_PREFIX = "lib:"
+DEFAULT_VARIANT = "default"
+EVERY_FIELD = "*"  # Stands for the fields of a kernel whose manifest cannot be read.
+WHOLE_SUITE = "(suite)"  # Stands for a kernel when no kernel of the suite can be read.
+
+RecipeKey = tuple[str, str, str]  # A kernel, a variant and a field.
 
 
 class Workload(StrEnum):
@@ -44,12 +49,21 @@ class Case(Model):
     inputs: Inputs
 
     @classmethod
-    def of(cls, recipe_key: tuple[str, str, str], task: Task) -> "Case":
+    def of(cls, recipe_key: RecipeKey, task: Task) -> "Case":
         kernel, variant, field = recipe_key
         return cls(kernel=kernel, variant=variant, field=field, **dict(task))
 
+    @classmethod
+    def of_unreadable(cls, kernel: str) -> "Case":
+        """Stands for all the cases that it would have had."""
+        return cls.of((kernel, DEFAULT_VARIANT, EVERY_FIELD), Task())
+
     @property
-    def recipe_key(self) -> tuple[str, str, str]:
+    def is_unreadable(self) -> bool:
+        return self.field == EVERY_FIELD
+
+    @property
+    def recipe_key(self) -> RecipeKey:
         return self.kernel, self.variant, self.field
 
     @property
@@ -62,7 +76,7 @@ class Case(Model):
 
 def form_name(kernel: str, variant: str) -> str:
     """A kernel and variant, as people read them."""
-    return kernel if variant == "default" else f"{kernel} {variant}"
+    return kernel if variant == DEFAULT_VARIANT else f"{kernel} {variant}"
 
 
 def is_library(kernel: str) -> bool:

@@ -104,6 +104,15 @@ class Repository:
                 raise missing_path(folder, path)
         return Bundle(self.files(sha, folder, *borrowed))
 
+    def bundle_or_problem(self, sha: str, folder: str) -> Bundle:
+        """A commit cannot be mended, so what is wrong with its files is a finding, and not an error."""
+        try:
+            return self.bundle(sha, folder)
+        except GitError:
+            raise
+        except UserError as error:
+            return Bundle({}, problem=str(error))
+
     def files(self, sha: str, folder: str, *others: str) -> dict[str, bytes]:
         """Those under the folder and the other paths, as the folder reaches them. Links stay within the commit."""
         paths, links, sizes = list[str](), list[str](), list[int]()
@@ -128,6 +137,11 @@ class Repository:
                 raise UserError(f"{path}: a link in a suite must lead to a file in the repository")
             files[name] = answers.read(int(size) + 1)[:-1]
         return files
+
+
+def is_relative_to_head(ref: str) -> bool:
+    """Whether it is HEAD, or counts from it. Such a name means something else in each checkout."""
+    return re.match(r"(HEAD|@)($|[~^@{])", ref) is not None
 
 
 def name_of_repository(address: str) -> str:

@@ -1,16 +1,18 @@
 """A suite: a folder of kernels, the files that they share, and the fields that they serve."""
 
+import dataclasses
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
 from montfleet_core.errors import UserError, unknown_name
 from montfleet_core.suite.borrowing import SUITE_FILE
 from montfleet_core.suite.bundle import Bundle
-from montfleet_core.suite.cases import LIBRARY_PREFIX, is_library
+from montfleet_core.suite.cases import LIBRARY_PREFIX, WHOLE_SUITE, Case, RecipeKey, is_library
 from montfleet_core.suite.contract import Contract, Refusal, derive_contract
 from montfleet_core.suite.fields import BUILT_IN_FIELDS, Field, read_fields
 from montfleet_core.suite.manifest import Manifest, Variant, read_manifest
@@ -24,6 +26,7 @@ RUST_FILE = "kernel.rs"
 FIELDS_FILE = "fields.toml"
 MAX_RECIPES = 10_000
 
+_NO_FILES = Bundle({})
 _COMPILED = (".c", ".S", ".s")
 
 
@@ -36,6 +39,18 @@ class Kernel:
     sources: Bundle  # Its folder and whatever that includes: the compiler sees nothing else of the suite.
     include_folders: Sequence[str]
     units: Sequence[str]  # C and assembly files beside kernel.c, each compiled on its own.
+    _recipes: dict[Field, list["Recipe"]] = dataclasses.field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def names(self) -> list[str]:
+        """Its own, and then those that it has had."""
+        return [self.name, *self.manifest.former_names]
+
+    def recipes_on(self, field: Field) -> list["Recipe"]:
+        """Always the same ones, so that each contract is worked out once."""
+        if field not in self._recipes:
+            self._recipes[field] = [Recipe(self, variant, field) for variant in self.variants.values()]
+        return self._recipes[field]
 
     def has(self, file: str) -> bool:
         return f"{self.name}/{file}" in self.sources.files
@@ -60,7 +75,7 @@ class Recipe:
         return self.variant.settings.fields is None or self.field.name in self.variant.settings.fields
 
     @property
-    def key(self) -> tuple[str, str, str]:
+    def key(self) -> RecipeKey:
         return self.kernel.name, self.variant.name, self.field.name
 
     def objects_folder(self, target: Target) -> str:
@@ -79,6 +94,9 @@ class Recipe:
 class Suite:
     kernels: Mapping[str, Kernel]
     fields: Mapping[str, Field]
+    # Why each of the other kernels cannot be read. What spoils them all stands under WHOLE_SUITE.
+    problems: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    bundle: Bundle = _NO_FILES
 
     @classmethod
     def from_folder(cls, folder: Path) -> Self:
@@ -86,68 +104,134 @@ class Suite:
 
     @classmethod
     def from_bundle(cls, bundle: Bundle, origin: str) -> Self:
-        """Reads and checks every manifest. `origin` is the suite's folder, as messages should name it."""
-        fields = dict(BUILT_IN_FIELDS)
-        for path, content in bundle.files.items():
-            if path.lower() == FIELDS_FILE:
-                fields |= read_fields(f"{origin}/{path}", content)
-        suite = cls({kernel.name: kernel for kernel in _read_kernels(bundle, origin)}, fields)
-        suite._check(origin)
+        """Raises UserError unless every kernel can be read."""
+        suite = cls.read(bundle, origin)
+        suite.require_readable()
         return suite
 
     @classmethod
-    def as_base(cls, bundle: Bundle) -> Self | None:
-        """None for a suite that is missing or broken: the head may be the very commit that mends it."""
+    def read(cls, bundle: Bundle, origin: str) -> Self:
+        """A bad manifest costs only its own kernel. `origin` is the suite's folder, as messages should name it."""
         try:
-            return cls.from_bundle(bundle, "base")
-        except UserError:
-            return None
+            fields = _read_fields(bundle, origin)
+            kernels, problems = _read_kernels(bundle, origin, fields)
+        except UserError as error:
+            return cls({}, BUILT_IN_FIELDS, {WHOLE_SUITE: str(error)}, bundle)
+        return cls(kernels, fields, problems, bundle)
+
+    @property
+    def is_unreadable(self) -> bool:
+        return WHOLE_SUITE in self.problems
+
+    def require_readable(self, kernels: Collection[str] = ()) -> None:
+        """Raises UserError if one of the named kernels, or with none named any kernel, cannot be read."""
+        for problem in self.problems_among(kernels).values():
+            raise UserError(problem)
+
+    def problems_among(self, kernels: Collection[str]) -> dict[str, str]:
+        """With no names, all of them."""
+        wanted = {WHOLE_SUITE, *map(str.lower, kernels)}
+        return {name: problem for name, problem in self.problems.items() if not kernels or name.lower() in wanted}
+
+    def problem_with(self, names: Iterable[str]) -> str | None:
+        """Why the kernel that goes by one of these names cannot be read, if that is so."""
+        for name in *names, WHOLE_SUITE:
+            if name in self.kernels or name in self.problems:
+                return self.problems.get(name)
+        return None
 
     @cached_property
-    def recipes(self) -> Mapping[tuple[str, str, str], Recipe]:
-        recipes = (
-            Recipe(kernel, variant, field)
-            for field in self.fields.values()
-            for kernel in self.kernels.values()
-            for variant in kernel.variants.values()
-        )
-        return {recipe.key: recipe for recipe in recipes}
+    def recipes(self) -> Mapping[RecipeKey, Recipe]:
+        """A field at a time."""
+        recipes = (kernel.recipes_on(field) for field in self.fields.values() for kernel in self.kernels.values())
+        return {recipe.key: recipe for recipe in chain.from_iterable(recipes)}
 
     def counterpart(self, recipe: Recipe) -> Recipe | None:
-        """What this suite has in the place of another suite's recipe, perhaps under a former name."""
-        for name in recipe.kernel.name, *recipe.kernel.manifest.former_names:
+        """What this suite has in the place of a later suite's recipe, perhaps under a former name."""
+        for name in recipe.kernel.names:
+            if name in self.problems:
+                return None
             if name in self.kernels:
                 found = self.recipes.get((name, recipe.variant.name, recipe.field.name))
                 return found if found and found.is_offered else None
         return None
 
-    def _check(self, origin: str) -> None:
-        if not self.kernels:
-            raise UserError(
-                f"{origin}: no kernels here. A kernel is a folder in it with {MANIFEST_FILE} and {SOURCE_FILE}"
-            )
-        if sum(len(kernel.variants) for kernel in self.kernels.values()) * len(self.fields) > MAX_RECIPES:
-            raise UserError(f"{origin}: variants times fields come to more than {MAX_RECIPES} builds")
-        for kernel in self.kernels.values():
-            for variant in kernel.variants.values():
-                for name in variant.settings.fields or ():
-                    if name not in self.fields:
-                        problem = unknown_name("field", name, self.fields)
-                        raise UserError(f"{kernel.manifest_path}: fields: {problem}")
-        for recipe in self.recipes.values():
-            _ = recipe.contract  # A bad formula is a bad manifest: say so now, not in the middle of a job.
+    def lacks(self, case: Case) -> bool:
+        """Whether it is sure not to have the case, under that name or a new one."""
+        if case.is_unreadable:
+            return self.problem_with([case.kernel]) is None
+        if self.problem_with([case.kernel]):
+            return False
+        kernel = self.successor(case.kernel)
+        recipe = self.recipes.get((kernel.name, case.variant, case.field)) if kernel else None
+        return not (recipe and recipe.is_offered)
+
+    def successor(self, name: str) -> Kernel | None:
+        """What this suite has in the place of an earlier suite's kernel, perhaps under a new name."""
+        renamed = (each for each in self.kernels.values() if name in each.names)
+        return self.kernels.get(name) or next(renamed, None)
 
 
-def _read_kernels(bundle: Bundle, origin: str) -> Iterator[Kernel]:
-    top_files = [(*path.split("/"), path) for path in sorted(bundle.files) if path.count("/") == 1 and path[0] != "."]
-    manifests = {folder: path for folder, file, path in top_files if file.lower() == MANIFEST_FILE}
-    for folder, file, _ in top_files:
-        if file in (SOURCE_FILE, RUST_FILE) and folder not in manifests:
-            raise UserError(f"{origin}/{folder}: it has a {file} but no {MANIFEST_FILE}")
+def _read_fields(bundle: Bundle, origin: str) -> dict[str, Field]:
+    if bundle.problem:
+        raise UserError(bundle.problem)
+    fields = dict(BUILT_IN_FIELDS)
+    for path, content in bundle.files.items():
+        if path.lower() == FIELDS_FILE:
+            fields |= read_fields(f"{origin}/{path}", content)
+    return fields
+
+
+def _read_kernels(bundle: Bundle, origin: str, fields: Mapping[str, Field]) -> tuple[dict[str, Kernel], dict[str, str]]:
+    """Those that can be read, and why each of the rest cannot."""
+    kernels, problems = dict[str, Kernel](), dict[str, str]()
+    manifests = _manifests_by_folder(bundle)
+    if not manifests:
+        raise UserError(f"{origin}: no kernels here. A kernel is a folder in it with {MANIFEST_FILE} and {SOURCE_FILE}")
+    builds = 0
     for folder, path in manifests.items():
-        if is_library(folder.lower()):
-            raise UserError(f"{origin}/{folder}: names that start with {LIBRARY_PREFIX} belong to outside libraries")
-        yield read_kernel(bundle, folder, path, f"{origin}/{path}")
+        try:
+            kernel = _read_folder(bundle, origin, folder, path)
+            builds += len(kernel.variants) * len(fields)
+            if builds <= MAX_RECIPES:
+                _check_against(kernel, fields)
+            kernels[folder] = kernel
+        except UserError as error:
+            problems[folder] = str(error)
+    if builds > MAX_RECIPES:
+        raise UserError(f"{origin}: variants times fields come to more than {MAX_RECIPES} builds")
+    return kernels, problems
+
+
+def _manifests_by_folder(bundle: Bundle) -> dict[str, str | None]:
+    """None for a folder that has a kernel's source and no manifest."""
+    manifests: dict[str, str | None] = {}
+    for path in sorted(bundle.files):
+        folder, _, file = path.partition("/")
+        if folder != ".." and file.lower() == MANIFEST_FILE:
+            manifests[folder] = path
+        elif folder != ".." and file in (SOURCE_FILE, RUST_FILE):
+            manifests.setdefault(folder, None)
+    return manifests
+
+
+def _read_folder(bundle: Bundle, origin: str, folder: str, manifest_path: str | None) -> Kernel:
+    if manifest_path is None:
+        source = SOURCE_FILE if f"{folder}/{SOURCE_FILE}" in bundle.files else RUST_FILE
+        raise UserError(f"{origin}/{folder}: it has a {source} but no {MANIFEST_FILE}")
+    if is_library(folder.lower()):
+        raise UserError(f"{origin}/{folder}: names that start with {LIBRARY_PREFIX} belong to outside libraries")
+    return read_kernel(bundle, folder, manifest_path, f"{origin}/{manifest_path}")
+
+
+def _check_against(kernel: Kernel, fields: Mapping[str, Field]) -> None:
+    for variant in kernel.variants.values():
+        for name in variant.settings.fields or ():
+            if name not in fields:
+                raise UserError(f"{kernel.manifest_path}: fields: {unknown_name('field', name, fields)}")
+    for field in fields.values():
+        for recipe in kernel.recipes_on(field):
+            _ = recipe.contract  # A bad formula is a bad manifest: say so now, not in the middle of a job.
 
 
 def read_kernel(bundle: Bundle, folder: str, path: str, shown_path: str) -> Kernel:

@@ -1,42 +1,78 @@
 """Finds the suites that a command line means: folders, git refs, or the defaults."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 from montfleet_core.errors import UserError
+from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.git import Repository
 from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, MANIFEST_FILE, Suite
 
 BUNDLED_SUITE = Path(__file__).parents[1] / "bundled_suite"
 
 
-def load_folder(folder: Path | None) -> Suite:
+@dataclass(frozen=True)
+class Sides:
+    """What `compare` sets side by side. Either may have kernels that cannot be read."""
+
+    base: Suite
+    head: Suite
+    is_one_commit: bool = False
+
+
+def load_folder(folder: Path | None, kernels: Collection[str] = ()) -> Suite:
+    """Raises UserError if one of the named kernels, or with none named any kernel, cannot be read."""
     if folder is None:
         own = Path(DEFAULT_SUITE_FOLDER)
         folder = own if own.is_dir() else BUNDLED_SUITE
+    suite = _read_folder(folder)
+    suite.require_readable(kernels)
+    return suite
+
+
+def load_sides(base_name: str | None, head_name: str | None, suite_folder: str) -> Sides:
+    """Each name is a folder or a ref. The head is by default the working tree, and the base its merge base."""
+    base, base_sha = _load_base(base_name, head_name, suite_folder)
+    if head_name and not _is_folder(head_name):
+        repository = _repository(head_name)
+        head_sha = repository.resolve(head_name)
+        head = Suite.read(repository.bundle_or_problem(head_sha, suite_folder), f"{head_name}:{suite_folder}")
+        return Sides(base, head, is_one_commit=head_sha == base_sha)
+    if head_name:
+        return Sides(base, _read_folder(Path(head_name)))
+    checkout = Repository.containing(Path.cwd())
+    if checkout is None:
+        return Sides(base, _read_folder(Path(suite_folder)))
+    head = _read_folder(checkout.path / suite_folder)
+    is_same_suite = head.bundle.digest == base.bundle.digest
+    return Sides(base, head, is_one_commit=is_same_suite and _is_clean_off_main_at(checkout, base_sha))
+
+
+def _load_base(name: str | None, head_name: str | None, suite_folder: str) -> tuple[Suite, str | None]:
+    """With its commit, if it has one."""
+    if name and _is_folder(name):
+        return _read_folder(Path(name)), None
+    repository = _repository(name)
+    sha = repository.resolve(name) if name else _merge_base(repository, head_name or "HEAD")
+    return Suite.read(repository.bundle_or_problem(sha, suite_folder), suite_folder), sha
+
+
+def _read_folder(folder: Path) -> Suite:
     if (folder / MANIFEST_FILE).exists():
         raise UserError(
             f"{folder} is a kernel, not a suite: give the folder above it, with --kernel {folder.resolve().name}"
         )
-    return Suite.from_folder(folder)
+    return Suite.read(Bundle.from_folder(folder), str(folder))
 
 
-def load_base(name: str | None, head_name: str | None, suite_folder: str) -> Suite | None:
-    """A base commit whose suite is missing or broken leaves every kernel with no sound base."""
-    if name and _is_folder(name):
-        return load_folder(Path(name))
-    repository = _repository(name)
-    sha = repository.resolve(name) if name else _merge_base(repository, head_name or "HEAD")
-    return Suite.as_base(repository.bundle(sha, suite_folder))
-
-
-def load_head(name: str | None, suite_folder: str) -> Suite:
-    if name is None:
-        repository = Repository.containing(Path.cwd())
-        return load_folder(repository.path / suite_folder if repository else Path(suite_folder))
-    if _is_folder(name):
-        return load_folder(Path(name))
-    repository = _repository(name)
-    return Suite.from_bundle(repository.bundle(repository.resolve(name), suite_folder), f"{name}:{suite_folder}")
+def _is_clean_off_main_at(checkout: Repository, sha: str | None) -> bool:
+    """As on a branch that is merged already."""
+    if sha is None or checkout.find("HEAD") != sha:
+        return False
+    branch = checkout.text("branch", "--show-current")
+    is_main = branch == checkout.main_branch() if branch else sha == _tip_of_main(checkout)
+    return not is_main and not checkout.text("status", "--porcelain", "--untracked-files=no")
 
 
 def _is_folder(name: str) -> bool:
@@ -55,9 +91,13 @@ def _repository(name: str | None) -> Repository:
     raise UserError("there is no git repository here: give two suite folders, BASE and HEAD")
 
 
-def _merge_base(repository: Repository, head: str) -> str:
+def _tip_of_main(repository: Repository) -> str | None:
     branch = repository.main_branch()
-    main = repository.find(f"refs/heads/{branch}") or repository.resolve(f"origin/{branch}")
-    if sha := repository.merge_base(main, repository.resolve(head)):
+    return repository.find(f"refs/heads/{branch}") or repository.find(f"origin/{branch}")
+
+
+def _merge_base(repository: Repository, head: str) -> str:
+    main = _tip_of_main(repository)
+    if main and (sha := repository.merge_base(main, repository.resolve(head))):
         return sha
-    raise UserError(f"{head} shares no history with {branch}: name a base")
+    raise UserError(f"{head} shares no history with {repository.main_branch()}: name a base")

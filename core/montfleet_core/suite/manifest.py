@@ -19,10 +19,10 @@ from montfleet_core.errors import UserError
 from montfleet_core.model import AnyCase, Label, Model, Name, Text
 from montfleet_core.suite import formula
 from montfleet_core.suite.borrowing import RelativePath
+from montfleet_core.suite.cases import DEFAULT_VARIANT
 from montfleet_core.suite.tomlfile import read_toml
 from montfleet_core.targets import FEATURES, Target
 
-DEFAULT_VARIANT = "default"
 MAX_ENTRIES = 32
 
 
@@ -140,6 +140,13 @@ class Variant:
     @property
     def is_lazy(self) -> bool:
         return self.reduction is Reduction.LAZY
+
+    @property
+    def targets(self) -> dict[Target, list[str]]:
+        """Those that it can be built for, with the features that it needs. ARMv7 has no 128-bit products."""
+        has_wide_limbs = self.limb_bits > 32 and not self.settings.element
+        declared = self.settings.targets.items()
+        return {target: features for target, features in declared if not (target is Target.ARMV7 and has_wide_limbs)}
 
     @property
     def is_primary(self) -> bool:

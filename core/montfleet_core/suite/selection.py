@@ -8,7 +8,7 @@ from pydantic import Field
 from montfleet_core.errors import UserError, unknown_name
 from montfleet_core.model import AnyCase, Label, Model, Name
 from montfleet_core.operations import Op
-from montfleet_core.suite.cases import GENERATED_INPUTS, Case, Inputs, Task, Workload
+from montfleet_core.suite.cases import GENERATED_INPUTS, WHOLE_SUITE, Case, Inputs, Task, Workload
 from montfleet_core.suite.fields import BUILT_IN_FIELDS, HEADLINE_FIELDS
 from montfleet_core.suite.kernels import Recipe, Suite
 from montfleet_core.suite.recordings import Recording
@@ -39,7 +39,7 @@ class Selection(Filters):
     def check_names(self, *suites: Suite) -> None:
         kernels = [kernel for suite in suites for kernel in suite.kernels.values()]
         for kind, wanted, known in (
-            ("kernel", self.kernels, {kernel.name for kernel in kernels}),
+            ("kernel", self.kernels, {name for suite in suites for name in (*suite.kernels, *suite.problems)}),
             ("variant", self.variants, {name for kernel in kernels for name in kernel.variants}),
             ("field", self.fields, {name for suite in suites for name in suite.fields}),
         ):
@@ -55,6 +55,18 @@ class Selection(Filters):
                 self.operands.check_range(field)
         if not self.tasks():
             raise UserError("a chain forgets its inputs: only batches take inputs other than uniform")
+
+    def problems_in(self, suite: Suite) -> dict[str, str]:
+        """Why each of the kernels that it asks about cannot be read."""
+        if self.cases:
+            return {name: problem for name, problem in suite.problems.items() if Case.of_unreadable(name) in self.cases}
+        return suite.problems_among(self.kernels)
+
+    def refuse_new_problems(self, base: Suite | None, head: Suite) -> None:
+        """Whoever waits for an answer can mend their own manifest at once. One that came from the base is judged."""
+        for name, problem in self.problems_in(head).items():
+            if name == WHOLE_SUITE or not (base and name in base.problems):
+                raise UserError(problem)
 
     def allows(self, recipe: Recipe) -> bool:
         """Whether the filters let the recipe in at all."""
@@ -89,8 +101,7 @@ class Selection(Filters):
     def tasks_for(self, recipe: Recipe) -> list[Task]:
         if not self.cases:
             return self.tasks()
-        names = recipe.kernel.name, *recipe.kernel.manifest.former_names
-        keys = [(name, recipe.variant.name, recipe.field.name) for name in names]
+        keys = [(name, recipe.variant.name, recipe.field.name) for name in recipe.kernel.names]
         return list(dict.fromkeys(case.task for case in self.cases if case.recipe_key in keys))
 
     @property

@@ -1,52 +1,101 @@
-"""What happens when a device finishes a job on main.
+"""What happens when a job on main ends: load the state, let `logic` decide, and carry out what it says.
 
 judge ----> confirm -> bisect ... -> pinpoint -> alert
   |            ^
   +-> look back (at the anchor, or at the commit before an open alert)
 """
 
+from collections.abc import Iterable
+from contextlib import suppress
+
 from sqlalchemy.orm import Session
 
-from montfleet_server.alerts import bisection
-from montfleet_server.alerts.followups import Inquiry
-from montfleet_server.alerts.leads import Lead
-from montfleet_server.alerts.vigil import Vigil
+from montfleet_core.errors import UserError
+from montfleet_core.suite.selection import Selection
+from montfleet_server.alerts import loading, records, searches
+from montfleet_server.alerts.logic import bisection, review
+from montfleet_server.alerts.logic.actions import Action, RaiseAlert, RunJob, StartBisection, StoreSeries
+from montfleet_server.alerts.logic.search import RegressionSearch
 from montfleet_server.db.tables import lock
 from montfleet_server.history import libraries, recording, shifts
+from montfleet_server.history.models import Series
 from montfleet_server.projects.commits import ProjectCommits
 from montfleet_server.runs import jobs
-from montfleet_server.runs.models.jobs import Job, JobState, Purpose
+from montfleet_server.runs.models.jobs import Job, Priority
 from montfleet_server.runs.models.submissions import Trigger
+from montfleet_server.runs.purposes import Purpose
 from montfleet_server.settings import Settings
 
 
 def analyse(session: Session, settings: Settings, job_id: int) -> None:
     job = session.get_one(Job, job_id, with_for_update={"key_share": True})
-    if job.state is not JobState.ANALYSING:
+    if not job.awaits_analysis:
         return
     lock(session, job.submission.project)
-    inquiry = Inquiry(ProjectCommits(session, settings, job.submission.project), job)
-    if job.purpose is Purpose.JUDGE:
-        _file_and_weigh(inquiry)
-    elif job.purpose is Purpose.LOOK_BACK:
-        Vigil(inquiry).after_looking_back(Lead.model_validate(job.lead))
-    elif job.purpose is Purpose.CONFIRM:
-        Vigil(inquiry).after_confirming(Lead.model_validate(job.lead))
-    elif job.purpose is Purpose.BISECT:
-        bisection.after_probe(inquiry, Lead.model_validate(job.lead))
-    else:
-        bisection.after_pinpoint(inquiry, Lead.model_validate(job.lead))
-    jobs.end(session, job, JobState.DONE)
+    observer = loading.Observer(session, job)  # It holds the rows that the actions change.
+    actions = (
+        _after_judging(session, job, observer)
+        if job.purpose is Purpose.JUDGE
+        else _after_follow_up(session, job, observer)
+    )
+    _carry_out(ProjectCommits(session, settings, job.submission.project), job, actions)
+    jobs.end_analysis(session, job)
 
 
-def _file_and_weigh(inquiry: Inquiry) -> None:
-    session, job = inquiry.session, inquiry.job
+def _after_judging(session: Session, job: Job, observer: loading.Observer) -> Iterable[Action]:
     answers = recording.answers_by_series(session, job)
     measurements = recording.record(session, job, answers) + libraries.record(session, job)
     shifts.mark_environment_changes(session, job, measurements)
     if job.submission.trigger is Trigger.BACKFILL:
-        return
+        return []
     # The search for steps is slow, and a step takes many measurements to show, so it waits for a scheduled run.
     searched = answers if job.submission.trigger is Trigger.SCHEDULE else ()
-    nominees = {series: commit for series in searched for commit in shifts.mark_steps(session, series.id)}
-    Vigil(inquiry).after_judging(answers, nominees)
+    steps = {series: commit for series in searched for commit in shifts.mark_steps(session, series.id)}
+    return review.after_judging(loading.ended(job), observer.after_judging(answers, steps))
+
+
+def _after_follow_up(session: Session, job: Job, observer: loading.Observer) -> Iterable[Action]:
+    ended, search = loading.ended(job), searches.load(session, job)
+    observations = observer.after_follow_up(search)
+    if job.purpose is Purpose.LOOK_BACK:
+        return review.after_looking_back(ended, observations)
+    if job.purpose is Purpose.CONFIRM:
+        return review.after_confirming(ended, search, observations)
+    if job.purpose is Purpose.BISECT:
+        return bisection.after_probe(ended, search, observations)
+    return bisection.after_pinpoint(ended, search, observations)
+
+
+def _carry_out(commits: ProjectCommits, job: Job, actions: Iterable[Action]) -> None:
+    for action in actions:
+        match action:
+            case StoreSeries(series):
+                records.store_series(commits, series, job.head)
+            case RunJob():
+                _add_follow_up(commits, job, action)
+            case StartBisection(search):
+                _carry_out(commits, job, bisection.begin(loading.ended(job), search, _span_of(commits, search)))
+            case RaiseAlert(search, blame):
+                records.raise_alert(commits, job.submission, search, blame)
+
+
+def _add_follow_up(commits: ProjectCommits, job: Job, action: RunJob) -> None:
+    session = commits.session
+    searched = (session.get_one(Series, case.series_id) for case in action.search.cases)
+    follow_up = jobs.add_job(
+        session,
+        job.submission,
+        job.device,
+        head=commits.pin(action.head),
+        base=commits.pin(action.base) if action.base else None,
+        selection=Selection(cases=[case for series in searched for case in series.aliases]),
+        priority=Priority.FOLLOW_UP,
+        purpose=action.purpose,
+    )
+    searches.store(session, follow_up, action.search)
+
+
+def _span_of(commits: ProjectCommits, search: RegressionSearch) -> list[str]:
+    with suppress(UserError):  # The commits are gone from the repository.
+        return commits.suite_changes(search.origin, search.tip) if search.origin else []
+    return []

@@ -5,9 +5,11 @@ from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from montfleet_core.judging.verdicts import Verdict
-from montfleet_server.db.tables import Entity, Timestamp
+from montfleet_server.alerts.logic.actions import Blame
+from montfleet_server.db.tables import Base, Entity, Timestamp
 from montfleet_server.history.models import Series
 from montfleet_server.projects.models import Commit, Project
+from montfleet_server.runs.models.jobs import Job
 from montfleet_server.runs.models.submissions import Submission
 
 MAJOR_CHANGE = 0.03
@@ -30,12 +32,6 @@ class Severity(StrEnum):
 
     def reaches(self, least: "Severity") -> bool:
         return list(Severity).index(self) >= list(Severity).index(least)
-
-
-class Blame(StrEnum):
-    COMMIT = "commit"  # This commit did it.
-    RANGE = "range"  # One of those after `since` did, and they could not be told apart.
-    CREEP = "creep"  # No one commit did. The small steps after `since` passed the threshold here.
 
 
 class Alert(Entity):
@@ -104,6 +100,38 @@ class Finding(Entity):
     series: Mapped[Series] = relationship(lazy="selectin")
     good: Mapped[Commit | None] = relationship(foreign_keys=good_id)
     bad: Mapped[Commit] = relationship(foreign_keys=bad_id)
+
+
+class StoredSearch(Base):
+    """A `RegressionSearch`, as it stood when the job that is its next step was queued."""
+
+    __tablename__ = "searches"
+
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    kind: Mapped[Verdict]
+    origin: Mapped[str | None]
+    tip: Mapped[str]
+    good: Mapped[str | None]
+    span: Mapped[list[str]]
+    unusable: Mapped[list[str]]
+    last_change: Mapped[str | None]
+
+    job: Mapped[Job] = relationship()
+    cases: Mapped[list["StoredSearchCase"]] = relationship(order_by="StoredSearchCase.series_id")
+
+
+class StoredSearchCase(Base):
+    __tablename__ = "search_cases"
+
+    job_id: Mapped[int] = mapped_column(ForeignKey("searches.job_id"), primary_key=True)
+    series_id: Mapped[int] = mapped_column(ForeignKey("series.id"), primary_key=True)
+    origin_build: Mapped[str | None]
+    good_build: Mapped[str | None]
+    bad_build: Mapped[str | None]
+    reason: Mapped[str | None]
+    change: Mapped[float | None]
+    change_low: Mapped[float | None]
+    change_high: Mapped[float | None]
 
 
 class Mute(Entity):

@@ -1,82 +1,62 @@
-"""Keeps one alert for each regression, whatever the order in which cases and devices report it."""
+"""Writes alerts and their findings."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy.orm import Session
 
 from montfleet_core.judging.verdicts import Verdict
-from montfleet_server.alerts.models import UNRESOLVED, Alert, AlertState, Blame, Finding
+from montfleet_server.alerts.loading import ref_or_none, ref_to, state_of
+from montfleet_server.alerts.logic import grouping
+from montfleet_server.alerts.logic.actions import Blame
+from montfleet_server.alerts.logic.search import RegressionSearch
+from montfleet_server.alerts.logic.state import SeriesState
+from montfleet_server.alerts.models import UNRESOLVED, Alert, AlertState, Finding
 from montfleet_server.db.tables import lock
 from montfleet_server.errors import Conflict
 from montfleet_server.history.models import Series
+from montfleet_server.projects.commits import ProjectCommits
 from montfleet_server.projects.models import Commit
 from montfleet_server.runs.models.submissions import Submission
 
 
-@dataclass(frozen=True)
-class Cause:
-    kind: Verdict
-    blame: Blame
-    commit: Commit
-    since: Commit | None
+def store_series(commits: ProjectCommits, state: SeriesState, head: Commit) -> None:
+    series = commits.session.get_one(Series, state.id)
+    series.latest = commits.pin(state.latest.sha) if state.latest else None
+    series.latest_build = state.latest_build
+    series.anchor = commits.pin(state.anchor.sha) if state.anchor else None
+    series.anchor_build = state.anchor_build
+    series.settled_build = state.settled_build
+    series.broken_as = state.broken_as
+    for new in state.findings:
+        finding = commits.session.get_one(Finding, new.id)
+        finding.checked_build = new.checked_build
+        if new.is_fixed:
+            _mark_fixed(finding, head)
 
 
-def _suspected(cause: Cause | Alert) -> range:
-    """The positions on main at which it may lie."""
-    first = cause.commit.order if cause.blame is Blame.COMMIT else cause.since.order + 1 if cause.since else 0
-    return range(first, cause.commit.order + 1)
-
-
-def enter(session: Session, submission: Submission, cause: Cause, finding: Finding, series: Series) -> None:
-    """Files the finding under the alert that it belongs to, or under a new one."""
-    alert = _alert_for(session, cause, series)
-    if alert is None:
-        session.add(alert := Alert(project_id=series.project_id, submission=submission, findings=[], **vars(cause)))
-    elif alert.commit.position is None or len(_suspected(cause)) < len(_suspected(alert)):
-        alert.blame, alert.commit, alert.since = cause.blame, cause.commit, cause.since
-    alert.findings = [each for each in alert.findings if each.series is not series]
-    session.flush()
-    finding.series = series
-    alert.findings.append(finding)
-    session.flush()
-
-    if alert.state is AlertState.ACCEPTED:
-        _hold_to_new_speed(finding)
-    elif series.latest and finding.good_build and series.latest_build == finding.good_build:
-        mark_fixed(finding, series.latest)  # It was reverted while the search went on.
-    elif alert.state is AlertState.FIXED:
-        alert.state, alert.fixed_by = AlertState.OPEN, None
-
-
-def _alert_for(session: Session, cause: Cause, series: Series) -> Alert | None:
-    alike = select(Alert).where(Alert.project_id == series.project_id, Alert.kind == cause.kind)
-    if same_commit := session.scalar(alike.where(Alert.commit_id == cause.commit.id)):
-        return same_commit
-    suspected = _suspected(cause)
-    for alert in session.scalars(alike.where(Alert.state != AlertState.FIXED).order_by(Alert.id.desc())):
-        known = _suspected(alert)
-        was_rebased = alert.commit.position is None and alert.state in UNRESOLVED
-        overlaps = max(known.start, suspected.start) < min(known.stop, suspected.stop)
-        if (was_rebased or overlaps) and any(each.series.kernel == series.kernel for each in alert.findings):
-            return alert
-    return None
-
-
-def standing_findings(session: Session, project_id: int, device_id: int) -> Sequence[Finding]:
-    """Those that main still has, as far as is known. Accepted ones are among them."""
-    query = select(Finding).join(Series).where(Series.project_id == project_id, Series.device_id == device_id)
-    # An alert's findings on all the other devices are seldom needed, and may be thousands.
-    query = query.options(selectinload(Finding.good), selectinload(Finding.alert).lazyload(Alert.findings))
-    return session.scalars(query.where(~Finding.is_fixed)).all()
-
-
-def mark_fixed(finding: Finding, commit: Commit) -> None:
-    finding.is_fixed = True
-    alert = finding.alert
-    if alert.state in UNRESOLVED and all(each.is_fixed for each in alert.findings):
-        alert.state, alert.fixed_by = AlertState.FIXED, commit
+def raise_alert(commits: ProjectCommits, submission: Submission, search: RegressionSearch, blame: Blame) -> None:
+    """Files each case under the alert that it belongs to, or under a new one."""
+    session, culprit = commits.session, commits.pin(search.culprit)
+    good = commits.pin(search.good) if search.good else None
+    cause = grouping.cause_of(blame, ref_to(culprit), ref_or_none(good))
+    may_match = (Alert.state != AlertState.FIXED) | (Alert.commit_id == culprit.id)
+    alike = select(Alert).where(Alert.project_id == submission.project_id, Alert.kind == search.kind, may_match)
+    alerts = {alert.id: alert for alert in session.scalars(alike.order_by(Alert.id))}
+    for case in search.cases:
+        series = session.get_one(Series, case.series_id)
+        known = grouping.alert_for(cause, series.kernel, map(_known, reversed(alerts.values())))
+        if known:
+            alert = alerts[known.id]
+        else:
+            alert = Alert(project_id=series.project_id, kind=search.kind, submission=submission, findings=[])
+        if not known or cause.is_sharper_than(known.cause):
+            alert.blame, alert.commit, alert.since = cause.blame, culprit, good
+        session.add(alert)
+        size = asdict(case.size) if case.size else {}
+        finding = Finding(good=good, good_build=case.good_build, bad=culprit, checked_build=case.bad_build, **size)
+        _add_finding(session, alert, series, finding)
+        alerts[alert.id] = alert
 
 
 def triage(session: Session, alert: Alert, state: AlertState, reason: str | None, person: str) -> None:
@@ -88,6 +68,34 @@ def triage(session: Session, alert: Alert, state: AlertState, reason: str | None
     if state is AlertState.ACCEPTED:
         for finding in alert.findings:
             _hold_to_new_speed(finding)
+
+
+def _known(alert: Alert) -> grouping.KnownAlert:
+    cause = grouping.Cause(alert.blame, ref_to(alert.commit), ref_or_none(alert.since))
+    kernels = {finding.series.kernel for finding in alert.findings}
+    return grouping.KnownAlert(alert.id, cause, alert.state in UNRESOLVED, kernels)
+
+
+def _add_finding(session: Session, alert: Alert, series: Series, finding: Finding) -> None:
+    alert.findings = [each for each in alert.findings if each.series is not series]
+    session.flush()
+    finding.series = series
+    alert.findings.append(finding)
+    session.flush()
+
+    if series.latest and grouping.is_fixed_already(alert.kind, finding.good_build, state_of(series)):
+        _mark_fixed(finding, series.latest)
+    elif alert.state is AlertState.ACCEPTED:
+        _hold_to_new_speed(finding)
+    elif alert.state is AlertState.FIXED:
+        alert.state, alert.fixed_by = AlertState.OPEN, None
+
+
+def _mark_fixed(finding: Finding, commit: Commit) -> None:
+    finding.is_fixed = True
+    alert = finding.alert
+    if alert.state in UNRESOLVED and all(each.is_fixed for each in alert.findings):
+        alert.state, alert.fixed_by = AlertState.FIXED, commit
 
 
 def _hold_to_new_speed(finding: Finding) -> None:

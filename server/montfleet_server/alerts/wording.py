@@ -6,7 +6,8 @@ from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, Verdict
 from montfleet_core.reports.figures import interval, percent
 from montfleet_core.suite.cases import Inputs, form_name
 from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER
-from montfleet_server.alerts.models import Alert, Blame, Finding
+from montfleet_server.alerts.logic.actions import Blame
+from montfleet_server.alerts.models import Alert, Finding
 
 
 def headline(alert: Alert) -> str:
@@ -15,6 +16,8 @@ def headline(alert: Alert) -> str:
     who = worst.series.kernel + (f" and {others} more are" if others else " is")
     if alert.kind is Verdict.SLOWER:
         return f"{who} {'up to ' * (len(alert.findings) > 1)}{worst.change or 0:.1%} slower"
+    if worst.series.case.is_unreadable:
+        return f"{who} unreadable"
     return f"{who} {'wrong' if alert.kind is Verdict.WRONG else 'failing'}"
 
 
@@ -41,6 +44,12 @@ def reproduction(alert: Alert) -> str:
     """The command that shows the worst case, in a clone on that device's machine."""
     worst, project = alert.worst, alert.project
     series = worst.series
+    if series.case.is_unreadable:
+        return (
+            shlex.join(["git", "checkout", worst.bad.short_sha])
+            + " && "
+            + shlex.join(["montfleet", "check", project.suite_folder])
+        )
     options = {
         "--suite": project.suite_folder != DEFAULT_SUITE_FOLDER and project.suite_folder,
         "--threshold": project.threshold != DEFAULT_THRESHOLD and f"{project.threshold * 100:g}",

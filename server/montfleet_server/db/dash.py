@@ -18,11 +18,12 @@ def rows(session: Session, query: str, where: Mapping[str, object] | None = None
     """`{where}` in the query becomes a test of each column that has a value, or a list of values."""
     given = {column: value for column, value in (where or {}).items() if value not in (None, "")}
     tests = [f"{name} = ANY(:{name})" if isinstance(given[name], list) else f"{name} = :{name}" for name in given]
+    session.flush()  # Plain SQL does not see what the session has yet to write.
     return session.execute(text(query.format(where=" AND ".join(tests) or "true")), given | values).all()
 
 
-def one(session: Session, view: str, noun: str, number: int) -> Record:
-    for row in rows(session, f"SELECT * FROM dash.{view} WHERE id = :id", id=number):
+def one(session: Session, view: str, noun: str, number: int, columns: str = "*") -> Record:
+    for row in rows(session, f"SELECT {columns} FROM dash.{view} WHERE id = :id", id=number):
         return row
     raise NotFound(f"there is no {noun} {number}")
 
@@ -48,8 +49,10 @@ def sheet(session: Session, query: str, where: Mapping[str, object], number: int
     return Sheet(found[:size], number, len(found) > size)
 
 
-def newest(session: Session, view: str, where: Mapping[str, object], size: int, before: int = MAX_ID) -> Sheet:
+def newest(
+    session: Session, view: str, where: Mapping[str, object], size: int, before: int = MAX_ID, columns: str = "*"
+) -> Sheet:
     """For a list that grows without end, where an offset would grow slow."""
-    query = f"SELECT * FROM dash.{view} WHERE {{where}} AND id < :before ORDER BY id DESC"
+    query = f"SELECT {columns} FROM dash.{view} WHERE {{where}} AND id < :before ORDER BY id DESC"
     found = rows(session, f"{query} LIMIT {size + 1}", where, before=before)
     return Sheet(found[:size], 1, len(found) > size)

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Any, TypeVar
 
-from sqlalchemy import BigInteger, DateTime, Double, Enum, Identity, MetaData, Text, func
+from pydantic import BaseModel
+from sqlalchemy import BigInteger, DateTime, Dialect, Double, Enum, Identity, MetaData, Text, TypeDecorator, func
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
@@ -14,6 +15,23 @@ MAX_ID = 2**63 - 1
 
 Json = dict[str, Any]
 Timestamp = Annotated[datetime, mapped_column(server_default=func.now())]
+
+
+class Document(TypeDecorator[BaseModel]):
+    """A JSON column that is a model in Python."""
+
+    impl = JSONB(none_as_null=True)
+    cache_ok = True
+
+    def __init__(self, model: type[BaseModel]) -> None:
+        super().__init__()
+        self.model = model
+
+    def process_bind_param(self, value: BaseModel | None, dialect: Dialect) -> Json | None:
+        return None if value is None else value.model_dump(mode="json", exclude_defaults=True)
+
+    def process_result_value(self, value: Json | None, dialect: Dialect) -> BaseModel | None:
+        return None if value is None else self.model.model_validate(value)
 
 
 class Base(DeclarativeBase):

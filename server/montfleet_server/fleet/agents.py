@@ -80,9 +80,13 @@ def store_inventory(session: Session, agent: Agent, inventory: Inventory) -> lis
         device.is_offered = name in offered
     for name, info in offered.items():
         device = known.get(name) or Device(
-            agent_id=agent.id, local_name=name, name=Device.full_name(agent.name, name), is_offered=True
+            agent_id=agent.id,
+            local_name=name,
+            name=Device.full_name(agent.name, name),
+            is_offered=True,
+            is_optional=info.is_optional,
         )
-        for key, value in info.model_dump(exclude={"name"}).items():
+        for key, value in info.model_dump(exclude={"name", "is_optional"}).items():
             setattr(device, key, value)
         session.add(device)
     return arrivals
@@ -90,7 +94,9 @@ def store_inventory(session: Session, agent: Agent, inventory: Inventory) -> lis
 
 def choose_devices(session: Session, names: Sequence[str] = ()) -> list[Device]:
     """Those that answer to any of the names, even if they are unplugged now. With no names, all that are offered."""
-    devices = session.scalars(select(Device).where(Device.duty != Availability.RETIRED).order_by(Device.id)).all()
+    devices = session.scalars(
+        select(Device).where(Device.availability != Availability.RETIRED).order_by(Device.id)
+    ).all()
     for name in names:
         if not any(device.answers_to(name) for device in devices):
             raise unknown_name("device", name, [device.name for device in devices])

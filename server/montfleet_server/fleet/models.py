@@ -1,7 +1,7 @@
 from datetime import timedelta
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from montfleet_core.protocol.devices import DeviceKind
@@ -41,7 +41,8 @@ class Device(Entity):
     sandboxed: Mapped[bool]
     environment: Mapped[Json]
     is_offered: Mapped[bool]  # Whether its agent's last inventory had it.
-    duty: Mapped[Availability] = mapped_column(default=Availability.ACTIVE)
+    availability: Mapped[Availability] = mapped_column("duty", default=Availability.ACTIVE)
+    is_optional: Mapped[bool] = mapped_column(server_default=false())
     created_at: Mapped[Timestamp]
 
     agent: Mapped[Agent] = relationship(lazy="selectin")
@@ -53,6 +54,15 @@ class Device(Entity):
     @property
     def is_online(self) -> bool:
         return self.is_offered and now() - self.agent.last_seen_at < SILENCE_BEFORE_OFFLINE
+
+    @property
+    def can_work(self) -> bool:
+        return self.is_online and self.availability is Availability.ACTIVE
+
+    @property
+    def is_required(self) -> bool:
+        """Whether a submission is incomplete without its answer."""
+        return not self.is_optional and self.availability is not Availability.DRAINING
 
     def answers_to(self, name: str) -> bool:
         """`android` and `android:SERIAL` both stand for `android:SERIAL@big`."""

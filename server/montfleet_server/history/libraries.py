@@ -7,7 +7,7 @@ from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.suite.cases import LIBRARY_PREFIX, is_library
 from montfleet_server.history import shifts
 from montfleet_server.history.models import Measurement, Point, Series, ShiftCause
-from montfleet_server.history.recording import ranked_rows, series_of
+from montfleet_server.history.recording import ranked_rows, series_measured_in, series_of
 from montfleet_server.runs.models.jobs import Job
 
 
@@ -16,8 +16,11 @@ def record(session: Session, job: Job) -> list[Measurement]:
         return []
     query = select(Series).filter_by(**series_of(job)).where(Series.kernel.startswith(LIBRARY_PREFIX))
     known, measurements = {series.case: series for series in session.scalars(query)}, []
+    filed = series_measured_in(session, job)
     for row in rows:
         series = known.get(row.case) or Series(**series_of(job), **dict(row.case))
+        if series.id in filed:
+            continue
         session.add(series)
         session.flush()
         times = row.model_dump(include={"build", "ns_per_op", "ns_low", "ns_high"})

@@ -16,7 +16,10 @@ class Series(CaseColumns, Entity):
     """A case on a device. `kernel` follows the kernel when it is renamed."""
 
     __tablename__ = "series"
-    __table_args__ = (UniqueConstraint("project_id", "device_id", "toolchain", *CASE_COLUMNS, name="series_case_key"),)
+    __table_args__ = (
+        UniqueConstraint("project_id", "device_id", "toolchain", *CASE_COLUMNS, name="series_case_key"),
+        Index("series_broken_idx", "project_id", "kernel", postgresql_where="broken_as IS NOT NULL"),
+    )
 
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     device_id: Mapped[int] = mapped_column(ForeignKey("devices.id"))
@@ -27,6 +30,7 @@ class Series(CaseColumns, Entity):
     anchor_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))  # The speed that main is held to.
     anchor_build: Mapped[str | None]
     settled_build: Mapped[str | None]  # The last build whose standing against the anchor is known.
+    broken_as: Mapped[Verdict | None]  # Wrong or failed, if main is so now. That keeps it out of the rankings.
 
     device: Mapped[Device] = relationship()
     latest: Mapped[Commit | None] = relationship(foreign_keys=latest_id)

@@ -51,7 +51,7 @@ def _alert_body(alert: Alert, findings: Sequence[Finding], settings: Settings) -
 
 def announce_silence(session: Session, settings: Settings) -> None:
     """Once for each time that an agent falls silent. Devices that are drained or retired are expected to."""
-    expected = select(Device.agent_id).where(Device.is_offered, Device.duty == Availability.ACTIVE)
+    expected = select(Device.agent_id).where(Device.is_offered, Device.availability == Availability.ACTIVE)
     silent = select(Agent).where(Agent.id.in_(expected), Agent.last_seen_at < now() - SILENCE_BEFORE_NOTICE)
     destinations = {each.url: each for each in session.scalars(select(Destination).order_by(Destination.id.desc()))}
     for agent in session.scalars(silent):

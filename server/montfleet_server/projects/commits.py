@@ -24,6 +24,7 @@ class ProjectCommits:
     def __init__(self, session: Session, settings: Settings, project: Project) -> None:
         self.session, self.project = session, project
         self.mirror = Mirror(settings, project.remote)
+        self._pinned: dict[str, Commit] = {}
 
     def refresh(self) -> None:
         """Fetches, and moves known commits on or off main to match. The project stays locked afterwards."""
@@ -54,11 +55,9 @@ class ProjectCommits:
         return self.mirror.repository.text(*arguments).split()
 
     def pin(self, sha: str) -> Commit:
-        if commit := self._known(sha):
-            return commit
-        self._catch_up(sha)
-        repository = self.mirror.repository
-        return self._store(repository.describe(sha), repository.bundle(sha, self.project.suite_folder))
+        if sha not in self._pinned:
+            self._pinned[sha] = self._known(sha) or self._read_and_store(sha)
+        return self._pinned[sha]
 
     def pin_upload(self, bundle: Bundle, author: str) -> Commit:
         """A working tree stands as a commit that no branch has. Its digest is its name."""
@@ -67,6 +66,11 @@ class ProjectCommits:
 
     def _known(self, sha: str) -> Commit | None:
         return self.session.scalar(select(Commit).where(Commit.project_id == self.project.id, Commit.sha == sha))
+
+    def _read_and_store(self, sha: str) -> Commit:
+        self._catch_up(sha)
+        repository = self.mirror.repository
+        return self._store(repository.describe(sha), repository.bundle_or_problem(sha, self.project.suite_folder))
 
     def _store(self, info: CommitInfo, bundle: Bundle) -> Commit:
         stored = insert(StoredBundle).values(digest=bundle.digest, packed=bundle.pack())
@@ -93,17 +97,10 @@ class ProjectCommits:
 
 
 def suite_of(project: Project, commit: Commit) -> Suite:
-    """Raises UserError if the commit has no kernels, or a bad manifest."""
+    """Some of its kernels, or all, may be unreadable."""
     return _read_suite(commit.bundle.packed, project.suite_folder)
-
-
-def suite_if_sound(project: Project, commit: Commit) -> Suite | None:
-    try:
-        return suite_of(project, commit)
-    except UserError:
-        return None
 
 
 @lru_cache(maxsize=8)
 def _read_suite(packed: bytes, folder: str) -> Suite:
-    return Suite.from_bundle(Bundle.unpack(packed), folder)
+    return Suite.read(Bundle.unpack(packed), folder)

@@ -8,13 +8,18 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from montfleet_core.errors import UserError
-from montfleet_core.suite.git import GitError, Repository
+from montfleet_core.suite.git import GitError, Repository, is_relative_to_head
 from montfleet_server.projects.credentials import Remote
 from montfleet_server.settings import Settings
 
 _BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 _REVIEW_REF = re.compile(r"(refs/)?((pull|merge-requests)/\d+/(head|merge))")
 _PLAIN_REF = re.compile(r"[^-+^:*\s][^:*\s]*")
+
+
+def _refuse_head(ref: str) -> None:
+    if is_relative_to_head(ref):
+        raise UserError(f"{ref!r} means something only in a checkout: name a branch, tag or commit")
 
 
 class Mirror:
@@ -41,18 +46,19 @@ class Mirror:
     def is_branch(self, name: str) -> bool:
         return self.repository.find(f"refs/heads/{name}") is not None
 
-    def resolve(self, ref: str, main_branch: str) -> str:
-        """A branch outranks a tag of the same name, and HEAD is main."""
+    def resolve(self, ref: str) -> str:
+        """A branch outranks a tag of the same name."""
         if review := _REVIEW_REF.fullmatch(ref):
             return self._fetch_one(self._remote, f"refs/{review[2]}")
-        name = re.sub(r"^HEAD\b(?![-/.])", lambda _: main_branch, ref)
-        return self.repository.find(f"refs/heads/{name}") or self.repository.resolve(ref)
+        _refuse_head(ref)
+        return self.repository.find(f"refs/heads/{ref}") or self.repository.resolve(ref)
 
     def resolve_in_fork(self, fork: str, ref: str) -> str:
         """A fork must be served as the project is: same scheme, same host. It never gets the project's secret."""
         own, theirs = urlsplit(self._remote.url), urlsplit(fork)
         if own.scheme not in ("http", "https") or (theirs.scheme, theirs.netloc) != (own.scheme, own.netloc):
             raise UserError("repo: a fork must have an http(s) address on the same host as the project's repository")
+        _refuse_head(ref)
         if not _PLAIN_REF.fullmatch(ref):
             raise UserError(f"unknown ref {ref!r}: in a fork, name a branch or a tag")
         return self._fetch_one(Remote(fork), ref)

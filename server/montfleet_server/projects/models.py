@@ -23,11 +23,24 @@ class Project(Entity):
     webhook_secret: Mapped[str] = mapped_column(default=lambda: secrets.token_hex(32))
     is_public: Mapped[bool]  # Readable with no token.
     fetch_error: Mapped[str | None]  # From the last time that main was watched.
+    listed_bundle: Mapped[str | None]  # The digest of the suite that its main builds were listed from.
     created_at: Mapped[Timestamp]
 
     @property
     def remote(self) -> Remote:
         return Remote(self.repository, self.token, self.deploy_key)
+
+
+class MainBuild(Base):
+    """A variant of a kernel on a field, which the tip of main offers."""
+
+    __tablename__ = "main_builds"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    kernel: Mapped[str] = mapped_column(primary_key=True)
+    variant: Mapped[str] = mapped_column(primary_key=True)
+    field: Mapped[str] = mapped_column(primary_key=True)
+    targets: Mapped[list[str]]
 
 
 class StoredBundle(Base):

@@ -89,6 +89,13 @@ def find(session: Session, name: str | None, reader: Audience | None = None) -> 
     return next(iter(projects.values()))
 
 
+def ids_in_scope(session: Session, name: str | None, reader: Audience) -> list[int]:
+    """The named project, or else all that the reader may see."""
+    if name:
+        return [find(session, name, reader).id]
+    return list(session.scalars(select(Project.id).where(reader.sees(Project.id))))
+
+
 def scope(
     session: Session, column: SQLColumnExpression[int], name: str | None, reader: Audience
 ) -> ColumnElement[bool]:

@@ -14,7 +14,7 @@ from montfleet_server.runs import jobs
 from montfleet_server.runs.models.jobs import Job, JobState
 from montfleet_server.runs.models.results import Result
 from montfleet_server.runs.models.submissions import Submission
-from montfleet_server.runs.state import finish, settle
+from montfleet_server.runs.state import settle, stop
 
 
 def _lock_jobs(session: Session, submission: Submission, *states: JobState) -> Sequence[Job]:
@@ -38,22 +38,23 @@ def approve(session: Session, submission: Submission, admin: str) -> None:
 def cancel(session: Session, submission: Submission, reason: str) -> None:
     """What was judged so far is kept. A running agent learns of it at its next report."""
     unfinished = _lock_jobs(session, submission, JobState.HELD, JobState.QUEUED, JobState.RUNNING)
+    for job in unfinished:  # One that is over may still have some, on optional devices.
+        jobs.close(session, job, JobState.CANCELLED)
     if not submission.state.is_over:
-        for job in unfinished:
-            jobs.close(session, job, JobState.CANCELLED)
-        finish(session, submission, State.CANCELLED, reason)
+        stop(session, submission, State.CANCELLED, reason)
 
 
 def retry(session: Session, submission: Submission) -> None:
     """Queues again the jobs that did not finish. They go on from what they had answered."""
     ended = _lock_jobs(session, submission, JobState.FAILED, JobState.EXPIRED, JobState.CANCELLED)
-    unfinished = [job for job in ended if job.device.duty is not Availability.RETIRED]
+    unfinished = [job for job in ended if job.device.availability is not Availability.RETIRED]
     if not unfinished:
         raise Conflict(f"submission {submission.id} has no failed, expired or cancelled job to retry")
     submission.state, submission.error, submission.finished_at = State.QUEUED, None, None
     for job in unfinished:
         session.execute(delete(Result).where(Result.job_id == job.id, Result.verdict == Verdict.UNANSWERED))
         job.faults, job.error, job.finished_at, job.started_at = 0, None, None, None
+        job.awaits_analysis, job.is_required = False, job.device.is_required
         jobs.enqueue(session, job)
         if submission.awaits_approval:
             job.state = JobState.HELD

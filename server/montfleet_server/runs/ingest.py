@@ -1,4 +1,4 @@
-"""Judges evidence as it arrives. The first answer to a case stands, so sending it twice is harmless."""
+"""Judges evidence as it arrives. Only a fault replaces a case's first answer, so sending one twice is harmless."""
 
 from statistics import median
 
@@ -13,29 +13,37 @@ from montfleet_core.protocol.devices import Conditions
 from montfleet_core.protocol.jobs import Findings
 from montfleet_core.reports.rows import BenchRow
 from montfleet_core.suite.cases import Case
-from montfleet_core.suite.selection import Selection
 from montfleet_server.db.bulk import insert_rows
 from montfleet_server.db.tables import Json
+from montfleet_server.db.tasks import BackgroundTask, defer
 from montfleet_server.projects.commits import suite_of
 from montfleet_server.projects.models import Commit
-from montfleet_server.runs.models.jobs import Job, Purpose
+from montfleet_server.runs import checks
+from montfleet_server.runs.models.jobs import Job
 from montfleet_server.runs.models.results import CASE_COLUMNS, Ranking, Reading, Result
+from montfleet_server.runs.purposes import Purpose
 
+_FAULTS = [verdict for verdict in Verdict if verdict.is_fault]
 _SUBJECT = Ranking.field, Ranking.op, Ranking.workload, Ranking.inputs
 
 
-def record_findings(session: Session, job: Job, findings: Findings) -> None:
+def record_findings(session: Session, job: Job, findings: Findings) -> bool:
+    """Returns whether any of them fails the run."""
     threshold = job.submission.threshold
     seen = {"conditions": findings.conditions and findings.conditions.model_dump(mode="json", exclude_defaults=True)}
-    _insert(session, [_row(job, evidence, judge(evidence, threshold)) | seen for evidence in findings.evidence])
+    latest = {each.case: each for each in findings.evidence}.values()
+    judged = [(each, judge(each, threshold)) for each in latest]
+    _insert(session, [_row(job, evidence, judgement) | seen for evidence, judgement in judged])
+    _record_checks(session, job, findings.evidence)
     if findings.rankings:
-        _record_races(session, job, findings.rankings)
+        _record_rankings(session, job, findings.rankings)
     _record_reading(session, job, findings)
+    return any(judgement.verdict.is_bad for _, judgement in judged)
 
 
 def record_unanswered(session: Session, job: Job) -> None:
     """Every case that the job still owed gets a row, so that no summary can leave it out."""
-    selection, suite = Selection.model_validate(job.selection), suite_of(job.submission.project, job.head)
+    selection, suite = job.selection, suite_of(job.submission.project, job.head)
     judgement = Judgement(verdict=Verdict.UNANSWERED, reason=job.error or "")
     owed = [
         Evidence(case=Case.of(recipe.key, task), head=None)
@@ -52,8 +60,18 @@ def answered_cases(session: Session, job: Job) -> list[Case]:
 
 
 def _insert(session: Session, rows: list[Json]) -> None:
-    if rows:
-        session.connection().execute(insert_rows(Result, rows).on_conflict_do_nothing())
+    if not rows:
+        return
+    statement = insert_rows(Result, rows)
+    changes = {name: statement.excluded[name] for name in rows[0]}
+    is_late_fault = statement.excluded.verdict.in_(_FAULTS) & Result.verdict.not_in(_FAULTS)
+    session.connection().execute(statement.on_conflict_do_update("results_case_key", set_=changes, where=is_late_fault))
+
+
+def _record_checks(session: Session, job: Job, evidence: list[Evidence]) -> None:
+    found = [check for each in evidence for check in (each.head, each.base) if check]
+    if checks.store(session, job.device_id, found):  # Main may have that build, and must then be judged again.
+        defer(session, BackgroundTask.WATCH_PROJECT, job.submission.project_id)
 
 
 def _row(job: Job, evidence: Evidence, judgement: Judgement) -> Json:
@@ -71,16 +89,16 @@ def _row(job: Job, evidence: Evidence, judgement: Judgement) -> Json:
     }
 
 
-def _record_races(session: Session, job: Job, rankings: list[RankingRun]) -> None:
-    statement = insert_rows(Ranking, [_ranking_row(job, race) for race in rankings]).on_conflict_do_nothing()
+def _record_rankings(session: Session, job: Job, rankings: list[RankingRun]) -> None:
+    statement = insert_rows(Ranking, [_ranking_row(job, run) for run in rankings]).on_conflict_do_nothing()
     stored = session.connection().execute(statement.returning(Ranking.id, *_SUBJECT))
     fresh = {tuple(subject): number for number, *subject in stored}
     if fresh and _ranks_all_of_main(job):
         _make_current(session, job, fresh)
 
 
-def _ranking_row(job: Job, race: RankingRun) -> Json:
-    device, case = job.device, race.entries[0].case
+def _ranking_row(job: Job, run: RankingRun) -> Json:
+    device, case = job.device, run.entries[0].case
     return {
         **vars(case.task),
         "field": case.field,
@@ -88,17 +106,17 @@ def _ranking_row(job: Job, race: RankingRun) -> Json:
         "project_id": job.submission.project_id,
         "device_id": device.id,
         "is_current": False,
-        "standings": {"rows": [BenchRow.ranked(standing, device.name, device.toolchain) for standing in rank(race)]},
-        "samples": race,
+        "standings": {"rows": [BenchRow.ranked(standing, device.name, device.toolchain) for standing in rank(run)]},
+        "samples": run,
     }
 
 
 def _make_current(session: Session, job: Job, fresh: dict[tuple[str, ...], int]) -> None:
     """Each fresh ranking replaces the current one of its field and task, unless that is of a later commit."""
-    rivals = select(Ranking.id, Commit, *_SUBJECT).join(Ranking.job).join(Job.head).where(Ranking.is_current)
-    rivals = rivals.where(Ranking.project_id == job.submission.project_id, Ranking.device_id == job.device_id)
+    current = select(Ranking.id, Commit, *_SUBJECT).join(Ranking.job).join(Job.head).where(Ranking.is_current)
+    current = current.where(Ranking.project_id == job.submission.project_id, Ranking.device_id == job.device_id)
     promoted, demoted = set(fresh.values()), set()
-    for number, head, *subject in session.execute(rivals):
+    for number, head, *subject in session.execute(current):
         if challenger := fresh.get(tuple(subject)):
             if head.order <= job.head.order:
                 demoted.add(number)
@@ -110,7 +128,7 @@ def _make_current(session: Session, job: Job, fresh: dict[tuple[str, ...], int])
 
 def _record_reading(session: Session, job: Job, findings: Findings) -> None:
     runs = [[launch.head_ns for launch in each.pairing.launches] for each in findings.evidence if each.pairing]
-    runs += (entry.launch_ns for race in findings.rankings for entry in race.entries)
+    runs += (entry.launch_ns for run in findings.rankings for entry in run.entries)
     if runs:
         sensors = (findings.conditions or Conditions()).model_dump(include={"temperature_c", "frequency_mhz"})
         session.add(Reading(device_id=job.device_id, noise=median(map(_scatter, runs)), **sensors))
@@ -122,5 +140,4 @@ def _scatter(times: list[float]) -> float:
 
 
 def _ranks_all_of_main(job: Job) -> bool:
-    has_every_kernel = Selection.model_validate(job.selection).has_every_kernel
-    return job.submission.on_main and job.purpose is Purpose.JUDGE and has_every_kernel
+    return job.submission.on_main and job.purpose is Purpose.JUDGE and job.selection.has_every_kernel

@@ -8,15 +8,14 @@ from sqlalchemy.orm import Session
 
 from montfleet_core.protocol.devices import DeviceKind
 from montfleet_core.protocol.jobs import LEASE_SECONDS, Assignment, Directive, Ending, Release, Update
-from montfleet_core.suite.selection import Selection
 from montfleet_server.db.tables import now
-from montfleet_server.db.tasks import BackgroundTask, defer
 from montfleet_server.errors import Conflict, NotFound
 from montfleet_server.fleet.models import Agent, Availability, Device
 from montfleet_server.runs import jobs
 from montfleet_server.runs.ingest import answered_cases, record_findings
 from montfleet_server.runs.models.jobs import Job, JobState, LastServed
 from montfleet_server.runs.models.submissions import Submission
+from montfleet_server.runs.purposes import Purpose
 from montfleet_server.runs.state import settle
 
 MAX_FAULTS = 5
@@ -31,7 +30,7 @@ def _ready_for(agent_id: int) -> Select[Job]:
     return (
         _jobs_of(agent_id, JobState.QUEUED)
         .join(Submission)
-        .where(Device.is_offered, Device.duty == Availability.ACTIVE, Submission.is_trusted | Device.sandboxed)
+        .where(Device.is_offered, Device.availability == Availability.ACTIVE, Submission.is_trusted | Device.sandboxed)
     )
 
 
@@ -61,18 +60,23 @@ def claim(session: Session, agent_id: int) -> Assignment | None:
         title=f"submission {job.submission_id}, {job.purpose} {job.head.short_sha}",
         head=job.head.bundle_digest,
         base=job.base and job.base.bundle_digest,
-        selection=Selection.model_validate(job.selection),
+        suite_folder=job.submission.project.suite_folder,
+        selection=job.selection,
         threshold=job.submission.threshold,
         ranks=job.ranks,
         answered=answered_cases(session, job),
     )
 
 
-def held(session: Session, agent: Agent, job_id: int, attempt: int) -> Job:
-    """The job, locked. A lease that ran out is good until the job is claimed again, so an outage loses nothing."""
-    job = session.get(Job, job_id, with_for_update={"key_share": True})
+def own(agent: Agent, job_id: int, job: Job | None) -> Job:
     if job is None or job.device.agent_id != agent.id:
         raise NotFound(f"this agent has no job {job_id}")
+    return job
+
+
+def held(session: Session, agent: Agent, job_id: int, attempt: int) -> Job:
+    """The job, locked. A lease that ran out is good until the job is claimed again, so an outage loses nothing."""
+    job = own(agent, job_id, session.get(Job, job_id, with_for_update={"key_share": True}))
     if job.state not in (JobState.RUNNING, JobState.QUEUED):
         raise Conflict(f"job {job_id} is {job.state}")
     if attempt != job.attempt or not job.started_at:
@@ -81,19 +85,18 @@ def held(session: Session, agent: Agent, job_id: int, attempt: int) -> Job:
 
 
 def report(session: Session, job: Job, update: Update) -> Directive:
-    record_findings(session, job, update.findings)
+    has_failed = record_findings(session, job, update.findings)
     _renew(job)
     job.activity = update.activity
+    if has_failed and job.purpose is Purpose.JUDGE:
+        settle(session, job.submission)
     more_urgent = _ready_for(job.device.agent_id).where(Job.priority < job.priority)
     return Directive(should_yield=bool(session.scalar(select(exists(more_urgent)))))
 
 
 def release(session: Session, job: Job, message: Release) -> None:
-    if message.ending is Ending.DONE and job.submission.on_main:
-        job.state, job.lease_expires_at, job.activity, job.error = JobState.ANALYSING, None, "", None
-        defer(session, BackgroundTask.ANALYSE_JOB, job.id)
-    elif message.ending is Ending.DONE:
-        jobs.end(session, job, JobState.DONE)
+    if message.ending is Ending.DONE:
+        jobs.complete(session, job)
     elif message.ending is Ending.YIELDED:
         jobs.enqueue(session, job)
     elif job.state is JobState.RUNNING:

@@ -1,45 +1,124 @@
-"""A submission's state follows from its jobs."""
+"""A submission's state follows from its jobs, and its outcome from their results."""
 
-from sqlalchemy import exists, select
-from sqlalchemy.orm import Session
+from collections.abc import Sequence
 
+from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy.orm import Session, joinedload
+from sqlalchemy.orm import defer as leave_unloaded
+
+from montfleet_core.judging.outcome import Cases, Conclusion, Run, conclude, conclude_early
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.reports.submissions import State
+from montfleet_core.suite.cases import WHOLE_SUITE
 from montfleet_server.db.tables import lock, now
 from montfleet_server.db.tasks import BackgroundTask, defer
-from montfleet_server.runs.models.jobs import Job, Purpose
+from montfleet_server.runs.models.jobs import Job, JobState
 from montfleet_server.runs.models.results import Result
 from montfleet_server.runs.models.submissions import Submission
+from montfleet_server.runs.purposes import Purpose
 
-_JUDGED = [verdict for verdict in Verdict if verdict.judges_the_head]
+_BAD = [verdict for verdict in Verdict if verdict.is_bad]
 
 
 def settle(session: Session, submission: Submission) -> None:
     """It is over only when its follow-ups are, so whoever waits for it finds its alerts already raised."""
     lock(session, submission)
-    if submission.state.is_over:
-        return
-    own = Job.submission_id == submission.id
-    jobs = session.execute(select(Job.finished_at, Job.started_at, Job.error).where(own).order_by(Job.id)).all()
-    if not all(job.finished_at for job in jobs):
+    before = submission.state, submission.outcome, submission.outcome_reason
+    jobs = _jobs_of(session, submission)
+    if not submission.state.is_over and _is_waiting(jobs):
         submission.state = State.RUNNING if any(job.started_at for job in jobs) else State.QUEUED
-        tell_forge(session, submission)
-    elif session.scalar(
-        select(exists().where(own, Job.purpose == Purpose.JUDGE, Result.job_id == Job.id, Result.verdict.in_(_JUDGED)))
-    ):
-        finish(session, submission, State.DONE)
+        _record(submission, conclude_early(_cases_of(session, jobs, Result.verdict.in_(_BAD))))
     else:
-        cause = next((job.error for job in jobs if job.error), "no kernel in the selection can run on these devices")
-        finish(session, submission, State.FAILED, f"nothing was judged: {cause}")
+        _finish(session, submission, jobs)
+    if before != (submission.state, submission.outcome, submission.outcome_reason):
+        _announce(session, submission)
 
 
-def finish(session: Session, submission: Submission, state: State, error: str | None = None) -> None:
-    submission.state, submission.error, submission.finished_at = state, error, now()
-    tell_forge(session, submission)
-    if submission.on_main:
-        defer(session, BackgroundTask.ANNOUNCE_ALERTS, submission.project_id)
+def stop(session: Session, submission: Submission, state: State, error: str) -> None:
+    """Ends one that was cancelled, or could not start."""
+    submission.state, submission.error = state, error
+    _finish(session, submission, _jobs_of(session, submission))
+    _announce(session, submission)
+
+
+def conclude_earlier_submissions(session: Session) -> None:
+    """Those that ended under a schema that kept no outcome. Nobody is told of them again."""
+    unconcluded = select(Submission).where(Submission.finished_at.is_not(None), Submission.outcome.is_(None))
+    for submission in session.scalars(unconcluded.with_for_update(key_share=True, skip_locked=True)).all():
+        jobs = _jobs_of(session, submission)
+        _record(submission, conclude(_cases_of(session, jobs), _run_of(submission, jobs)))
 
 
 def tell_forge(session: Session, submission: Submission) -> None:
     if submission.trigger.comes_from_forge:
         defer(session, BackgroundTask.REPORT_TO_GITHUB, submission.id)
+
+
+def _announce(session: Session, submission: Submission) -> None:
+    tell_forge(session, submission)
+    if submission.on_main and submission.state.is_over:
+        defer(session, BackgroundTask.ANNOUNCE_ALERTS, submission.project_id)
+
+
+def _jobs_of(session: Session, submission: Submission) -> Sequence[Job]:
+    """As they are now: another transaction may have ended one since this one last read it."""
+    session.flush()
+    query = select(Job).where(Job.submission_id == submission.id).order_by(Job.id)
+    query = query.options(joinedload(Job.device), leave_unloaded(Job.selection))
+    return session.scalars(query.execution_options(populate_existing=True)).all()
+
+
+def _is_waiting(jobs: Sequence[Job]) -> bool:
+    """An optional device that cannot work is waited for only until another has answered. Its job stays queued."""
+    if any(job.awaits_analysis for job in jobs):
+        return True
+    open_jobs = [job for job in jobs if job.finished_at is None]
+    if len(open_jobs) == len(jobs):
+        return True
+    return any(job.is_required or job.state is not JobState.QUEUED or job.device.can_work for job in open_jobs)
+
+
+def _finish(session: Session, submission: Submission, jobs: Sequence[Job]) -> None:
+    """It runs again if an optional device answers late."""
+    cases = _cases_of(session, jobs)
+    if jobs and submission.state is not State.CANCELLED:
+        submission.error = _why_nothing_was_judged(session, jobs, cases)
+        submission.state = State.FAILED if submission.error else State.DONE
+    submission.finished_at = submission.finished_at or now()
+    _record(submission, conclude(cases, _run_of(submission, jobs)))
+
+
+def _why_nothing_was_judged(session: Session, jobs: Sequence[Job], cases: Sequence[Cases]) -> str | None:
+    if not any(each.verdict.judges_the_head for each in cases):
+        errors = (job.error for job in jobs if job.error)
+        return f"nothing was judged: {next(errors, 'no kernel in the selection can run on these devices')}"
+    problem = session.scalar(select(Result.reason).where(_is_own(jobs), Result.kernel == WHOLE_SUITE).limit(1))
+    return f"nothing was judged: {problem}" if problem else None
+
+
+def _run_of(submission: Submission, jobs: Sequence[Job]) -> Run:
+    required = (job for job in jobs if job.is_required and job.purpose is Purpose.JUDGE)
+    is_cancelled = submission.state is State.CANCELLED
+    return Run(
+        threshold=submission.threshold,
+        is_against_itself=submission.head_id == submission.base_id and not submission.on_main,
+        silent_devices=[job.device.name for job in required if job.state is not JobState.DONE],
+        error=f"it was cancelled: {submission.error}" if is_cancelled else submission.error,
+    )
+
+
+def _is_own(jobs: Sequence[Job]) -> ColumnElement[bool]:
+    """Follow-ups answer other questions."""
+    return Result.job_id.in_([job.id for job in jobs if job.purpose is Purpose.JUDGE])
+
+
+def _cases_of(session: Session, jobs: Sequence[Job], *conditions: ColumnElement[bool]) -> list[Cases]:
+    kernel = case((Result.not_compared.is_not(None), Result.kernel))
+    query = select(Result.verdict, func.count(), func.max(Result.change_high), Result.not_compared, kernel)
+    query = query.group_by(Result.verdict, Result.change_high.is_(None), Result.not_compared, kernel)
+    return [Cases(*row) for row in session.execute(query.where(_is_own(jobs), *conditions))]
+
+
+def _record(submission: Submission, conclusion: Conclusion | None) -> None:
+    submission.outcome = conclusion.outcome if conclusion else None
+    submission.outcome_reason = conclusion.reason if conclusion else None

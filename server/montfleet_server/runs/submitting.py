@@ -16,13 +16,14 @@ from montfleet_core.suite.selection import MAX_FILTER_LENGTH, Filters, Selection
 from montfleet_server.access.models import Role, Token
 from montfleet_server.fleet.agents import choose_devices
 from montfleet_server.fleet.models import Device
-from montfleet_server.projects.commits import ProjectCommits, suite_if_sound, suite_of
-from montfleet_server.projects.models import Commit
+from montfleet_server.projects.commits import ProjectCommits, suite_of
+from montfleet_server.projects.main_builds import list_main_builds
+from montfleet_server.projects.models import Commit, Project
 from montfleet_server.runs.jobs import add_job
 from montfleet_server.runs.models.jobs import Priority
 from montfleet_server.runs.models.results import Ranking
 from montfleet_server.runs.models.submissions import Submission, Trigger
-from montfleet_server.runs.state import finish, tell_forge
+from montfleet_server.runs.state import stop, tell_forge
 
 _PRIORITIES = {
     Trigger.PERSON: Priority.PERSON,
@@ -63,13 +64,15 @@ def submit(commits: ProjectCommits, request: SubmissionRequest, token: Token) ->
     devices = choose_devices(commits.session, request.devices)
     commits.refresh()
     mirror, main = commits.mirror, commits.project.main_branch
-    sha = mirror.resolve_in_fork(request.repo, request.ref) if request.repo else mirror.resolve(request.ref, main)
+    sha = mirror.resolve_in_fork(request.repo, request.ref) if request.repo else mirror.resolve(request.ref)
     head = commits.pin(sha)
     is_other_branch = request.ref != main and mirror.is_branch(request.ref)
     is_private = request.base or request.repo or request.worktree is not None or request.operands
     on_main = head.position is not None and not (is_private or is_other_branch)
+    if on_main and sha == commits.tip:
+        list_main_builds(commits.session, commits.project, head)
     if request.base:
-        base: Commit | None = commits.pin(mirror.resolve(request.base, main))
+        base: Commit | None = commits.pin(mirror.resolve(request.base))
     else:
         base = base_on_main(commits.session, head) if on_main else fork_point(commits, head, commits.tip)
     selection = Selection.model_validate(request.model_dump(include=set(Filters.model_fields)))
@@ -101,8 +104,7 @@ def base_on_main(session: Session, head: Commit) -> Commit | None:
 
 def ask(commits: ProjectCommits, question: Question, devices: Sequence[Device]) -> Submission:
     session, project, head, base = commits.session, commits.project, question.head, question.base
-    suites = suite_of(project, head), suite_if_sound(project, base) if base else None
-    question.selection.check_names(*filter(None, suites))
+    _check_suites(project, question)
     submission = _describe(commits, question)
     if not submission.is_trusted:
         devices = [device for device in devices if device.sandboxed]
@@ -130,6 +132,17 @@ def ask(commits: ProjectCommits, question: Question, devices: Sequence[Device]) 
     return submission
 
 
+def _check_suites(project: Project, question: Question) -> None:
+    """On main and in a pull request nobody waits for an error, so what cannot be read is judged as `failed`."""
+    head = suite_of(project, question.head)
+    base = suite_of(project, question.base) if question.base else None
+    if head.is_unreadable and (base is None or base.is_unreadable):
+        head.require_readable()
+    if question.trigger is Trigger.PERSON and not question.on_main:
+        question.selection.refuse_new_problems(base, head)
+    question.selection.check_names(*filter(None, (head, base)))
+
+
 def ask_unattended(commits: ProjectCommits, question: Question, devices: Sequence[Device]) -> Submission:
     """Nobody is there to read an error, so it becomes a failed submission."""
     try:
@@ -138,7 +151,7 @@ def ask_unattended(commits: ProjectCommits, question: Question, devices: Sequenc
         submission = _describe(commits, question)
         commits.session.add(submission)
         commits.session.flush()
-        finish(commits.session, submission, State.FAILED, str(error))
+        stop(commits.session, submission, State.FAILED, str(error))
         return submission
 
 

@@ -8,6 +8,8 @@ from sqlalchemy.orm import Session, sessionmaker
 from montfleet_server.db.tables import now
 from montfleet_server.runs import jobs, leases
 from montfleet_server.runs.models.jobs import Job, JobState, Priority
+from montfleet_server.runs.models.submissions import Submission
+from montfleet_server.runs.state import settle
 
 DEADLINE_HOURS = 12  # For one attempt, however faithfully the agent reports.
 EXPIRY_HOURS = 24
@@ -24,6 +26,17 @@ def sweep(sessions: sessionmaker[Session]) -> None:
             query = select(Job).where(Job.id == job_id, _is_overdue()).with_for_update(skip_locked=True)
             if job := session.scalar(query):
                 _deal_with(session, job)
+    _stop_waiting_for_absent_devices(sessions)
+
+
+def _stop_waiting_for_absent_devices(sessions: sessionmaker[Session]) -> None:
+    """An optional device may leave at any time, and says nothing when it does."""
+    is_waited_for = Job.finished_at.is_(None) & ~Job.is_required & Submission.finished_at.is_(None)
+    with sessions() as session:
+        waiting = session.scalars(select(Job.submission_id).join(Submission).where(is_waited_for).distinct()).all()
+    for submission_id in waiting:
+        with sessions.begin() as session:
+            settle(session, session.get_one(Submission, submission_id))
 
 
 def _is_overdue() -> ColumnElement[bool]:

@@ -2,20 +2,26 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from montfleet_core.errors import UserError
+from montfleet_core.judging.checks import Status
+from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.protocol.devices import DeviceKind
 from montfleet_core.protocol.jobs import Ranks
 from montfleet_server.db.tables import now
 from montfleet_server.fleet.agents import choose_devices
 from montfleet_server.fleet.models import Device
-from montfleet_server.projects.commits import ProjectCommits, suite_if_sound
+from montfleet_server.projects.commits import ProjectCommits, suite_of
+from montfleet_server.projects.main_builds import list_main_builds
 from montfleet_server.projects.models import Commit, Project
-from montfleet_server.runs.models.jobs import Job, Purpose
+from montfleet_server.runs.models.jobs import Job
+from montfleet_server.runs.models.results import Result, StoredCheck
 from montfleet_server.runs.models.submissions import Submission, Trigger
+from montfleet_server.runs.purposes import Purpose
 from montfleet_server.runs.submitting import Question, ask, ask_unattended, base_on_main
 
 
@@ -30,17 +36,22 @@ def watch(commits: ProjectCommits) -> None:
         return
     project.fetch_error = None
 
-    devices = choose_devices(session)
-    of_tip = (
-        _in_full(project) & (Submission.head_id == tip.id) & (Submission.id > _last_before_force_push(session, project))
-    )
-    if suite_if_sound(project, tip) is None:
+    list_main_builds(session, project, tip)
+
+    devices, base = choose_devices(session), base_on_main(session, tip)
+    since_force_push = Submission.id > _last_before_force_push(session, project)
+    of_tip = _in_full(project) & (Submission.head_id == tip.id) & since_force_push
+    is_unreadable = suite_of(project, tip).is_unreadable
+    question = partial(Question, project.main_branch, tip, on_main=True)
+    if is_unreadable and base is None:  # It has never had a suite, which is no regression.
         if not session.scalar(select(Submission.id).where(of_tip).limit(1)):
-            ask_unattended(commits, Question(project.main_branch, tip, None, True, Trigger.PUSH), devices)
+            ask_unattended(commits, question(None, trigger=Trigger.PUSH), devices)
     elif behind := _without_job(session, devices, of_tip):
-        ask(commits, Question(project.main_branch, tip, base_on_main(session, tip), True, Trigger.PUSH), behind)
-    elif due := _due_for_remeasuring(session, project, devices):
-        ask(commits, Question(project.main_branch, tip, tip, True, Trigger.SCHEDULE), due)
+        ask(commits, question(base, trigger=Trigger.PUSH), behind)
+    elif mistaken := _passed_a_faulty_build(session, devices, of_tip):
+        ask(commits, question(tip, trigger=Trigger.PUSH), mistaken)
+    elif not is_unreadable and (due := _due_for_remeasuring(session, project, devices)):
+        ask(commits, question(tip, trigger=Trigger.SCHEDULE), due)
 
 
 def backfill(commits: ProjectCommits, count: int, devices: Sequence[Device]) -> list[Submission]:
@@ -50,7 +61,7 @@ def backfill(commits: ProjectCommits, count: int, devices: Sequence[Device]) -> 
     recent = [commits.pin(sha) for sha in commits.suite_changes(None, commits.tip)[-count:]]
     submissions, base = [], None
     for commit in recent:
-        if suite_if_sound(project, commit):
+        if not suite_of(project, commit).is_unreadable:
             if behind := _without_job(session, devices, _in_full(project) & (Submission.head_id == commit.id)):
                 question = Question(project.main_branch, commit, base, True, Trigger.BACKFILL)
                 submissions.append(ask(commits, question, behind))
@@ -75,6 +86,30 @@ def _without_job(session: Session, devices: Sequence[Device], *conditions: Colum
         session.scalars(select(Job.device_id).join(Submission).where(Job.purpose == Purpose.JUDGE, *conditions))
     )
     return [device for device in devices if device.id not in served]
+
+
+def _passed_a_faulty_build(session: Session, devices: Sequence[Device], of_tip: ColumnElement[bool]) -> list[Device]:
+    """Those on which a build of the tip's has shown a fault in some other run, since they last judged the tip."""
+    judged_tip = (
+        select(Job.device_id, func.max(StoredCheck.checked_at))
+        .select_from(Job)
+        .join(Submission)
+        .where(of_tip, Job.purpose == Purpose.JUDGE)
+    )
+    is_faulty = (StoredCheck.device_id == Job.device_id) & (StoredCheck.build == Result.build)
+    faults = (
+        judged_tip.join(Result, Result.job_id == Job.id)
+        .join(StoredCheck, is_faulty & (StoredCheck.status != Status.OK))
+        .where(Result.verdict.not_in([Verdict.WRONG, Verdict.FAILED]))
+        .group_by(Job.device_id)
+    )
+    found_at = dict(session.execute(faults).all())
+
+    def is_mistaken(device: Device) -> bool:
+        is_since = Job.finished_at.is_(None) | (Job.finished_at > found_at[device.id])
+        return bool(_without_job(session, [device], of_tip, is_since))
+
+    return [device for device in devices if device.id in found_at and is_mistaken(device)]
 
 
 def _due_for_remeasuring(session: Session, project: Project, devices: Sequence[Device]) -> list[Device]:

@@ -1,6 +1,6 @@
 """What endpoints share: a transaction for each request, and paging."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Generic, TypeVar
 
@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
+from montfleet_server.db import dash
 from montfleet_server.db.tables import MAX_ID, EntityT
 from montfleet_server.settings import Settings
 
@@ -56,6 +57,18 @@ class _Paging:
         rows = session.scalars(query.order_by(kind.id.desc()).limit(self.limit + 1)).all()
         shown = rows[: self.limit]
         return Page(items=list(map(show, shown)), next=shown[-1].id if len(rows) > self.limit else None)
+
+    def of_view(
+        self,
+        session: Session,
+        view: str,
+        where: Mapping[str, object],
+        show: Callable[[dash.Record], ItemT],
+        columns: str = "*",
+    ) -> Page[ItemT]:
+        """Newest first, from one of the views that the pages read too."""
+        sheet = dash.newest(session, view, where, self.limit, self.before or MAX_ID, columns)
+        return Page(items=list(map(show, sheet.rows)), next=sheet.rows[-1].id if sheet.has_more else None)
 
 
 Paging = Annotated[_Paging, Depends()]

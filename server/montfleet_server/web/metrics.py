@@ -41,7 +41,13 @@ class ServiceState(Collector):
 
 
 def _state_of(device: Device) -> str:
-    return device.duty if device.duty is not Availability.ACTIVE else "online" if device.is_online else "offline"
+    return (
+        device.availability
+        if device.availability is not Availability.ACTIVE
+        else "online"
+        if device.is_online
+        else "offline"
+    )
 
 
 def _by_state(name: str, meaning: str, states: Iterable[str], counts: Mapping[str, int]) -> GaugeMetricFamily:

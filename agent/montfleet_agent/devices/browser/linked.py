@@ -81,7 +81,8 @@ class LinkedBrowser(Device):
             "browser": browser_of(hello.user_agent),
             "timer": "fine" if hello.is_isolated else "coarse",
         }
-        self.info = describe(builder, visit.name, DeviceKind.BROWSER, Target.WASM32, hello.features, **environment)
+        info = describe(builder, visit.name, DeviceKind.BROWSER, Target.WASM32, hello.features, **environment)
+        self.info = info.model_copy(update={"is_optional": True})
 
     def run(self, plan: Plan) -> Answer:
         warm_up_seconds = WARM_UP_SECONDS * len(plan.launches) * len(plan.blocks)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from montfleet_agent.devices.browser.wasm import Probe
-from montfleet_agent.devices.device import DeviceUnavailable, hang
+from montfleet_agent.devices.device import WASM_TRAP, DeviceUnavailable, hang
 from montfleet_agent.devices.presence import DeviceAway
 from montfleet_agent.harness.protocol import Answer, Crash, Plan
 from montfleet_core.model import Text
@@ -105,7 +105,7 @@ class Visit:
         cause = log.partition("\n")[0]
         if _OUT_OF_MEMORY.search(cause):
             raise DeviceUnavailable(f"{self.name} is short of memory: {cause}")
-        raise Crash(f"crashes: {cause}", log)
+        raise Crash(f"crashes: {cause}", log, trapped=WASM_TRAP in cause)
 
     def _send(self, plan: bytes, seconds: float, check_browser: Callable[[], None]) -> tuple[Reply, bytes]:
         # The page itself stops a plan that takes too long. This limit is for a page that does not.

@@ -76,7 +76,7 @@ def write_export(
 def _check_on(device: str, recipe: Recipe, progress: Progress) -> Check:
     def run_gate(workbench: Workbench) -> Check:
         workbench.check([recipe], will_time=lambda _: False)
-        return workbench[recipe].outcome
+        return workbench[recipe].check
 
     [check] = map(run_gate, open_workbenches([device], progress))
     return check

@@ -52,7 +52,7 @@ def judge_pull_request(session: Session, settings: Settings, pull_id: int) -> No
     try:
         commits.refresh()
         session.refresh(pull)  # Under the project's lock now.
-        sha = commits.mirror.resolve(ref, pull.target_branch) if pull.is_open else None
+        sha = commits.mirror.resolve(ref) if pull.is_open else None
     except UserError as error:
         raise TryLater(str(error)) from None
     older = pull.submission

@@ -5,14 +5,17 @@ from http import HTTPStatus
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
+from montfleet_core.judging.outcome import Outcome
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.reports.markdown import summarise
-from montfleet_core.reports.submissions import Report, State
+from montfleet_core.reports.submissions import State
 from montfleet_server.forges.github.client import GitHub, Rejected
 from montfleet_server.forges.github.models import GitHubLink, PullRequest, new_marker
 from montfleet_server.runs.models.submissions import Submission
 from montfleet_server.runs.report import report_of
 from montfleet_server.settings import Settings
+
+_STATES = {Outcome.PASSED: "success", Outcome.FAILED: "failure", Outcome.INCOMPLETE: "error", None: "pending"}
 
 
 def report_to_github(session: Session, settings: Settings, submission_id: int) -> None:
@@ -22,11 +25,11 @@ def report_to_github(session: Session, settings: Settings, submission_id: int) -
     if link is None:
         return
     submission = session.get_one(Submission, submission_id)
-    report = report_of(session, submission, settings, *(verdict for verdict in Verdict if verdict.is_notable))
+    report = report_of(session, submission_id, settings, *(verdict for verdict in Verdict if verdict.is_notable))
     try:
         with GitHub(link) as github:
             if not _is_outdated(session, submission):
-                github.set_status(report.head, _state_of(report), report.headline, report.url)
+                github.set_status(report.head, _STATES[report.outcome], report.headline, report.url)
             if pull := session.scalar(select(PullRequest).where(PullRequest.submission_id == submission_id)):
                 _write_comment(github, pull, summarise(report))
         link.error = None
@@ -38,14 +41,6 @@ def _is_outdated(session: Session, submission: Submission) -> bool:
     """A pull request may come back to a commit, and a commit has one status."""
     alike = Submission.head_id == submission.head_id, Submission.ref == submission.ref, Submission.id > submission.id
     return submission.state is State.CANCELLED and bool(session.scalar(select(exists().where(*alike))))
-
-
-def _state_of(report: Report) -> str:
-    if report.has_fault:
-        return "failure"
-    if not report.state.is_over:
-        return "pending"
-    return "success" if report.state is State.DONE else "error"
 
 
 def _write_comment(github: GitHub, pull: PullRequest, text: str) -> None:

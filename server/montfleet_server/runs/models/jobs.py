@@ -1,14 +1,16 @@
 from datetime import datetime
 from enum import IntEnum, StrEnum
 
-from sqlalchemy import ForeignKey, Index, text, true
+from sqlalchemy import ForeignKey, Index, false, text, true
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from montfleet_core.protocol.jobs import Ranks
-from montfleet_server.db.tables import Base, Entity, Json, Timestamp
+from montfleet_core.suite.selection import Selection
+from montfleet_server.db.tables import Base, Document, Entity, Json, Timestamp
 from montfleet_server.fleet.models import Device
 from montfleet_server.projects.models import Commit
 from montfleet_server.runs.models.submissions import Submission
+from montfleet_server.runs.purposes import Purpose
 
 
 class JobState(StrEnum):
@@ -20,14 +22,6 @@ class JobState(StrEnum):
     FAILED = "failed"
     EXPIRED = "expired"
     CANCELLED = "cancelled"
-
-
-class Purpose(StrEnum):
-    JUDGE = "judge"  # The submission's own question. The rest follow up on what it found on main.
-    LOOK_BACK = "look-back"
-    CONFIRM = "confirm"
-    BISECT = "bisect"
-    PINPOINT = "pinpoint"
 
 
 class Priority(IntEnum):
@@ -54,9 +48,10 @@ class Job(Entity):
     priority: Mapped[int]
     head_id: Mapped[int] = mapped_column(ForeignKey("commits.id"))
     base_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
-    selection: Mapped[Json]
+    selection: Mapped[Selection] = mapped_column(Document(Selection))
     ranks: Mapped[Ranks]
-    lead: Mapped[Json | None]  # The state of the search that a follow-up belongs to.
+    is_required: Mapped[bool] = mapped_column(server_default=true())  # Its submission is incomplete without it.
+    awaits_analysis: Mapped[bool] = mapped_column(server_default=false())  # On main, however it ended.
     state: Mapped[JobState]
     attempt: Mapped[int] = mapped_column(default=0)
     faults: Mapped[int] = mapped_column(default=0)

@@ -1,10 +1,11 @@
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.judging.checks import Check, Status
+from montfleet_core.judging.verdicts import NotCompared, Verdict
 from montfleet_core.operations import Op
 from montfleet_core.suite.cases import Case, Inputs, Workload
-from montfleet_server.db.tables import Entity, Json, Timestamp
+from montfleet_server.db.tables import Base, Document, Entity, Json, Timestamp
 from montfleet_server.runs.models.jobs import Job
 
 CASE_COLUMNS = tuple(Case.model_fields)
@@ -45,11 +46,26 @@ class Result(CaseColumns, Entity):
     base_ns_per_op: Mapped[float | None]
     build: Mapped[str | None]
     base_build: Mapped[str | None]  # Only if the base was sound.
+    not_compared: Mapped[NotCompared | None]
     former_names: Mapped[list[str]]
     log: Mapped[str]
     counterexample: Mapped[Json | None]
     conditions: Mapped[Json | None]
     samples: Mapped[Json | None] = mapped_column(deferred=True)  # The launches that the verdict came from.
+
+
+class StoredCheck(Base):
+    """Whether a build is right on a device. The same machine code may be offered under several input bounds."""
+
+    __tablename__ = "checks"
+    __table_args__ = (Index("checks_faults_idx", "device_id", "build", postgresql_where="status <> 'ok'"),)
+
+    device_id: Mapped[int] = mapped_column(ForeignKey("devices.id"), primary_key=True)
+    build: Mapped[str] = mapped_column(primary_key=True)
+    input_bound: Mapped[float] = mapped_column(primary_key=True)
+    status: Mapped[Status]
+    fault: Mapped[Check | None] = mapped_column(Document(Check))
+    checked_at: Mapped[Timestamp]  # When it first had this status.
 
 
 class Reading(Entity):

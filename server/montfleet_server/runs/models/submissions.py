@@ -4,6 +4,7 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from montfleet_core.judging.outcome import Outcome
 from montfleet_core.reports.submissions import State
 from montfleet_server.db.tables import Entity, Json, Timestamp
 from montfleet_server.projects.models import Commit, Project
@@ -38,6 +39,8 @@ class Submission(Entity):
     is_trusted: Mapped[bool]
     approved_by: Mapped[str | None]
     state: Mapped[State] = mapped_column(default=State.QUEUED)
+    outcome: Mapped[Outcome | None]  # None until it is known.
+    outcome_reason: Mapped[str | None]
     error: Mapped[str | None]
     created_at: Mapped[Timestamp]
     finished_at: Mapped[datetime | None]

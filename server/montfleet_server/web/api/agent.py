@@ -8,11 +8,13 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import Session, sessionmaker
 
+from montfleet_core.judging.checks import Check
 from montfleet_core.protocol.jobs import (
     MAX_WAIT_SECONDS,
     Assignment,
     Credentials,
     Directive,
+    FaultQuery,
     Inventory,
     Release,
     Update,
@@ -20,7 +22,8 @@ from montfleet_core.protocol.jobs import (
 from montfleet_server.errors import NotFound
 from montfleet_server.fleet import agents
 from montfleet_server.fleet.models import Agent
-from montfleet_server.runs import devices, leases
+from montfleet_server.runs import checks, devices, leases
+from montfleet_server.runs.models.jobs import Job
 from montfleet_server.web.endpoints import Db, Id
 from montfleet_server.web.guards import Secret
 
@@ -99,6 +102,13 @@ def download_bundle(agent: Caller, session: Db, job_id: Id, digest: str, attempt
         if commit and commit.bundle_digest == digest:
             return Response(commit.bundle.packed, media_type="application/octet-stream")
     raise NotFound(f"job {job_id} has no such bundle")
+
+
+@router.post("/jobs/{job_id}/known-faults")
+def list_known_faults(agent: Caller, session: Db, job_id: Id, query: FaultQuery) -> list[Check]:
+    """What these builds have ever done wrong on the job's device."""
+    job = leases.own(agent, job_id, session.get(Job, job_id))
+    return checks.faults_of(session, job.device_id, query.builds)
 
 
 @router.post("/jobs/{job_id}/updates")

@@ -6,7 +6,8 @@ from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.operations import Op
 from montfleet_core.suite.cases import Inputs, Workload
 from montfleet_server.alerts import wording
-from montfleet_server.alerts.models import Alert, AlertState, Blame, Finding, Severity
+from montfleet_server.alerts.logic.actions import Blame
+from montfleet_server.alerts.models import Alert, AlertState, Finding, Severity
 from montfleet_server.settings import Settings
 from montfleet_server.web.endpoints import View
 

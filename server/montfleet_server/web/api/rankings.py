@@ -1,15 +1,18 @@
 from datetime import datetime
+from functools import partial
+from typing import Any
 
 from fastapi import APIRouter
-from sqlalchemy import select
+from sqlalchemy.orm import Session
 
+from montfleet_core.judging.checks import Status
 from montfleet_core.model import Label, Name
 from montfleet_core.operations import Op
 from montfleet_core.reports.rows import BenchRow
 from montfleet_core.suite.cases import Inputs, Workload
+from montfleet_server.db import dash
 from montfleet_server.fleet.agents import find_device
 from montfleet_server.projects import service as projects
-from montfleet_server.runs.models.results import Ranking
 from montfleet_server.web.endpoints import Db, Page, Paging, View
 from montfleet_server.web.guards import Reader
 
@@ -27,10 +30,17 @@ class RankingView(View):
     results: list[BenchRow]
 
 
-def _view(ranking: Ranking) -> RankingView:
-    job = ranking.job
-    derived = {"device": job.device.name, "commit": job.head.sha, "results": ranking.standings["rows"]}
-    return RankingView.model_validate(vars(ranking) | derived)
+_ENTRIES = "SELECT * FROM dash.rankings WHERE {where} ORDER BY is_lazy, rank, ns_per_op"
+
+
+def _view(session: Session, run: dash.Record) -> RankingView:
+    entries = dash.rows(session, _ENTRIES, {"race_id": run.id})
+    results = [BenchRow(status=Status.OK, **_fields_of_a_row(entry)) for entry in entries]
+    return RankingView.model_validate({**run._mapping, "commit": run.sha, "results": results})
+
+
+def _fields_of_a_row(entry: dash.Record) -> dict[str, Any]:
+    return {name: value for name, value in entry._mapping.items() if name in BenchRow.model_fields}
 
 
 @router.get("/rankings")
@@ -43,9 +53,10 @@ def list_rankings(
     field: Name | None = None,
 ) -> Page[RankingView]:
     """The latest ranking of main's kernels for each device, field and task. Each comes from one interleaved run."""
-    query = select(Ranking).where(Ranking.is_current, Ranking.project_id == projects.find(session, project, reader).id)
-    if device:
-        query = query.where(Ranking.device_id == find_device(session, device).id)
-    if field:
-        query = query.where(Ranking.field == field)
-    return paging.of(session, Ranking, query, _view)
+    where = {
+        "project_id": projects.find(session, project, reader).id,
+        "device_id": find_device(session, device).id if device else None,
+        "field": field,
+    }
+    page = paging.of_view(session, "races", where, partial(_view, session))
+    return Page(items=[ranking for ranking in page.items if ranking.results], next=page.next)

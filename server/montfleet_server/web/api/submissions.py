@@ -2,7 +2,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import Field
-from sqlalchemy import select
 
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.model import Label, Model, Name
@@ -12,10 +11,9 @@ from montfleet_server.db.tables import fetch
 from montfleet_server.fleet.agents import choose_devices
 from montfleet_server.projects import service as projects
 from montfleet_server.projects.commits import ProjectCommits
-from montfleet_server.runs import control, watch
-from montfleet_server.runs import submitting as service
+from montfleet_server.runs import control, submitting, watch
 from montfleet_server.runs.models.submissions import Submission
-from montfleet_server.runs.report import receipt_of, report_of
+from montfleet_server.runs.report import RECEIPT_COLUMNS, receipt_from, receipt_of, report_of
 from montfleet_server.web.endpoints import Config, Db, Id, Page, Paging
 from montfleet_server.web.guards import Admin, Reader, Submitter
 
@@ -28,18 +26,18 @@ class BackfillRequest(Model):
 
 
 @router.post("/submissions", status_code=201)
-def submit(token: Submitter, session: Db, settings: Config, request: service.SubmissionRequest) -> Receipt:
+def submit(token: Submitter, session: Db, settings: Config, request: submitting.SubmissionRequest) -> Receipt:
     """Pins the ref and its base, and queues a job for each device."""
     commits = ProjectCommits(session, settings, projects.find(session, request.project))
-    return receipt_of(service.submit(commits, request, token), settings)
+    return receipt_of(session, submitting.submit(commits, request, token).id, settings)
 
 
 @router.get("/submissions")
 def list_submissions(
     reader: Reader, session: Db, settings: Config, paging: Paging, project: Name | None = None
 ) -> Page[Receipt]:
-    query = select(Submission).where(projects.scope(session, Submission.project_id, project, reader))
-    return paging.of(session, Submission, query, lambda submission: receipt_of(submission, settings))
+    where = {"project_id": projects.ids_in_scope(session, project, reader)}
+    return paging.of_view(session, "submissions", where, lambda row: receipt_from(row, settings), RECEIPT_COLUMNS)
 
 
 @router.get("/submissions/{submission_id}")
@@ -53,27 +51,27 @@ def show_submission(
     """Results fill in as devices answer."""
     submission = fetch(session, Submission, submission_id)
     reader.may_see(submission.project)
-    return report_of(session, submission, settings, *(Verdict if results else ()))
+    return report_of(session, submission_id, settings, *(Verdict if results else ()))
 
 
 @router.post("/submissions/{submission_id}/approve")
 def approve(token: Admin, session: Db, settings: Config, submission_id: Id) -> Receipt:
     """Lets a commit that is on no branch of the project run, on devices that sandbox it."""
-    control.approve(session, submission := fetch(session, Submission, submission_id), token.name)
-    return receipt_of(submission, settings)
+    control.approve(session, fetch(session, Submission, submission_id), token.name)
+    return receipt_of(session, submission_id, settings)
 
 
 @router.post("/submissions/{submission_id}/cancel")
 def cancel(token: Submitter, session: Db, settings: Config, submission_id: Id) -> Receipt:
-    control.cancel(session, submission := fetch(session, Submission, submission_id), f"stopped by {token.name}")
-    return receipt_of(submission, settings)
+    control.cancel(session, fetch(session, Submission, submission_id), f"stopped by {token.name}")
+    return receipt_of(session, submission_id, settings)
 
 
 @router.post("/submissions/{submission_id}/retry")
 def retry(_: Submitter, session: Db, settings: Config, submission_id: Id) -> Receipt:
     """Queues again the jobs that failed, expired or were cancelled."""
-    control.retry(session, submission := fetch(session, Submission, submission_id))
-    return receipt_of(submission, settings)
+    control.retry(session, fetch(session, Submission, submission_id))
+    return receipt_of(session, submission_id, settings)
 
 
 @router.post("/projects/{name}/backfill", status_code=201)
@@ -81,4 +79,4 @@ def backfill(_: Admin, session: Db, settings: Config, name: Name, request: Backf
     """Fills the history of a new project or device, when nothing more urgent waits. It raises no alerts."""
     commits = ProjectCommits(session, settings, projects.find(session, name))
     submissions = watch.backfill(commits, request.commits, choose_devices(session, request.devices))
-    return Page(items=[receipt_of(submission, settings) for submission in submissions])
+    return Page(items=[receipt_of(session, submission.id, settings) for submission in submissions])

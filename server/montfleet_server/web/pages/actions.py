@@ -14,8 +14,7 @@ from montfleet_server.db.tables import fetch
 from montfleet_server.errors import status_of
 from montfleet_server.projects import service as projects
 from montfleet_server.projects.commits import ProjectCommits
-from montfleet_server.runs import control
-from montfleet_server.runs import submitting as service
+from montfleet_server.runs import control, submitting
 from montfleet_server.runs.models.submissions import Submission
 from montfleet_server.web.api.alerts import Triage
 from montfleet_server.web.endpoints import Config, Db, Id
@@ -35,14 +34,14 @@ class SubmissionForm(BaseModel):
     fields: str = ""
     devices: str = ""
 
-    def request(self) -> service.SubmissionRequest:
+    def request(self) -> submitting.SubmissionRequest:
         typed = {name: text.strip() for name, text in self if text.strip()}
         lists = {
             name: list(filter(None, map(str.strip, typed.get(name, "").split(","))))
             for name in ("kernels", "fields", "devices")
         }
         try:
-            return service.SubmissionRequest.model_validate(typed | lists)
+            return submitting.SubmissionRequest.model_validate(typed | lists)
         except ValidationError as error:
             raise UserError(describe_invalid(error)) from None
 
@@ -68,7 +67,7 @@ def submit(
     try:
         with session.begin_nested():
             commits = ProjectCommits(session, settings, projects.find(session, visit.project))
-            return _show(service.submit(commits, form.request(), token).path)
+            return _show(submitting.submit(commits, form.request(), token).path)
     except UserError as error:
         return render(request, "submit.html", status_of(error), form=form, problem=str(error))
 

@@ -13,7 +13,7 @@ from montfleet_server.db import dash
 from montfleet_server.db.dash import Record
 from montfleet_server.db.tables import MAX_ID
 from montfleet_server.errors import NotFound
-from montfleet_server.projects.commits import suite_if_sound
+from montfleet_server.projects.commits import suite_of
 from montfleet_server.projects.models import Commit, Project
 from montfleet_server.runs.models.listings import StoredListing
 from montfleet_server.web.endpoints import Db
@@ -121,7 +121,7 @@ def _has_changed(build: Record) -> bool:
 def _kernel_at(session: Session, commit_id: int | None, names: list[str]) -> tuple[Kernel | None, dict[str, str]]:
     """With its files, its own first. Those go by their bare names, so that they match across a renaming."""
     commit = session.get(Commit, commit_id) if commit_id else None
-    suite = commit and suite_if_sound(session.get_one(Project, commit.project_id), commit)
+    suite = commit and suite_of(session.get_one(Project, commit.project_id), commit)
     found = next((suite.kernels[name] for name in names if name in suite.kernels), None) if suite else None
     if not (commit and found):
         return None, {}

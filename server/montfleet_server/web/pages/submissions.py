@@ -27,10 +27,7 @@ _RESULTS = """
     SELECT * FROM dash.results WHERE {where}
     ORDER BY verdict_order, abs(change) DESC NULLS LAST, kernel, variant, field, device, task
 """
-_JOBS = """
-    SELECT *, (SELECT is_online FROM dash.devices WHERE id = device_id)
-    FROM dash.jobs WHERE {where} ORDER BY purpose <> 'judge', id LIMIT 200
-"""
+_JOBS = "SELECT * FROM dash.jobs WHERE {where} ORDER BY purpose <> 'judge', id LIMIT 200"
 
 
 @router.get("/submissions")

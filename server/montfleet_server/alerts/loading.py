@@ -1,0 +1,144 @@
+"""Turns rows into what the alert logic is told."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload
+
+from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.protocol.devices import DeviceKind
+from montfleet_core.suite.cases import RecipeKey
+from montfleet_server.alerts.logic.search import RegressionSearch
+from montfleet_server.alerts.logic.state import (
+    Answer,
+    CommitRef,
+    EndedJob,
+    FindingState,
+    Observation,
+    SeriesState,
+    Size,
+)
+from montfleet_server.alerts.models import Alert, AlertState, Finding
+from montfleet_server.history.models import Series
+from montfleet_server.history.recording import Answers, last_sound_commit, series_of
+from montfleet_server.projects.commits import suite_of
+from montfleet_server.projects.models import Commit
+from montfleet_server.runs.models.jobs import Job, JobState
+from montfleet_server.runs.models.results import Result
+
+
+def ref_to(commit: Commit) -> CommitRef:
+    return CommitRef(commit.sha, commit.position)
+
+
+def ref_or_none(commit: Commit | None) -> CommitRef | None:
+    return ref_to(commit) if commit else None
+
+
+def ended(job: Job) -> EndedJob:
+    return EndedJob(
+        head=ref_to(job.head),
+        base=ref_or_none(job.base),
+        threshold=job.submission.threshold,
+        is_filtered=bool(job.submission.filters),
+        is_timed=job.device.kind is not DeviceKind.EMULATOR,
+        is_finished=job.state is JobState.ANALYSING,
+    )
+
+
+def state_of(series: Series, findings: Sequence[Finding] = ()) -> SeriesState:
+    return SeriesState(
+        id=series.id,
+        latest=ref_or_none(series.latest),
+        latest_build=series.latest_build,
+        anchor=ref_or_none(series.anchor),
+        anchor_build=series.anchor_build,
+        settled_build=series.settled_build,
+        broken_as=series.broken_as,
+        findings=tuple(map(_finding_state, findings)),
+    )
+
+
+class Observer:
+    """Gathers what one job shows of each series."""
+
+    def __init__(self, session: Session, job: Job) -> None:
+        self._session, self._job = session, job
+        self._last_sound: dict[RecipeKey, CommitRef | None] = {}
+
+    def after_judging(self, answers: Answers, steps: Mapping[Series, Commit]) -> list[Observation]:
+        """Of the series that it answered for, and of those in trouble that it did not."""
+        broken = select(Series).filter_by(**series_of(self._job)).where(Series.broken_as.is_not(None))
+        concerned = dict.fromkeys([*answers, *self._findings, *self._session.scalars(broken)])
+        return [self._observe(series, answers.get(series), steps.get(series)) for series in concerned]
+
+    def after_follow_up(self, search: RegressionSearch) -> list[Observation]:
+        """In the order of the search's cases."""
+        answered = Result.job_id == self._job.id, Result.verdict.not_in([Verdict.REMOVED, Verdict.UNANSWERED])
+        by_case = {result.case: result for result in self._session.scalars(select(Result).where(*answered))}
+        observations = []
+        for case in search.cases:
+            series = self._session.get_one(Series, case.series_id)
+            result = next((by_case[alias] for alias in series.aliases if alias in by_case), None)
+            observations.append(self._observe(series, result))
+        return observations
+
+    @cached_property
+    def _findings(self) -> dict[Series, list[Finding]]:
+        """Those that main still has on this device, as far as is known. Accepted ones are among them."""
+        own = Series.project_id == self._job.submission.project_id, Series.device_id == self._job.device_id
+        query = select(Finding).join(Series).where(*own, ~Finding.is_fixed)
+        # An alert's findings on all the other devices are seldom needed, and may be thousands.
+        alert = selectinload(Finding.alert).lazyload(Alert.findings)
+        by_series = defaultdict(list)
+        for finding in self._session.scalars(
+            query.options(selectinload(Finding.good), selectinload(Finding.bad), alert)
+        ):
+            by_series[finding.series].append(finding)
+        return dict(by_series)
+
+    def _observe(self, series: Series, result: Result | None, before_step: Commit | None = None) -> Observation:
+        answer = _answer(result) if result else None
+        is_inherited = result and answer and answer.verdict.is_fault and answer.base_is_faulty
+        return Observation(
+            series=state_of(series, self._findings.get(series, ())),
+            answer=answer,
+            is_gone=not (result and result.build) and self._is_gone(series),
+            last_sound=self._last_sound_commit(series, result) if result and is_inherited else None,
+            before_step=ref_or_none(before_step),
+        )
+
+    def _is_gone(self, series: Series) -> bool:
+        suite = suite_of(self._job.submission.project, self._job.head)
+        return all(map(suite.lacks, series.aliases))
+
+    def _last_sound_commit(self, series: Series, result: Result) -> CommitRef | None:
+        key = series.case.recipe_key
+        if key not in self._last_sound:
+            self._last_sound[key] = ref_or_none(last_sound_commit(self._session, series, self._job.head, result.build))
+        return self._last_sound[key]
+
+
+def _answer(result: Result) -> Answer:
+    return Answer(
+        verdict=result.verdict,
+        size=Size(result.reason, result.change, result.change_low, result.change_high),
+        build=result.build,
+        base_build=result.base_build,
+        base_is_faulty=result.not_compared is not None,
+        is_proof=result.verdict is Verdict.WRONG or (result.verdict is Verdict.FAILED and result.case.is_unreadable),
+    )
+
+
+def _finding_state(finding: Finding) -> FindingState:
+    return FindingState(
+        id=finding.id,
+        kind=finding.alert.kind,
+        is_accepted=finding.alert.state is AlertState.ACCEPTED,
+        good=ref_or_none(finding.good),
+        good_build=finding.good_build,
+        bad=ref_to(finding.bad),
+        checked_build=finding.checked_build,
+    )

@@ -1,0 +1,102 @@
+"""What the alert logic is told."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from montfleet_core.judging.verdicts import Verdict
+
+
+@dataclass(frozen=True)
+class CommitRef:
+    sha: str
+    position: int | None  # None: it is not on main any more.
+
+    @property
+    def order(self) -> int:
+        return -1 if self.position is None else self.position
+
+
+@dataclass(frozen=True)
+class Size:
+    """How bad a regression is, from one run."""
+
+    reason: str
+    change: float | None = None
+    change_low: float | None = None
+    change_high: float | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a job said of one case."""
+
+    verdict: Verdict
+    size: Size
+    build: str | None = None
+    base_build: str | None = None  # Only if the base was sound.
+    base_is_faulty: bool = False
+    is_proof: bool = False  # A counterexample or a bad manifest needs no second run.
+
+    @property
+    def is_sound(self) -> bool:
+        return self.build is not None and not self.verdict.is_fault and self.verdict is not Verdict.SKIPPED
+
+
+@dataclass(frozen=True)
+class FindingState:
+    """A series' part in an alert."""
+
+    id: int
+    kind: Verdict
+    is_accepted: bool
+    good: CommitRef | None
+    good_build: str | None
+    bad: CommitRef
+    checked_build: str | None  # The last build that was shown to have the regression still.
+    is_fixed: bool = False
+
+
+@dataclass(frozen=True)
+class SeriesState:
+    id: int
+    latest: CommitRef | None = None
+    latest_build: str | None = None
+    anchor: CommitRef | None = None
+    anchor_build: str | None = None
+    settled_build: str | None = None
+    broken_as: Verdict | None = None
+    findings: tuple[FindingState, ...] = ()
+
+    @property
+    def standing_findings(self) -> list[FindingState]:
+        return [finding for finding in self.findings if not finding.is_fixed]
+
+    def anchored_at(self, commit: CommitRef, build: str | None) -> Self:
+        return replace(self, anchor=commit, anchor_build=build, settled_build=None)
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A series, with all that is new about it."""
+
+    series: SeriesState
+    answer: Answer | None = None
+    is_gone: bool = False  # The job's head can be read, and does not have the case.
+    last_sound: CommitRef | None = None  # Where it last had a sound build, if the base's is faulty too.
+    before_step: CommitRef | None = None  # A commit from before a step up in its times, if one has just been found.
+
+
+@dataclass(frozen=True)
+class EndedJob:
+    head: CommitRef
+    base: CommitRef | None
+    threshold: float
+    is_filtered: bool = False
+    is_timed: bool = True
+    is_finished: bool = True  # If it failed, expired or was cancelled, its device is asked nothing more.
+
+    def is_current_for(self, series: SeriesState) -> bool:
+        """An answer about an old commit says nothing about main as it is now."""
+        if self.head.position is None:
+            return False
+        return series.latest is None or series.latest.order <= self.head.order

@@ -1,0 +1,29 @@
+"""Lists the builds that main offers now. Rankings show no others, however long ago their device last reported."""
+
+from sqlalchemy import delete
+from sqlalchemy.orm import Session
+
+from montfleet_core.suite.contract import Contract
+from montfleet_server.db.bulk import insert_rows
+from montfleet_server.projects.commits import suite_of
+from montfleet_server.projects.models import Commit, MainBuild, Project
+
+
+def list_main_builds(session: Session, project: Project, tip: Commit) -> None:
+    if project.listed_bundle == tip.bundle_digest:
+        return
+    rows = [
+        {
+            "project_id": project.id,
+            "kernel": recipe.kernel.name,
+            "variant": recipe.variant.name,
+            "field": recipe.field.name,
+            "targets": list(recipe.variant.targets),
+        }
+        for recipe in suite_of(project, tip).recipes.values()
+        if isinstance(recipe.contract, Contract)
+    ]
+    session.execute(delete(MainBuild).where(MainBuild.project_id == project.id))
+    if rows:
+        session.connection().execute(insert_rows(MainBuild, rows))
+    project.listed_bundle = tip.bundle_digest
