@@ -206,3 +206,15 @@ def test_the_fleets_rankings_choose_and_the_ranked_commit_is_what_is_exported(fl
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UserError, match="a clone that has fetched it"):
         run("--fleet")
+
+
+@pytest.mark.parametrize("change", ["wrong", "deleted"])
+def test_the_fleet_never_recommends_what_main_has_broken_or_deleted(fleet, bare_service, repo, change):
+    bare_service.agents.pop()  # The phone is away, and keeps its old ranking.
+    if change == "wrong":
+        repo.write("kernels/b/kernel.c", f"{SOUND}// {fake_device.source(status='wrong')}\n")
+    else:
+        repo.git("rm", "--quiet", "-r", "kernels/b")
+    repo.commit()
+    bare_service.pass_a_minute()
+    assert recommended("--fleet", "--device", "phone/host")["kernel"] == "good"

@@ -43,8 +43,8 @@ def pairing(short, long=None, spread=0.001, count=40):
     return Pairing(launches=[launch(centres[0] + each, centres[1] + each) for each in offsets], risk=RISK)
 
 
-def judged(measured, threshold=DEFAULT_THRESHOLD, **traits):
-    return judge(Evidence(case=CASE, base=sound("old"), head=sound("new", **traits), pairing=measured), threshold)
+def judged(measured, threshold=DEFAULT_THRESHOLD):
+    return judge(Evidence(case=CASE, base=sound("old"), head=sound("new"), pairing=measured), threshold)
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,12 @@ from montfleet_core.reports.markdown import summarise
 from montfleet_core.reports.submissions import State
 from montfleet_server.forges.github.client import GitHub, Rejected
 from montfleet_server.forges.github.models import GitHubLink, PullRequest, new_marker
-from montfleet_server.runs.models.submissions import Submission
+from montfleet_server.runs.models.submissions import Submission, Trigger
 from montfleet_server.runs.report import report_of
 from montfleet_server.settings import Settings
 
-_STATES = {Outcome.PASSED: "success", Outcome.FAILED: "failure", Outcome.INCOMPLETE: "error", None: "pending"}
+# Worst first.
+_STATES = {Outcome.FAILED: "failure", None: "pending", Outcome.INCOMPLETE: "error", Outcome.PASSED: "success"}
 
 
 def report_to_github(session: Session, settings: Settings, submission_id: int) -> None:
@@ -24,8 +25,8 @@ def report_to_github(session: Session, settings: Settings, submission_id: int) -
     link = session.get(GitHubLink, project_id, with_for_update=True)
     if link is None:
         return
-    submission = session.get_one(Submission, submission_id)
-    report = report_of(session, submission_id, settings, *(verdict for verdict in Verdict if verdict.is_notable))
+    submission = _worst_of_its_commit(session, session.get_one(Submission, submission_id))
+    report = report_of(session, submission.id, settings, *(verdict for verdict in Verdict if verdict.is_notable))
     try:
         with GitHub(link) as github:
             if not _is_outdated(session, submission):
@@ -35,6 +36,15 @@ def report_to_github(session: Session, settings: Settings, submission_id: int) -
         link.error = None
     except Rejected as error:
         link.error = str(error)
+
+
+def _worst_of_its_commit(session: Session, submission: Submission) -> Submission:
+    """A commit on main has one status, and a further submission for each device that joins later."""
+    if submission.trigger is not Trigger.PUSH:
+        return submission
+    alike = select(Submission).where(Submission.head_id == submission.head_id, Submission.trigger == Trigger.PUSH)
+    newest_first = session.scalars(alike.order_by(Submission.id.desc()))
+    return min(newest_first, key=lambda each: list(_STATES).index(each.outcome))
 
 
 def _is_outdated(session: Session, submission: Submission) -> bool:
