@@ -10,7 +10,7 @@ from montfleet_core.suite.fields import HEADLINE_FIELDS
 
 _IN_PROJECT = f"project_id = {chosen('project')}"
 _ON_DEVICE = f"{_IN_PROJECT} AND device_id = {chosen('device')}"
-_IN_RACE = f"{_ON_DEVICE} AND field = ${{field:sqlstring}} AND task = ${{task:sqlstring}}"
+_IN_RUN = f"{_ON_DEVICE} AND field = ${{field:sqlstring}} AND task = ${{task:sqlstring}}"
 
 _DEVICES = f"SELECT DISTINCT device AS __text, device_id AS __value FROM dash.races WHERE {_IN_PROJECT} ORDER BY 2"
 _FIELDS = f"""
@@ -32,7 +32,7 @@ def dashboard() -> Dashboard:
                ns_high AS "High", relative AS "Against the leader", left(sha, 10) AS "Commit",
                measured_at AS "Measured", project_id::text, device_id::text, series_id::text
         FROM dash.rankings
-        WHERE {_IN_RACE}
+        WHERE {_IN_RUN}
         ORDER BY is_lazy, ns_per_op
         """,
         *opens_history("Kernel"),
@@ -74,7 +74,7 @@ def dashboard() -> Dashboard:
 def _times(title: str, description: str, kind: str) -> barchart.Panel:
     sql = f"""
         SELECT form AS "Kernel", ns_per_op AS "Median" FROM dash.rankings
-        WHERE {_IN_RACE} AND {kind}
+        WHERE {_IN_RUN} AND {kind}
         ORDER BY ns_per_op
     """
     return bars(title, description, sql, "Kernel", units.Nanoseconds).span(HALF_WIDTH).height(14)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy.orm import Session
 
 from montfleet_core.suite.fields import HEADLINE_FIELDS
 from montfleet_server.db import dash
@@ -16,7 +17,7 @@ from montfleet_server.web.pages.visit import Visitor
 
 router = APIRouter()
 
-_RACES = "SELECT * FROM dash.races WHERE {where} ORDER BY device_id, field, op, workload DESC, inputs DESC"
+_RUNS = "SELECT * FROM dash.races WHERE {where} ORDER BY device_id, field, op, workload DESC, inputs DESC"
 _STANDINGS = "SELECT * FROM dash.rankings WHERE {where} ORDER BY device, field, task, is_lazy, rank, ns_per_op"
 _WINNERS = "SELECT * FROM dash.winners WHERE {where} ORDER BY device_id, is_lazy"
 
@@ -31,27 +32,36 @@ def rankings(
     task: Choice = "",
     download: Download = None,
 ) -> Response:
-    own, wanted = {"project_id": visit.project_id}, {"device": device, "field": field, "task": task}
+    own = {"project_id": visit.project_id}
+    wanted = {"device": device, "field": field, "task": task}
     if download:
         return export(dash.rows(session, _STANDINGS, own | wanted), "rankings", download)
-    rankings = sorted(dash.rows(session, _RACES, own), key=lambda race: race.field != HEADLINE_FIELDS[0])
-    choices = {name: list(dict.fromkeys(getattr(race, name) for race in rankings)) for name in wanted}
-    race = _first_match(rankings, wanted)
-    standings = dash.rows(session, _STANDINGS, {"race_id": race.id}) if race else []
-
-    winners = defaultdict(list)
-    for winner in dash.rows(session, _WINNERS, own | {"task": race.task}) if race else ():
-        winners[winner.device, winner.field].append(winner)
+    runs = sorted(dash.rows(session, _RUNS, own), key=lambda run: run.field != HEADLINE_FIELDS[0])
+    run = next((each for each in runs if _matches(each, wanted)), None)
+    standings = dash.rows(session, _STANDINGS, {"race_id": run.id}) if run else []
     return render(
         request,
         "rankings.html",
-        choices=choices,
-        race=race,
+        choices={column: _values_of(column, runs) for column in wanted},
+        run=run,
         standings=standings,
         axis=Axis.covering([0, *(row.ns_high or row.ns_per_op for row in standings)], steps=8),
-        winners=dict(winners),
+        winners=_winners_by_device_and_field(session, run) if run else {},
     )
 
 
-def _first_match(rankings: Records, wanted: dict[str, str]) -> Record | None:
-    return next((race for race in rankings if all(v in ("", getattr(race, key)) for key, v in wanted.items())), None)
+def _matches(run: Record, wanted: dict[str, str]) -> bool:
+    return all(getattr(run, column) == value for column, value in wanted.items() if value)
+
+
+def _values_of(column: str, runs: Records) -> list[str]:
+    """In the order of the runs."""
+    return list(dict.fromkeys(getattr(run, column) for run in runs))
+
+
+def _winners_by_device_and_field(session: Session, run: Record) -> dict[tuple[str, str], list[Record]]:
+    """At that run's task."""
+    winners = defaultdict(list)
+    for winner in dash.rows(session, _WINNERS, {"project_id": run.project_id, "task": run.task}):
+        winners[winner.device, winner.field].append(winner)
+    return dict(winners)
