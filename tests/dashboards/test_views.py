@@ -8,7 +8,7 @@ from psycopg.rows import dict_row
 
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.suite.cases import Inputs, Task, form_name
-from montfleet_server.alerts.models import MAJOR_CHANGE, Alert
+from montfleet_server.alerts import reading
 from montfleet_server.fleet.models import SILENCE_BEFORE_OFFLINE
 
 
@@ -26,20 +26,22 @@ def test_names_and_orders_are_those_of_reports(reader):
         assert call("form", "k", variant) == form_name("k", variant)
 
 
-def test_counts_are_those_of_the_api(story):
-    for row in rows(story, "select id, counts, awaits_approval from dash.submissions"):
+def test_outcomes_and_counts_are_those_of_the_api(story):
+    for row in rows(story, "select id, outcome, outcome_reason, counts, awaits_approval from dash.submissions"):
         assert row.items() <= story.service.get(f"/submissions/{row['id']}").items()
 
 
-@pytest.mark.parametrize("change", [MAJOR_CHANGE * 0.99, MAJOR_CHANGE])
-def test_severity_is_that_of_the_api(story, change):
+@pytest.mark.parametrize(("change", "severity"), [(0.0299, "minor"), (0.03, "major")])
+def test_severity_is_that_of_the_largest_finding_that_still_stands(story, change, severity):
     with story.service.sessions() as session:
-        alert = session.get_one(Alert, 1)
-        for finding in alert.findings:
-            finding.change = change
-        session.flush()
-        found = session.connection().exec_driver_sql("select severity, series_id from dash.alerts").one()
-        assert found == (alert.severity, alert.worst.series_id)
+        fixed, *_, largest = sorted(finding.id for finding in reading.findings(session, 1))
+        run = session.connection().exec_driver_sql
+        run("update findings set change = 0.01")
+        run("update findings set change = 0.5, is_fixed = true where id = %s", (fixed,))
+        run("update findings set change = %s where id = %s", (change, largest))
+        alert, findings = reading.alert(session, 1), reading.findings(session, 1)
+    assert (findings[0].id, findings[-1].id) == (largest, fixed)
+    assert (alert.severity, alert.series_id) == (severity, findings[0].series_id)
 
 
 @pytest.mark.parametrize(("share", "state"), [(0.99, "idle"), (1, "offline")])

@@ -7,12 +7,11 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_server.alerts.logic.actions import Blame
 from montfleet_server.db.tables import Base, Entity, Timestamp
+from montfleet_server.fleet.models import Device
 from montfleet_server.history.models import Series
 from montfleet_server.projects.models import Commit, Project
 from montfleet_server.runs.models.jobs import Job
 from montfleet_server.runs.models.submissions import Submission
-
-MAJOR_CHANGE = 0.03
 
 
 class AlertState(StrEnum):
@@ -26,6 +25,8 @@ UNRESOLVED = (AlertState.OPEN, AlertState.ACKNOWLEDGED)
 
 
 class Severity(StrEnum):
+    """The view `dash.alerts` gives each alert one."""
+
     MINOR = "minor"
     MAJOR = "major"
     CRITICAL = "critical"
@@ -58,24 +59,6 @@ class Alert(Entity):
     findings: Mapped[list["Finding"]] = relationship(
         back_populates="alert", lazy="selectin", cascade="all, delete-orphan"
     )
-
-    @property
-    def worst_first(self) -> list["Finding"]:
-        return sorted(self.findings, key=lambda finding: (finding.is_fixed, -(finding.change or 0), finding.series_id))
-
-    @property
-    def worst(self) -> "Finding":
-        return self.worst_first[0]
-
-    @property
-    def severity(self) -> Severity:
-        if self.kind is not Verdict.SLOWER:
-            return Severity.CRITICAL
-        return Severity.MAJOR if (self.worst.change or 0) >= MAJOR_CHANGE else Severity.MINOR
-
-    @property
-    def path(self) -> str:
-        return f"/alerts/{self.id}"
 
 
 class Finding(Entity):
@@ -149,9 +132,9 @@ class Mute(Entity):
 
     project: Mapped[Project] = relationship()
 
-    def covers(self, series: Series) -> bool:
+    def covers(self, kernel: str, field: str, device: Device) -> bool:
         return (
-            (self.kernel is None or self.kernel.lower() == series.kernel.lower())
-            and self.field in (None, series.field)
-            and (self.device is None or series.device.answers_to(self.device))
+            (self.kernel is None or self.kernel.lower() == kernel.lower())
+            and self.field in (None, field)
+            and (self.device is None or device.answers_to(self.device))
         )

@@ -1,65 +1,82 @@
-"""An alert in words, alike in the API, on pages and in messages."""
+"""An alert in words, alike in the API, on pages and in messages. It takes rows of `dash.alerts` and `dash.findings`."""
 
 import shlex
 
 from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, Verdict
 from montfleet_core.reports.figures import interval, percent
-from montfleet_core.suite.cases import Inputs, form_name
+from montfleet_core.suite.cases import DEFAULT_VARIANT, EVERY_FIELD, WHOLE_SUITE, Inputs
 from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER
 from montfleet_server.alerts.logic.actions import Blame
-from montfleet_server.alerts.models import Alert, Finding
+from montfleet_server.db.dash import Record
 
 
-def headline(alert: Alert) -> str:
-    worst = alert.worst
-    others = len({finding.series.kernel for finding in alert.findings}) - 1
-    who = worst.series.kernel + (f" and {others} more are" if others else " is")
-    if alert.kind is Verdict.SLOWER:
-        return f"{who} {'up to ' * (len(alert.findings) > 1)}{worst.change or 0:.1%} slower"
-    if worst.series.case.is_unreadable:
-        return f"{who} unreadable"
-    return f"{who} {'wrong' if alert.kind is Verdict.WRONG else 'failing'}"
+def is_unreadable(row: Record) -> bool:
+    """Whether it is about a manifest that cannot be read, and so about no one case."""
+    return bool(row.field == EVERY_FIELD)
 
 
-def cause(alert: Alert) -> str:
-    commit = f"{alert.commit.short_sha} ({alert.commit.subject}, by {alert.commit.author})"
-    if alert.blame is Blame.COMMIT:
+def headline(alert: Record) -> str:
+    worst = "the suite" if alert.kernel == WHOLE_SUITE else alert.kernel
+    if alert.kernels > 1:
+        return f"{worst} and {alert.kernels - 1} more are {_complaint(alert)}"
+    return f"{worst} is {_complaint(alert)}"
+
+
+def cause(alert: Record) -> str:
+    commit = f"{_short(alert.sha)} ({alert.subject}, by {alert.author})"
+    if alert.blame == Blame.COMMIT:
         return f"Caused by {commit}"
     if alert.since is None:
         return f"Already so at the first commit that was judged, {commit}"
-    if alert.blame is Blame.CREEP:
-        return f"Small steps after {alert.since.short_sha} passed the threshold at {commit}"
-    return f"Caused after {alert.since.short_sha}, at or before {commit}"
+    if alert.blame == Blame.CREEP:
+        return f"Small steps after {_short(alert.since)} passed the threshold at {commit}"
+    return f"Caused after {_short(alert.since)}, at or before {commit}"
 
 
-def describe(finding: Finding) -> str:
-    series, span = finding.series, interval(finding.change_low, finding.change_high, percent)
-    size = finding.reason if finding.change is None else f"{percent(finding.change)} ({span or 'no interval'})"
-    return (
-        f"{form_name(series.kernel, series.variant)} {series.field} {series.case.task} on {series.device.name}: {size}"
-    )
+def describe(finding: Record) -> str:
+    case = finding.kernel if is_unreadable(finding) else f"{finding.form} {finding.field} {finding.task}"
+    return f"{case} on {finding.device}: {_size(finding)}"
 
 
-def reproduction(alert: Alert) -> str:
+def reproduction(alert: Record) -> str:
     """The command that shows the worst case, in a clone on that device's machine."""
-    worst, project = alert.worst, alert.project
-    series = worst.series
-    if series.case.is_unreadable:
-        return (
-            shlex.join(["git", "checkout", worst.bad.short_sha])
-            + " && "
-            + shlex.join(["montfleet", "check", project.suite_folder])
-        )
-    options = {
-        "--suite": project.suite_folder != DEFAULT_SUITE_FOLDER and project.suite_folder,
-        "--threshold": project.threshold != DEFAULT_THRESHOLD and f"{project.threshold * 100:g}",
-        "--kernel": series.kernel,
-        "--variant": series.variant != "default" and series.variant,
-        "--field": series.field,
-        "--op": series.op,
-        "--workload": series.workload,
-        "--inputs": series.inputs is not Inputs.UNIFORM and series.inputs,
-        "--device": series.device.local_name,
-    }
-    words = [word for flag, value in options.items() if value for word in (flag, str(value))]
-    return shlex.join(["montfleet", "compare", (worst.good or worst.bad).short_sha, worst.bad.short_sha, *words])
+    bad = _short(alert.bad)
+    if is_unreadable(alert):
+        return f"git checkout {bad} && montfleet check {shlex.quote(alert.suite_folder)}"
+    good = _short(alert.good or alert.bad)
+    return shlex.join(["montfleet", "compare", good, bad, *_options_for_worst_case(alert)])
+
+
+def _complaint(alert: Record) -> str:
+    if alert.kind == Verdict.SLOWER:
+        size = f"{alert.change or 0:.1%} slower"
+        return f"up to {size}" if alert.findings > 1 else size
+    if alert.kind == Verdict.WRONG:
+        return "wrong"
+    return "unreadable" if is_unreadable(alert) else "failing"
+
+
+def _size(finding: Record) -> str:
+    if finding.change is None:
+        return str(finding.reason)
+    span = interval(finding.change_low, finding.change_high, percent)
+    return f"{percent(finding.change)} ({span or 'no interval'})"
+
+
+def _options_for_worst_case(alert: Record) -> list[str]:
+    words = []
+    if alert.suite_folder != DEFAULT_SUITE_FOLDER:
+        words += ["--suite", alert.suite_folder]
+    if alert.threshold != DEFAULT_THRESHOLD:
+        words += ["--threshold", f"{alert.threshold * 100:g}"]
+    words += ["--kernel", alert.kernel]
+    if alert.variant != DEFAULT_VARIANT:
+        words += ["--variant", alert.variant]
+    words += ["--field", alert.field, "--op", alert.op, "--workload", alert.workload]
+    if alert.inputs != Inputs.UNIFORM:
+        words += ["--inputs", alert.inputs]
+    return [*words, "--device", alert.local_device]
+
+
+def _short(sha: str) -> str:
+    return sha[:10]

@@ -75,9 +75,6 @@ class Point(Base):
     change: Mapped[float | None]
     measurement_id: Mapped[int | None] = mapped_column(ForeignKey("measurements.id"))
 
-    commit: Mapped[Commit] = relationship()
-    measurement: Mapped[Measurement | None] = relationship()
-
 
 class ShiftCause(StrEnum):
     ENVIRONMENT = "environment"  # The compiler, browser, OS or harness changed.
@@ -95,6 +92,3 @@ class Shift(Entity):
     cause: Mapped[ShiftCause]
     detail: Mapped[str]
     change: Mapped[float | None]  # Unknown where the code changed at the same time.
-
-    series: Mapped[Series] = relationship()
-    measurement: Mapped[Measurement] = relationship()

@@ -7,12 +7,14 @@ from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from montfleet_server.alerts import wording
-from montfleet_server.alerts.models import Alert, AlertState, Finding, Mute, Severity
+from montfleet_server.alerts import reading, wording
+from montfleet_server.alerts.models import Mute, Severity
+from montfleet_server.db.dash import Record, Records
 from montfleet_server.db.tables import now
 from montfleet_server.db.tasks import BackgroundTask, defer
 from montfleet_server.fleet.models import Agent, Availability, Device
 from montfleet_server.notifications.models import Delivery, Destination
+from montfleet_server.runs.models.submissions import Submission
 from montfleet_server.settings import Settings
 
 GATHERING = timedelta(minutes=2)  # How long an alert waits for its submission's other devices.
@@ -24,25 +26,40 @@ MAX_LINE_LENGTH = 250
 def announce_alerts(session: Session, settings: Settings, project_id: int) -> None:
     mutes = session.scalars(select(Mute).where(Mute.project_id == project_id, Mute.expires_at > now())).all()
     destinations = session.scalars(select(Destination).where(Destination.project_id == project_id)).all()
-    for alert in session.scalars(select(Alert).where(Alert.project_id == project_id, Alert.state == AlertState.OPEN)):
-        is_ripe = alert.submission.state.is_over or now() - alert.created_at > GATHERING
-        audible = [
-            each for each in alert.worst_first if not (each.is_fixed or any(m.covers(each.series) for m in mutes))
-        ]
-        if is_ripe and audible:
-            title = f"{alert.project.name}: {wording.headline(alert)}"
-            listeners = _listeners(destinations, alert.severity, alert.created_at)
+    for alert in reading.open_alerts(session, project_id):
+        listeners = _listeners(destinations, Severity(alert.severity), alert.created_at)
+        if not (listeners and _is_ripe(session, alert)):
+            continue
+        if audible := _audible_findings(session, alert, mutes):
+            title = f"{alert.project}: {wording.headline(alert)}"
             _post(session, listeners, f"alert {alert.id}", title, _alert_body(alert, audible, settings))
 
 
-def _alert_body(alert: Alert, findings: Sequence[Finding], settings: Settings) -> str:
+def _is_ripe(session: Session, alert: Record) -> bool:
+    return now() - alert.created_at > GATHERING or session.get_one(Submission, alert.submission_id).state.is_over
+
+
+def _audible_findings(session: Session, alert: Record, mutes: Sequence[Mute]) -> Records:
+    standing = [finding for finding in reading.findings(session, alert.id) if not finding.is_fixed]
+    if not mutes:
+        return standing
+    devices = {device.id: device for device in session.scalars(select(Device))}
+
+    def is_muted(finding: Record) -> bool:
+        return any(mute.covers(finding.kernel, finding.field, devices[finding.device_id]) for mute in mutes)
+
+    return [finding for finding in standing if not is_muted(finding)]
+
+
+def _alert_body(alert: Record, findings: Records, settings: Settings) -> str:
     opening = wording.cause(alert)[:MAX_LINE_LENGTH] + "\n"
-    closing = f"\nReport: {settings.link(alert.path)}\nReproduce: {wording.reproduction(alert)}"
+    closing = f"\nReport: {settings.link(reading.path_of(alert.id))}\nReproduce: {wording.reproduction(alert)}"
     lines: list[str] = []
     room = MAX_BODY_LENGTH - len(opening + closing) - len("and 9999 more cases")
     for number, finding in enumerate(findings):
         line = wording.describe(finding)[:MAX_LINE_LENGTH]
-        if (room := room - len(line) - 1) < 0:
+        room -= len(line) + 1
+        if room < 0:
             lines.append(f"and {len(findings) - number} more cases")
             break
         lines.append(line)

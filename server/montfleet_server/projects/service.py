@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
-from sqlalchemy import ColumnElement, SQLColumnExpression, select, true
+from sqlalchemy import select, true
 from sqlalchemy.orm import Session
 
 from montfleet_core.errors import UserError, unknown_name
@@ -94,10 +94,3 @@ def ids_in_scope(session: Session, name: str | None, reader: Audience) -> list[i
     if name:
         return [find(session, name, reader).id]
     return list(session.scalars(select(Project.id).where(reader.sees(Project.id))))
-
-
-def scope(
-    session: Session, column: SQLColumnExpression[int], name: str | None, reader: Audience
-) -> ColumnElement[bool]:
-    """Narrows a listing to the named project, or else to all that the reader may see."""
-    return column == find(session, name, reader).id if name else reader.sees(column)

@@ -147,6 +147,9 @@ SELECT j.id, s.project_id, j.submission_id, s.ref, j.device_id, d.name AS device
 FROM jobs j
 JOIN submissions s ON s.id = j.submission_id
 JOIN devices d ON d.id = j.device_id;
+COMMENT ON VIEW dash.jobs IS
+'One device''s share of a submission. It is open while `finished_at` is null. `progress` is its `activity`, or why '
+'it is still queued.';
 
 CREATE OR REPLACE VIEW dash.results AS
 SELECT r.id, s.project_id, j.submission_id, r.job_id, j.purpose, j.device_id, d.name AS device, d.toolchain,
@@ -163,6 +166,51 @@ FROM results r
 JOIN jobs j ON j.id = r.job_id
 JOIN submissions s ON s.id = j.submission_id
 JOIN devices d ON d.id = j.device_id;
+COMMENT ON VIEW dash.results IS
+'The verdict on one case in one job. A submission''s own have the `purpose` judge. `verdict_order` is 0 for the worst. '
+'`not_compared` is base-wrong, base-broken or base-unreadable where the base had nothing to set it against.';
+
+CREATE OR REPLACE VIEW dash.findings AS
+SELECT f.id, a.project_id, f.alert_id, a.kind, a.state, f.series_id, e.device_id, e.device,
+       e.kernel, e.variant, e.field, e.form, e.task, f.change, f.change_low, f.change_high, f.reason, f.is_fixed,
+       good.sha AS good, f.bad_id AS commit_id, bad.position, bad.sha, bad.committed_at,
+       e.op, e.workload, e.inputs
+FROM findings f
+JOIN alerts a ON a.id = f.alert_id
+JOIN dash.series e ON e.id = f.series_id
+JOIN commits bad ON bad.id = f.bad_id
+LEFT JOIN commits good ON good.id = f.good_id;
+
+-- Sorts an alert's findings with the worst first: those that still stand, and of those the largest.
+CREATE FUNCTION dash.finding_order(is_fixed boolean, change float8) RETURNS float8[] IMMUTABLE PARALLEL SAFE
+RETURN ARRAY[is_fixed::integer, -coalesce(change, 0)];
+
+CREATE OR REPLACE VIEW dash.alerts AS
+SELECT a.id, a.project_id, p.name AS project, a.kind, a.state, a.state IN ('open', 'acknowledged') AS is_unresolved,
+       CASE WHEN a.kind <> 'slower' THEN 'critical' WHEN worst.change >= 0.03 THEN 'major' ELSE 'minor' END AS severity,
+       a.blame, a.commit_id, c.position, c.sha, c.subject, c.author, since.sha AS since, fix.sha AS fixed_by,
+       a.submission_id, a.reason, a.triaged_by, a.created_at,
+       worst.series_id, e.device_id, e.device, e.kernel, e.form, e.field, e.task,
+       worst.change, worst.change_low, worst.change_high,
+       (SELECT count(*) FROM findings WHERE alert_id = a.id) AS findings,
+       (SELECT count(DISTINCT kernel) FROM findings JOIN series ON series.id = series_id
+        WHERE alert_id = a.id) AS kernels,
+       p.suite_folder, p.threshold, e.variant, e.op, e.workload, e.inputs,
+       (SELECT local_name FROM devices WHERE id = e.device_id) AS local_device,
+       (SELECT sha FROM commits WHERE id = worst.good_id) AS good,
+       (SELECT sha FROM commits WHERE id = worst.bad_id) AS bad
+FROM alerts a
+JOIN projects p ON p.id = a.project_id
+JOIN commits c ON c.id = a.commit_id
+LEFT JOIN commits since ON since.id = a.since_id
+LEFT JOIN commits fix ON fix.id = a.fixed_by_id
+LEFT JOIN LATERAL (
+    SELECT * FROM findings WHERE alert_id = a.id ORDER BY dash.finding_order(is_fixed, change), series_id LIMIT 1
+) worst ON true
+LEFT JOIN dash.series e ON e.id = worst.series_id;
+COMMENT ON VIEW dash.alerts IS
+'An alert. The columns from `series_id` to `change_high`, and from `variant` on, are its worst finding''s. '
+'`local_device` is that device as its agent names it.';
 
 CREATE VIEW dash.checks AS
 SELECT c.device_id, d.name AS device, c.build, c.input_bound, c.status, c.fault ->> 'reason' AS reason,

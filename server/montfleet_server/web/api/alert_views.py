@@ -2,12 +2,15 @@
 
 from datetime import datetime
 
+from sqlalchemy.orm import Session
+
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.operations import Op
 from montfleet_core.suite.cases import Inputs, Workload
-from montfleet_server.alerts import wording
+from montfleet_server.alerts import reading, wording
 from montfleet_server.alerts.logic.actions import Blame
-from montfleet_server.alerts.models import Alert, AlertState, Finding, Severity
+from montfleet_server.alerts.models import AlertState, Severity
+from montfleet_server.db.dash import Record
 from montfleet_server.settings import Settings
 from montfleet_server.web.endpoints import View
 
@@ -49,25 +52,18 @@ class AlertView(View):
     findings: list[FindingView]  # Worst first.
 
 
-def view_of(alert: Alert, settings: Settings) -> AlertView:
+def view_of(session: Session, settings: Settings, alert: Record) -> AlertView:
     derived = {
-        "url": settings.link(alert.path),
-        "project": alert.project.name,
-        "severity": alert.severity,
+        "url": settings.link(reading.path_of(alert.id)),
         "headline": wording.headline(alert),
         "cause": wording.cause(alert),
-        "commit": alert.commit.sha,
-        "since": alert.since and alert.since.sha,
-        "fixed_by": alert.fixed_by and alert.fixed_by.sha,
-        "submission": alert.submission_id,
         "reproduce": wording.reproduction(alert),
-        "findings": list(map(_finding_view, alert.worst_first)),
+        "commit": alert.sha,
+        "submission": alert.submission_id,
+        "findings": list(map(_finding_view, reading.findings(session, alert.id))),
     }
-    return AlertView.model_validate(vars(alert) | derived)
+    return AlertView.model_validate({**alert._mapping, **derived})
 
 
-def _finding_view(finding: Finding) -> FindingView:
-    series = finding.series
-    return FindingView.model_validate(
-        vars(finding) | dict(series.case) | {"series": series.id, "device": series.device.name}
-    )
+def _finding_view(finding: Record) -> FindingView:
+    return FindingView.model_validate({**finding._mapping, "series": finding.series_id})

@@ -1,4 +1,5 @@
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Annotated, Literal, Self
 
 from fastapi import APIRouter, Query
@@ -6,12 +7,13 @@ from pydantic import Field, model_validator
 from sqlalchemy import select
 
 from montfleet_core.model import Label, Line, Model, Name
-from montfleet_server.alerts import records as records
+from montfleet_server.alerts import reading, records
 from montfleet_server.alerts.models import Alert, AlertState, Mute
 from montfleet_server.db.tables import fetch, now
 from montfleet_server.db.tasks import BackgroundTask, defer
 from montfleet_server.fleet.agents import choose_devices
 from montfleet_server.projects import service as projects
+from montfleet_server.projects.models import Project
 from montfleet_server.web.api.alert_views import AlertView, view_of
 from montfleet_server.web.endpoints import Config, Db, Id, Page, Paging, View
 from montfleet_server.web.guards import Reader, Submitter, Viewer
@@ -63,16 +65,18 @@ def list_alerts(
     project: Name | None = None,
     state: Annotated[list[AlertState] | None, Query()] = None,
 ) -> Page[AlertView]:
-    query = select(Alert).where(projects.scope(session, Alert.project_id, project, reader))
-    query = query.where(Alert.state.in_(state or AlertState))
-    return paging.of(session, Alert, query, lambda alert: view_of(alert, settings))
+    where = {
+        "project_id": projects.ids_in_scope(session, project, reader),
+        "state": [each.value for each in state or AlertState],
+    }
+    return paging.of_view(session, "alerts", where, partial(view_of, session, settings))
 
 
 @router.get("/alerts/{alert_id}")
 def show_alert(reader: Reader, session: Db, settings: Config, alert_id: Id) -> AlertView:
-    alert = fetch(session, Alert, alert_id)
-    reader.may_see(alert.project)
-    return view_of(alert, settings)
+    alert = reading.alert(session, alert_id)
+    reader.may_see(session.get_one(Project, alert.project_id))
+    return view_of(session, settings, alert)
 
 
 @router.patch("/alerts/{alert_id}")
@@ -80,7 +84,7 @@ def triage_alert(token: Submitter, session: Db, settings: Config, alert_id: Id, 
     """Accepting is final: main is held to the new speed from then on."""
     alert = fetch(session, Alert, alert_id)
     records.triage(session, alert, AlertState(triage.state), triage.reason, token.name)
-    return view_of(alert, settings)
+    return view_of(session, settings, reading.alert(session, alert_id))
 
 
 @router.post("/mutes", status_code=201)

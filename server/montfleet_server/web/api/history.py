@@ -2,18 +2,16 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from sqlalchemy import select
-from sqlalchemy.orm import contains_eager, joinedload
 
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.model import Label, Name
 from montfleet_core.operations import Op
 from montfleet_core.suite.cases import Inputs, Workload
-from montfleet_server.db.tables import fetch
+from montfleet_server.db import dash
 from montfleet_server.fleet.agents import find_device
-from montfleet_server.history.models import Measurement, Point, Series, Shift, ShiftCause
+from montfleet_server.history.models import ShiftCause
 from montfleet_server.projects import service as projects
-from montfleet_server.projects.models import Commit, Project
+from montfleet_server.projects.models import Project
 from montfleet_server.web.endpoints import Db, Id, Page, Paging, View
 from montfleet_server.web.guards import Reader
 
@@ -56,26 +54,15 @@ class History(SeriesView):
     shifts: list[ShiftView]
 
 
-def _view(series: Series) -> SeriesView:
-    derived = {"device": series.device.name, "anchor": series.anchor and series.anchor.sha}
-    return SeriesView.model_validate(vars(series) | derived)
-
-
-def _point_view(point: Point) -> PointView:
-    taken = point.measurement
-    return PointView(
-        commit=point.commit.sha,
-        subject=point.commit.subject,
-        verdict=point.verdict,
-        change=point.change,
-        ns_per_op=taken.ns_per_op if taken else None,
-        measured_at=taken.measured_at if taken else None,
-    )
-
-
-def _shift_view(shift: Shift) -> ShiftView:
-    first = shift.measurement
-    return ShiftView.model_validate(vars(shift) | {"commit": first.job.head.sha, "measured_at": first.measured_at})
+_SERIES_COLUMNS = ", ".join(["project_id", *SeriesView.model_fields])
+_POINTS = """
+    SELECT sha AS commit, subject, verdict, change, ns_per_op, measured_at
+    FROM dash.points WHERE {where} ORDER BY position DESC LIMIT :last
+"""
+_SHIFTS = """
+    SELECT sha AS commit, measured_at, cause, detail, change
+    FROM dash.shifts WHERE {where} ORDER BY measured_at, id
+"""
 
 
 @router.get("")
@@ -88,28 +75,22 @@ def list_series(
     kernel: Label | None = None,
     field: Name | None = None,
 ) -> Page[SeriesView]:
-    named = {"device_id": device and find_device(session, device).id, "kernel": kernel, "field": field}
-    query = select(Series).filter_by(**{column: value for column, value in named.items() if value})
-    return paging.of(session, Series, query.where(projects.scope(session, Series.project_id, project, reader)), _view)
+    where = {
+        "project_id": projects.ids_in_scope(session, project, reader),
+        "device_id": find_device(session, device).id if device else None,
+        "kernel": kernel,
+        "field": field,
+    }
+    return paging.of_view(session, "series", where, SeriesView.model_validate, _SERIES_COLUMNS)
 
 
 @router.get("/{series_id}")
 def show_history(
     reader: Reader, session: Db, series_id: Id, last: Annotated[int, Query(ge=1, le=5000)] = 200
 ) -> History:
-    series = fetch(session, Series, series_id)
+    series = dash.one(session, "series", "series", series_id, _SERIES_COLUMNS)
     reader.may_see(session.get_one(Project, series.project_id))
-    points = session.scalars(
-        select(Point)
-        .join(Commit)
-        .where(Point.series_id == series.id, Commit.position.is_not(None))
-        .order_by(Commit.position.desc())
-        .limit(last)
-        .options(contains_eager(Point.commit), joinedload(Point.measurement))
-    ).all()
-    shifts = session.scalars(
-        select(Shift).join(Measurement).where(Shift.series_id == series.id).order_by(Measurement.id)
-    )
-    return History(
-        **dict(_view(series)), points=list(map(_point_view, reversed(points))), shifts=list(map(_shift_view, shifts))
-    )
+    own = {"project_id": series.project_id, "series_id": series_id}
+    newest_first = dash.rows(session, _POINTS, own, last=last)
+    shifts = dash.rows(session, _SHIFTS, own)
+    return History.model_validate({**series._mapping, "points": newest_first[::-1], "shifts": shifts})

@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, ValidationError
 
 from montfleet_core.errors import UserError, describe_invalid
-from montfleet_server.alerts import records as records
+from montfleet_server.alerts import reading, records
 from montfleet_server.alerts.models import Alert, AlertState
 from montfleet_server.db.tables import fetch
 from montfleet_server.errors import status_of
@@ -104,4 +104,4 @@ def triage(
         raise UserError(describe_invalid(error).removeprefix(": ")) from None
     alert = fetch(session, Alert, alert_id)
     records.triage(session, alert, AlertState(asked.state), asked.reason, token.name)
-    return _show(alert.path)
+    return _show(reading.path_of(alert_id))

@@ -1,7 +1,7 @@
 from fastapi import APIRouter, Request, Response
 
-from montfleet_server.alerts import wording
-from montfleet_server.alerts.models import Alert, AlertState, Severity
+from montfleet_server.alerts import reading, wording
+from montfleet_server.alerts.models import AlertState, Severity
 from montfleet_server.db import dash
 from montfleet_server.db.tables import MAX_ID
 from montfleet_server.web.endpoints import Db, Id
@@ -14,7 +14,6 @@ from montfleet_server.web.pages.visit import Visitor
 router = APIRouter()
 
 PER_PAGE = 50
-_FINDINGS = "SELECT * FROM dash.findings WHERE {where} ORDER BY is_fixed, coalesce(change, 0) DESC, series_id"
 
 
 @router.get("/alerts")
@@ -38,20 +37,10 @@ def alerts(
 def alert(
     request: Request, visit: Visitor, session: Db, alert_id: Id, page: PageNumber = 1, download: Download = None
 ) -> Response:
-    shown = dash.one(session, "alerts", "alert", alert_id)
+    shown = reading.alert(session, alert_id)
     visit.enter(shown.project_id)
     if download:
-        return export(dash.rows(session, _FINDINGS, {"alert_id": alert_id}), f"alert-{alert_id}", download)
-    sheet = dash.sheet(session, _FINDINGS, {"alert_id": alert_id}, page, PER_PAGE)
-    stored = session.get_one(Alert, alert_id)  # For the very words that its notification had.
-    return render(
-        request,
-        "alert.html",
-        alert=shown,
-        headline=wording.headline(stored),
-        cause=wording.cause(stored),
-        reproduction=wording.reproduction(stored),
-        sheet=sheet,
-        threshold=stored.project.threshold,
-        axis=change_axis(sheet.rows, stored.project.threshold),
-    )
+        return export(reading.findings(session, alert_id), f"alert-{alert_id}", download)
+    sheet = reading.sheet_of_findings(session, alert_id, page, PER_PAGE)
+    axis = change_axis(sheet.rows, shown.threshold)
+    return render(request, "alert.html", alert=shown, wording=wording, sheet=sheet, axis=axis)

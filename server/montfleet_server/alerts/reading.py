@@ -1,0 +1,31 @@
+"""Reads alerts from the `dash` views, for the API, the pages and messages. Only SQL says what is severe, or worst."""
+
+from sqlalchemy.orm import Session
+
+from montfleet_server.alerts.models import AlertState
+from montfleet_server.db import dash
+from montfleet_server.db.dash import Record, Records, Sheet
+
+_ALERTS = "SELECT * FROM dash.alerts WHERE {where} ORDER BY id"
+_FINDINGS = "SELECT * FROM dash.findings WHERE {where} ORDER BY dash.finding_order(is_fixed, change), series_id"
+
+
+def alert(session: Session, alert_id: int) -> Record:
+    return dash.one(session, "alerts", "alert", alert_id)
+
+
+def open_alerts(session: Session, project_id: int) -> Records:
+    return dash.rows(session, _ALERTS, {"project_id": project_id, "state": AlertState.OPEN.value})
+
+
+def findings(session: Session, alert_id: int) -> Records:
+    """Worst first."""
+    return dash.rows(session, _FINDINGS, {"alert_id": alert_id})
+
+
+def sheet_of_findings(session: Session, alert_id: int, number: int, size: int) -> Sheet:
+    return dash.sheet(session, _FINDINGS, {"alert_id": alert_id}, number, size)
+
+
+def path_of(alert_id: int) -> str:
+    return f"/alerts/{alert_id}"
