@@ -18,8 +18,9 @@ COLOURS = {
     **dict.fromkeys(["wrong", "critical", "offline"], "red"),
     **dict.fromkeys(["failed", "expired"], "purple"),
     **dict.fromkeys(["slower", "major"], "orange"),
-    **dict.fromkeys(["inconclusive", "unanswered", "minor", "draining", "held"], "yellow"),
-    **dict.fromkeys(["faster", "idle"], "green"),
+    "weakened": "dark-orange",
+    **dict.fromkeys(["inconclusive", "unanswered", "incomplete", "minor", "draining", "held"], "yellow"),
+    **dict.fromkeys(["faster", "passed", "idle"], "green"),
     **dict.fromkeys(["added", "same", "busy", "running"], "blue"),
 }
 

@@ -26,20 +26,20 @@ def dashboard() -> Dashboard:
     )
     verdicts = listing(
         "Recent verdicts",
-        "The last 20 submissions, with how many cases had each verdict.",
+        "The last 20 submissions, with the outcome of each and how many of its cases had each verdict.",
         f"""
         SELECT id::text AS "Submission", project AS "Project", ref AS "Ref", subject AS "Subject", state AS "State",
-               wrong AS "Wrong", failed AS "Failed", slower AS "Slower", inconclusive AS "Inconclusive",
-               unanswered AS "Unanswered", faster AS "Faster", added AS "Added", same AS "Same",
-               identical AS "Identical", created_at AS "Submitted"
-        FROM (SELECT id, project, ref, subject, state, counts, created_at FROM dash.submissions
+               outcome AS "Outcome", wrong AS "Wrong", failed AS "Failed", slower AS "Slower", weakened AS "Weakened",
+               inconclusive AS "Inconclusive", unanswered AS "Unanswered", faster AS "Faster", added AS "Added",
+               same AS "Same", identical AS "Identical", created_at AS "Submitted"
+        FROM (SELECT id, project, ref, subject, state, outcome, counts, created_at FROM dash.submissions
               WHERE project_id = {any_of("project")} ORDER BY id DESC LIMIT 20) recent,
-             jsonb_to_record(counts) AS cases(wrong int, failed int, slower int, inconclusive int, unanswered int,
-                                              faster int, added int, same int, identical int)
+             jsonb_to_record(counts) AS cases(wrong int, failed int, slower int, weakened int, inconclusive int,
+                                              unanswered int, faster int, added int, same int, identical int)
         ORDER BY id DESC
         """,
         opens_submission("Submission", "Submission"),
-        coloured("State"),
+        coloured("State", "Outcome"),
         ago("Submitted"),
     )
     movers = listing(

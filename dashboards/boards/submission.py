@@ -6,7 +6,7 @@ from dashboards.frame import board, choice, choices
 from dashboards.panels import HALF_WIDTH, ago, bars, coloured, fraction, listing, nanoseconds, opens_history
 from dashboards.source import any_of, chosen
 
-_COUNTED = "wrong", "failed", "slower", "inconclusive", "unanswered", "faster", "added", "same"
+_COUNTED = "wrong", "failed", "slower", "weakened", "inconclusive", "unanswered", "faster", "added", "same"
 _IS_SHOWN = f"submission_id = {chosen('submission')} AND device_id = {any_of('device')}"
 
 _DEVICES = f"""
@@ -18,16 +18,16 @@ _DEVICES = f"""
 def dashboard() -> Dashboard:
     summary = listing(
         "Submission",
-        "What was compared.",
+        "What was compared, and the outcome once it is known.",
         f"""
         SELECT id::text AS "Submission", project AS "Project", ref AS "Ref", left(head, 10) AS "Head",
                left(base, 10) AS "Base", subject AS "Subject", threshold AS "Threshold",
-               CASE WHEN awaits_approval THEN 'held' ELSE state END AS "State", error AS "Error",
-               created_at AS "Submitted"
+               CASE WHEN awaits_approval THEN 'held' ELSE state END AS "State", outcome AS "Outcome",
+               outcome_reason AS "Reason", created_at AS "Submitted"
         FROM dash.submissions WHERE id = {chosen("submission")}
         """,
         panels.opens_submission("Submission", "Submission"),
-        coloured("State"),
+        coloured("State", "Outcome"),
         fraction("Threshold"),
         ago("Submitted"),
     )

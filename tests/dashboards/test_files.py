@@ -15,7 +15,10 @@ from grafana_foundation_sdk.models import units
 from dashboards import FOLDER, SOURCE_TYPE, SOURCE_UID
 from dashboards.generate import generated_files
 from dashboards.macros import expand
+from dashboards.panels import COLOURS
 from dashboards.queries import Query, read_boards, read_rules
+from montfleet_core.judging.outcome import Outcome
+from montfleet_core.judging.verdicts import Verdict
 from montfleet_server.access.grafana import CONNECTION_LIMIT, ROLE
 
 BOARDS = read_boards()
@@ -102,6 +105,10 @@ def test_links_to_dashboards_name_their_variables(board):
             assert url.startswith("${service:raw}/")
     [tags] = (link["tags"] for link in board["links"] if link["type"] == "dashboards")
     assert all(each["tags"] == tags for each in BOARDS.values())
+
+
+def test_every_outcome_and_every_verdict_that_fails_a_run_has_a_colour():
+    assert {*Outcome, *(verdict for verdict in Verdict if verdict.is_bad)} <= COLOURS.keys()
 
 
 def test_macros_expand_as_grafana_documents():

@@ -102,6 +102,7 @@ def test_regressions(story):
         ("main", "done", None, cases, None, cases),
         ("main", "done", None, None, None, None),
     ]
+    assert columns(shown["Recent verdicts"], "Outcome") == [None, "failed", "passed", "failed", "passed"]
     assert columns(shown["Largest movers"], "Subject", "Change") == (
         [("Speed other up", approx(-0.6))] * cases + [("Slow k down", approx(0.1))] * cases
     )
@@ -147,6 +148,7 @@ def test_ties_and_lazy_kernels_win_apart(story):
     with story.service.sessions() as session:
         connection = session.connection()
         connection.exec_driver_sql("update rankings set standings = %s::jsonb", (json.dumps({"rows": rows}),))
+        connection.exec_driver_sql("update projects set listed_bundle = null")  # Main has no such kernels.
         run = partial(run_on, connection.connection.driver_connection)
         shown = {query.name: run(query) for query in board_queries(BOARDS["Ranking"], run)}
     assert columns(shown["Ranking: Reduced kernels"], "Kernel") == ["a", "b", "c"]
@@ -160,7 +162,7 @@ def test_ties_and_lazy_kernels_win_apart(story):
 def test_submission(story):
     shown = story.board("Submission", submission=[2], device=[MAC])
     head, base = (story.commits[subject][:10] for subject in ("Slow k down", "First"))
-    assert columns(shown["Submission"], "Head", "Base", "State") == [(head, base, "done")]
+    assert columns(shown["Submission"], "Head", "Base", "State", "Outcome") == [(head, base, "done", "failed")]
     cases = shown["Head against base"]
     assert CASE in columns(cases, "Case")
     assert columns(cases, "Verdict", "Base", "Head", "Change") == [("slower", 50, 55, approx(0.1))] * len(cases)
@@ -168,6 +170,21 @@ def test_submission(story):
     assert columns(shown["Jobs"], "Purpose", "State")[:2] == [("judge", "done"), ("confirm", "done")]
     wrong = story.board("Submission", submission=[BROKEN])["Head against base"]
     assert set(columns(wrong, "Verdict", "Device")) == {("wrong", "pi/host"), ("wrong", "mac/host")}
+
+
+def test_a_weakened_case_is_counted_and_listed_after_the_slower_ones(story):
+    with story.service.sessions() as session:
+        connection = session.connection().connection.driver_connection
+        connection.execute("update results set verdict = 'weakened' where verdict = 'identical'")
+        run = partial(run_on, connection)
+        queries = (
+            *board_queries(BOARDS["Submission"], run, {"submission": [2], "device": [MAC]}),
+            *board_queries(BOARDS["Regressions"], run),
+        )
+        shown = {query.name: run(query) for query in queries}
+    assert columns(shown["Submission: Head against base"], "Verdict") == ["slower"] * 4 + ["weakened"] * 4
+    assert columns(shown["Submission: Verdicts by device"], "slower", "weakened") == [(4, 4)]
+    assert columns(shown["Regressions: Recent verdicts"], "Weakened") == [None, 8, 8, 8, None]
 
 
 def test_fleet(story):
