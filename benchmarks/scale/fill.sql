@@ -5,8 +5,10 @@ SET session_replication_role = replica;  -- No foreign key is checked.
 TRUNCATE projects, tokens RESTART IDENTITY CASCADE;  -- A fill that was interrupted has used up ids.
 
 INSERT INTO projects (name, repository, main_branch, suite_folder, threshold, polls, remeasure_hours, webhook_secret,
-                      is_public)
-VALUES ('scale', '/nowhere', 'main', 'kernels', 0.005, false, 0, gen_random_uuid(), false);
+                      is_public, listed_bundle)
+SELECT 'scale', '/nowhere', 'main', 'kernels', 0.005, false, 0, gen_random_uuid(), false, digest FROM bundles;
+INSERT INTO main_builds (project_id, kernel, variant, field, targets)
+SELECT DISTINCT 1, kernel, 'default', field, '{x86_64, aarch64, wasm32}'::text[] FROM cases;
 
 INSERT INTO tokens (name, role, use, secret_hash)
 SELECT 'pi' || n, 'agent', 'bearer', gen_random_uuid() FROM size, generate_series(1, devices) n;
@@ -22,8 +24,9 @@ SELECT 1, left(md5(n::text) || md5('sha' || n), 40), 'Change number ' || n, 'Ada
 FROM size, generate_series(1, commits) n;
 
 INSERT INTO submissions (project_id, ref, head_id, base_id, on_main, trigger, filters, threshold, is_trusted, state,
-                         created_at, finished_at)
-SELECT 1, 'main', id, NULLIF(id - 1, 0), true, 'push', '{}', 0.005, true, 'done', committed_at, committed_at
+                         outcome, outcome_reason, created_at, finished_at)
+SELECT 1, 'main', id, NULLIF(id - 1, 0), true, 'push', '{}', 0.005, true, 'done',
+       'passed', 'nothing wrong, and nothing slower', committed_at, committed_at
 FROM commits ORDER BY id;
 
 INSERT INTO jobs (submission_id, device_id, purpose, priority, head_id, base_id, selection, ranks, state, attempt,
@@ -48,6 +51,19 @@ FROM (
 ) told;
 CREATE INDEX ON story (commit_id, number);
 ANALYZE story, jobs, commits, size;
+
+UPDATE submissions SET outcome = 'failed', outcome_reason = slower * devices || ' slower'
+FROM size, (SELECT commit_id, count(*) AS slower FROM story WHERE verdict = 'slower' GROUP BY commit_id) slowed
+WHERE head_id = commit_id;
+
+INSERT INTO checks (device_id, build, input_bound, status, checked_at)
+SELECT d.id, build, 1, 'ok', committed_at
+FROM (SELECT DISTINCT commit_id, build FROM story WHERE is_changed) builds
+JOIN commits c ON c.id = commit_id, devices d ORDER BY c.id, d.id;
+-- Every tenth commit also had a wrong draft, on a branch. Rankings must look past those faults.
+INSERT INTO checks (device_id, build, input_bound, status, fault, checked_at)
+SELECT d.id, draft, 1, 'wrong', jsonb_build_object('status', 'wrong', 'reason', 'wrong', 'build', draft), committed_at
+FROM commits c, encode(sha256(c.sha::bytea), 'hex') draft, devices d WHERE c.id % 10 = 0;
 
 -- One job after another, as they would have arrived.
 CREATE TEMPORARY VIEW answers AS

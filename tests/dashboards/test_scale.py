@@ -10,6 +10,12 @@ def test_it_fills_reads_and_ingests(tmp_path):
         assert service.value("select count(*) from dash.results") == 5000
         assert service.value("select count(*) from dash.points where ns_low < ns_per_op") == 5000
         assert service.value("select count(series_id) from dash.rankings") == 100
+        assert service.value("select count(*) from main_builds") == 50
+        assert service.value("select count(*) from dash.results join dash.checks using (device_id, build)") == 5000
+        assert (
+            service.value("select count(*) from dash.submissions where finished_at is not null and outcome is null")
+            == 0
+        )
         assert {*PAGES, "History: Commits", "Rule: Device hot"} < p95_seconds([service], rounds=2).keys()
         ingest(service, [*HEAVIEST_COMMIT, []])
         added = "select verdict, count(ns_per_op) from dash.points where position >= 50 group by 1 order by 1"
