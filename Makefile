@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 C_SOURCES = $(shell find kernels agent tests benchmarks -name '*.[ch]')
 
-.PHONY: up install test test-deploy gate gate-libraries libraries peers lint format pins
+.PHONY: up install test test-deploy gate gate-libraries libraries peers lint format pins check-pins
 
 up: install  ## Run the database, the server and a local agent. Options go in ARGS.
 	@exec $(BIN)/montfleet up $(ARGS)
@@ -41,12 +41,20 @@ format: .venv/dev.installed  ## Rewrite the sources in the house style.
 	$(BIN)/ruff check --fix
 	@$(BIN)/clang-format -i $(C_SOURCES)
 
-PIN = uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
-pins:  ## Pin the dependencies again, after a change to pyproject.toml. Needs uv.
+PIN = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+pins: | .venv/dev.installed  ## Pin the dependencies again, after a change to pyproject.toml.
 	$(PIN) --extra server --extra dev -o requirements/dev.txt
 	$(PIN) --extra server --constraint requirements/dev.txt -o requirements/server.txt
 	$(PIN) --constraint requirements/dev.txt -o requirements/agent.txt
 	$(PIN) --extra server --extra deploy --constraint requirements/dev.txt -o requirements/deploy.txt
+
+PYTHONS = 3.11 3.12 3.13 3.14 3.15
+check-pins: .venv/dev.installed  ## Check that every pin has a wheel, for each Python and processor that a server may have.
+	@for python in $(PYTHONS); do for processor in x86_64 aarch64; do for pins in server dev deploy; do \
+		$(BIN)/uv pip compile requirements/$$pins.txt --quiet --only-binary :all: --python-version $$python \
+			--python-platform $$processor-manylinux_2_36 >/dev/null \
+			|| { echo "requirements/$$pins.txt does not install on Python $$python, $$processor" >&2; exit 1; }; \
+	done; done; done
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "montfleet needs Python 3.11 or later")'

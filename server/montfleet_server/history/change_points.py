@@ -5,6 +5,7 @@ own noise, and a second looks for steps in the likelihood under that noise. docs
 """
 
 import math
+from bisect import insort
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -59,8 +60,8 @@ class _Fit:
         """Minus the log-likelihood of a stretch, at its best level."""
         return float((self._totals[end] - self._totals[start]).min())
 
-    def best_split(self, start: int, end: int) -> int:
-        splits = range(start + FEWEST_AT_A_LEVEL, end - FEWEST_AT_A_LEVEL + 1)
+    def best_split(self, start: int, end: int, shortest: int) -> int:
+        splits = range(start + shortest, end - shortest + 1)
         return min(splits, key=lambda split: self.cost(start, split) + self.cost(split, end))
 
     def levels(self, steps: Sequence[int]) -> Floats:
@@ -74,32 +75,45 @@ class _Fit:
 
 
 def _rough_steps(logs: Floats, shortest: int) -> list[int]:
-    import ruptures  # It brings SciPy, which takes a second to import.
-
+    """The split with the least scatter under a Gaussian kernel, at a price of ln(points) for each stretch."""
     sample = _thinned(logs)
     distances = np.abs(sample[:, None] - sample)
     scale = np.median(distances[distances > 0]) / 2
-    search = ruptures.KernelCPD("rbf", min_size=shortest, params={"gamma": scale**-2}).fit(logs)
-    return [int(end) for end in search.predict(pen=math.log(len(logs)))[:-1]]
+    count = len(logs)
+    likeness = np.zeros(count)  # By start: the kernel, summed over all pairs of points from there to `end`.
+    least_cost = np.full(count + 1, math.inf)  # By end: that of the best split of the points before it.
+    least_cost[0] = 0
+    last_start = np.zeros(count + 1, dtype=int)  # By end: where that split's last stretch starts.
+    for end in range(1, count + 1):
+        to_newest = np.exp(-(((logs[:end] - logs[end - 1]) / scale) ** 2))
+        likeness[:end] += 2 * np.cumsum(to_newest[::-1])[::-1] - 1
+        if end >= shortest:
+            starts = np.arange(end - shortest + 1)
+            lengths = end - starts
+            costs = least_cost[starts] + lengths - likeness[starts] / lengths
+            last_start[end] = costs.argmin()
+            least_cost[end] = costs.min() + math.log(count)
+    edges = [count]
+    while edges[0]:
+        edges.insert(0, int(last_start[edges[0]]))
+    return edges[1:-1]
 
 
 def _likely_steps(fit: _Fit, shortest: int, penalty: float) -> list[int]:
-    import ruptures
-
-    class Cost(ruptures.base.BaseCost):  # type: ignore[misc]
-        model, min_size = "likelihood", 1
-
-        def fit(self, signal: Floats) -> None:
-            self.signal = signal
-
-        def error(self, start: int, end: int) -> float:
-            return fit.cost(start, end)
-
-    search = ruptures.Binseg(custom_cost=Cost(), min_size=shortest, jump=1).fit(fit.logs)
-    edges: list[int] = [0, *search.predict(pen=penalty)]
+    """Splits stretches in two for as long as a split gains more than the penalty."""
+    edges = [0, len(fit.logs)]
+    unsplit = [(0, len(fit.logs))]
+    while unsplit:
+        start, end = unsplit.pop()
+        if end - start < 2 * shortest:
+            continue
+        split = fit.best_split(start, end, shortest)
+        if fit.cost(start, end) - fit.cost(start, split) - fit.cost(split, end) > penalty:
+            insort(edges, split)
+            unsplit += [(start, split), (split, end)]
     # The search holds a step away from its neighbours and from the ends, where the newest one lies.
     for index in range(1, len(edges) - 1):
-        edges[index] = fit.best_split(edges[index - 1], edges[index + 1])
+        edges[index] = fit.best_split(edges[index - 1], edges[index + 1], FEWEST_AT_A_LEVEL)
     return edges[1:-1]
 
 
