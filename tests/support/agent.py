@@ -28,11 +28,16 @@ class _Connection(TestClient):
         return self.latest
 
 
+def enrol(app, invitation):
+    """The agent's own token."""
+    return Server(URL, invitation, http=_Connection(app)).enrol().token
+
+
 class SteppedAgent:
-    def __init__(self, app, invitation, device):
+    def __init__(self, app, token, device, builder=None):
+        """A real device needs a builder. A fake one brings its own."""
         self.device, self.served, self._libraries = device, [], {}
-        self._http = _Connection(app)
-        token = Server(URL, invitation, http=self._http).enrol().token
+        self._http, self._builder = _Connection(app), builder
         self.server, self.headers = Server(URL, token, http=self._http), {"Authorization": f"Bearer {token}"}
         self.take_inventory()
 
@@ -67,7 +72,8 @@ class SteppedAgent:
     def steps(self, assignment):
         """The engine's findings, as it makes them."""
         libraries = Suite(dict(self._libraries), BUILT_IN_FIELDS)
-        found = findings_for(self.server, assignment, self.device, self.device.own_builder, lambda _: None, libraries)
+        builder = self._builder or self.device.own_builder
+        found = findings_for(self.server, assignment, self.device, builder, lambda _: None, libraries)
         while True:
             # With no time to spare, even a noisy pair ends at its first look, however fast this machine is.
             with patch.object(pairs, "SECONDS_PER_CASE", 0):

@@ -8,7 +8,7 @@ from montfleet_server.db.tasks import BackgroundTask, TryLater
 from montfleet_server.serving import keep_admin_token
 from montfleet_server.web.app import create_app
 from montfleet_server.worker import Worker
-from tests.support.agent import SteppedAgent
+from tests.support.agent import SteppedAgent, enrol
 from tests.support.fake_device import FakeDevice
 
 
@@ -48,7 +48,7 @@ class Service:
         """`info` is what its device says of itself, where that is not the usual."""
         invitation = self.post("/invitations", name=name, labels=labels)["invitation"]
         device = FakeDevice(Path(mkdtemp(prefix="cache-", dir=self._folder)), model=name, **info)
-        self.agents.append(SteppedAgent(self.app, invitation, device))
+        self.agents.append(SteppedAgent(self.app, enrol(self.app, invitation), device))
         return self.agents[-1]
 
     def do_tasks(self):

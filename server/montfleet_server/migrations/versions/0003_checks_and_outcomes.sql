@@ -3,7 +3,9 @@ ALTER TABLE devices ADD is_optional boolean NOT NULL DEFAULT false;
 UPDATE devices SET is_optional = true WHERE kind = 'browser' AND environment ->> 'cpu' = 'unknown';
 
 ALTER TABLE jobs ADD is_required boolean NOT NULL DEFAULT true, ADD awaits_analysis boolean NOT NULL DEFAULT false;
-UPDATE jobs SET is_required = false FROM devices d WHERE d.id = device_id AND (d.is_optional OR d.duty = 'draining');
+-- That a device is drained now does not excuse a job that it left unanswered before.
+UPDATE jobs j SET is_required = false FROM devices d
+WHERE d.id = j.device_id AND (d.is_optional OR d.duty = 'draining' AND j.finished_at IS NULL);
 UPDATE jobs SET awaits_analysis = true WHERE state = 'analysing';
 
 ALTER TABLE submissions ADD outcome varchar(32), ADD outcome_reason text;
@@ -11,14 +13,28 @@ ALTER TABLE submissions ADD outcome varchar(32), ADD outcome_reason text;
 ALTER TABLE results ADD not_compared varchar(32);
 UPDATE results SET not_compared = CASE WHEN reason LIKE 'the base was wrong%' THEN 'base-wrong' ELSE 'base-broken' END
 WHERE verdict = 'added' AND reason LIKE 'the base was %';
--- A base that could not be read made every kernel look new.
+-- A base that could not be read made every kernel look new, on every device.
 UPDATE results r SET not_compared = 'base-unreadable'
 FROM jobs j JOIN submissions s ON s.id = j.submission_id
 WHERE r.job_id = j.id AND r.verdict = 'added' AND j.purpose = 'judge' AND j.base_id IS NOT NULL AND s.filters = '{}'
   AND NOT EXISTS (
-      SELECT FROM results other
-      WHERE other.job_id = j.id AND (other.base_build IS NOT NULL OR other.verdict = 'removed'
-                                     OR other.not_compared IS NOT NULL));
+      SELECT FROM jobs sibling JOIN results other ON other.job_id = sibling.id
+      WHERE sibling.submission_id = s.id AND sibling.purpose = 'judge'
+        AND (other.base_build IS NOT NULL OR other.verdict = 'removed' OR other.not_compared IS NOT NULL));
+
+-- A loosened bound had no verdict of its own, and only its reason tells. `slower` outranks it, then as now.
+WITH weakened AS (
+    UPDATE results SET verdict = 'weakened'
+    WHERE verdict IN ('inconclusive', 'checked', 'identical')
+      AND (reason LIKE 'its results may now reach %' OR reason LIKE 'it now takes operands below %')
+    RETURNING job_id, kernel, variant, field, op, workload, inputs
+)
+UPDATE points p SET verdict = 'weakened'
+FROM weakened r
+JOIN jobs j ON j.id = r.job_id AND j.purpose = 'judge'
+JOIN series e ON e.device_id = j.device_id AND r.kernel = ANY(e.former_names || e.kernel)
+ AND (e.variant, e.field, e.op, e.workload, e.inputs) = (r.variant, r.field, r.op, r.workload, r.inputs)
+WHERE (p.series_id, p.commit_id, p.submission_id) = (e.id, j.head_id, j.submission_id);
 
 CREATE TABLE checks (
     device_id bigint NOT NULL REFERENCES devices,
