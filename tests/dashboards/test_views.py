@@ -52,6 +52,25 @@ def test_a_device_is_offline_after_the_same_silence(story, share, state):
         assert run("select state from dash.devices where id = 1").scalar() == state
 
 
+@pytest.mark.parametrize(
+    ("broken_as", "duty", "ranked_on"),
+    [
+        (None, "active", {"pi/host", "mac/host"}),
+        ("failed", "active", {"pi/host"}),
+        ("wrong", "active", set()),
+        ("wrong", "retired", {"pi/host"}),
+    ],
+)
+def test_a_kernel_that_is_broken_on_one_device_leaves_the_rankings(story, broken_as, duty, ranked_on):
+    with story.service.sessions() as session:
+        run = session.connection().exec_driver_sql
+        [mac] = run("update devices set duty = %s where name = 'mac/host' returning id", (duty,)).one()
+        run("update series set broken_as = %s where kernel = 'other' and device_id = %s", (broken_as, mac))
+        assert set(run("select device from dash.rankings where kernel = 'other'").scalars()) == ranked_on
+        heirs = set(run("select device from dash.winners where kernel = 'k'").scalars())
+    assert heirs == {"pi/host", "mac/host"} - ranked_on
+
+
 def test_no_view_reads_a_secret(story):
     used = story.service.sql("""
         select distinct table_name || '.' || column_name from information_schema.view_column_usage

@@ -18,7 +18,16 @@ class Series(CaseColumns, Entity):
     __tablename__ = "series"
     __table_args__ = (
         UniqueConstraint("project_id", "device_id", "toolchain", *CASE_COLUMNS, name="series_case_key"),
-        Index("series_broken_idx", "project_id", "kernel", postgresql_where="broken_as IS NOT NULL"),
+        Index(
+            "series_broken_idx",
+            "project_id",
+            "kernel",
+            "variant",
+            "field",
+            "broken_as",
+            "device_id",
+            postgresql_where="broken_as IS NOT NULL",
+        ),
     )
 
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))

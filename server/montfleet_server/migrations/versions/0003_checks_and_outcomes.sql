@@ -55,7 +55,8 @@ WHERE r.verdict = 'wrong' AND r.build IS NOT NULL
 ORDER BY j.device_id, r.build, r.id;
 
 ALTER TABLE series ADD broken_as varchar(32);
-CREATE INDEX series_broken_idx ON series (project_id, kernel) WHERE broken_as IS NOT NULL;
+CREATE INDEX series_broken_idx ON series (project_id, kernel, variant, field, broken_as, device_id)
+WHERE broken_as IS NOT NULL;
 UPDATE series e SET broken_as = p.verdict FROM points p
 WHERE (p.series_id, p.commit_id) = (e.id, e.latest_id) AND p.verdict IN ('wrong', 'failed');
 
@@ -237,7 +238,7 @@ COMMENT ON VIEW dash.checks IS
 'Whether a build is right on a device, for operands below `input_bound` times p. A fault is never taken back.';
 
 -- A ranking is stored as it was measured. What main no longer offers, or is known to be broken, is left out here, and
--- the rest close up.
+-- the rest close up. OFFSET 0 keeps each test a look-up for one entry, rather than a pass over all that is broken.
 CREATE OR REPLACE VIEW dash.rankings AS
 SELECT r.id AS race_id, r.project_id, r.device_id, r.device, r.field, r.op, r.workload, r.inputs, r.task,
        r.submission_id, r.sha, r.measured_at, s.kernel, s.variant, dash.form(s.kernel, s.variant) AS form,
@@ -266,13 +267,18 @@ CROSS JOIN LATERAL (
       AND NOT EXISTS (
               SELECT FROM checks c
               WHERE (c.device_id, c.build) = (r.device_id, entry.build) AND c.status <> 'ok'
-                AND c.input_bound <= entry.input_bound)
+                AND c.input_bound <= entry.input_bound OFFSET 0)
       -- A wrong answer counts wherever it was seen. A failure to build or run counts on its own device.
       AND NOT EXISTS (
-              SELECT FROM series e JOIN devices seen_on ON seen_on.id = e.device_id
+              SELECT FROM series e
               WHERE (e.project_id, e.kernel, e.variant, e.field) = (r.project_id, entry.kernel, entry.variant, r.field)
-                AND e.broken_as IS NOT NULL
-                AND (e.device_id = r.device_id OR e.broken_as = 'wrong' AND seen_on.duty <> 'retired'))
+                AND e.broken_as = 'wrong'
+                AND (e.device_id = r.device_id OR (SELECT duty FROM devices WHERE id = e.device_id) <> 'retired')
+              OFFSET 0)
+      AND NOT EXISTS (
+              SELECT FROM series e
+              WHERE (e.project_id, e.kernel, e.variant, e.field) = (r.project_id, entry.kernel, entry.variant, r.field)
+                AND e.broken_as = 'failed' AND e.device_id = r.device_id OFFSET 0)
     WINDOW kind AS (PARTITION BY entry.reduction = 'lazy')
 ) s;
 COMMENT ON VIEW dash.rankings IS
