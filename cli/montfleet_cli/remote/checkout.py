@@ -7,8 +7,8 @@ from pathlib import Path
 from montfleet_cli.remote.client import Json, api
 from montfleet_core.errors import UserError, unknown_name
 from montfleet_core.suite.borrowing import borrowed_paths
-from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.git import Repository, is_relative_to_head
+from montfleet_core.suite.working_tree import WorkingTree
 
 
 def _project(name: str | None) -> Json:
@@ -34,7 +34,7 @@ def working_tree(project_name: str | None) -> Json:
     repository, project = Repository.containing(Path.cwd()), _project(project_name)
     if repository is None:
         raise UserError("--worktree needs a git repository, and there is none here")
-    files = Bundle.from_folder(repository.path / project["suite_folder"]).files
+    files = WorkingTree(repository).bundle(project["suite_folder"]).files
     is_watched = project["repository"] == str(repository.path)
     main = project["main_branch"]
     tip = (not is_watched and repository.find(f"refs/remotes/origin/{main}")) or repository.resolve(main)

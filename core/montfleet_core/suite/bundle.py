@@ -35,6 +35,13 @@ def is_hidden(path: str) -> bool:
     return any(part.startswith(".") for part in PurePosixPath(path).parts)
 
 
+def bad_link(path: str | Path) -> UserError:
+    return UserError(
+        f"{path}: a link in a suite must lead, by a relative path, to a file in the repository that git does not "
+        "ignore. It cannot stand for a folder: move that into the suite, or borrow it in suite.toml"
+    )
+
+
 @dataclass(frozen=True)
 class Bundle:
     files: Mapping[str, bytes]  # By POSIX path from the suite's folder. Borrowed ones start with ../
@@ -97,9 +104,13 @@ def _read_files(top: Path, origin: str) -> dict[str, bytes]:
 
     def sizes() -> Iterable[int]:
         for path in top.rglob("*") if top.is_dir() else [top]:
-            if not is_hidden(name := path.relative_to(top).as_posix()) and path.is_file():
+            if is_hidden(name := path.relative_to(top).as_posix()):
+                continue
+            if path.is_file():
                 paths[name] = path
                 yield path.stat().st_size
+            elif path.is_symlink():
+                raise bad_link(path)
 
     check_size(origin, sizes())
     return {name: path.read_bytes() for name, path in paths.items()}

@@ -12,7 +12,7 @@ from typing import Self
 
 from montfleet_core.errors import UserError
 from montfleet_core.suite.borrowing import borrowed_paths, missing_path, seen_from
-from montfleet_core.suite.bundle import Bundle, check_size, is_hidden
+from montfleet_core.suite.bundle import Bundle, bad_link, check_size, is_hidden
 
 TIMEOUT_SECONDS = 600
 _SYMLINK_MODE = "120000"
@@ -119,6 +119,8 @@ class Repository:
         for entry in self.run("ls-tree", "-r", "-l", "-z", sha, "--", folder, *others).split(b"\0")[:-1]:
             details, path = os.fsdecode(entry).split("\t", 1)
             mode, kind, _, size = details.split()
+            if path == folder and mode == _SYMLINK_MODE:
+                raise bad_link(path)
             if kind == "blob" and path != folder and not is_hidden(seen_from(folder, path).replace("../", "")):
                 (links if mode == _SYMLINK_MODE else paths).append(path)
                 sizes.append(int(size))
@@ -134,7 +136,7 @@ class Repository:
         for name, path in names.items():
             *_, kind, size = answers.readline().decode().split()
             if kind != "blob":
-                raise UserError(f"{path}: a link in a suite must lead to a file in the repository")
+                raise bad_link(path)
             files[name] = answers.read(int(size) + 1)[:-1]
         return files
 

@@ -1,5 +1,6 @@
 """Finds the suites that a command line means: folders, git refs, or the defaults."""
 
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from montfleet_core.errors import UserError
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.git import Repository
 from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, MANIFEST_FILE, Suite
+from montfleet_core.suite.working_tree import WorkingTree, bundle_of_folder
 
 BUNDLED_SUITE = Path(__file__).parents[1] / "bundled_suite"
 
@@ -44,7 +46,8 @@ def load_sides(base_name: str | None, head_name: str | None, suite_folder: str) 
     checkout = Repository.containing(Path.cwd())
     if checkout is None:
         return Sides(base, _read_folder(Path(suite_folder)))
-    head = _read_folder(checkout.path / suite_folder)
+    _refuse_kernel(folder := checkout.path / suite_folder)
+    head = Suite.read(WorkingTree(checkout).bundle(os.path.relpath(folder, checkout.path)), str(folder))
     is_same_suite = head.bundle.digest == base.bundle.digest
     return Sides(base, head, is_one_commit=is_same_suite and _is_clean_off_main_at(checkout, base_sha))
 
@@ -59,11 +62,16 @@ def _load_base(name: str | None, head_name: str | None, suite_folder: str) -> tu
 
 
 def _read_folder(folder: Path) -> Suite:
+    _refuse_kernel(folder)
+    bundle = Bundle.from_folder(folder) if folder == BUNDLED_SUITE else bundle_of_folder(folder)
+    return Suite.read(bundle, str(folder))
+
+
+def _refuse_kernel(folder: Path) -> None:
     if (folder / MANIFEST_FILE).exists():
         raise UserError(
             f"{folder} is a kernel, not a suite: give the folder above it, with --kernel {folder.resolve().name}"
         )
-    return Suite.read(Bundle.from_folder(folder), str(folder))
 
 
 def _is_clean_off_main_at(checkout: Repository, sha: str | None) -> bool:
