@@ -46,7 +46,6 @@ def up(
     require_server()
     from montfleet_cli.up import run_everything
 
-    start_logging(logging.WARNING)
     names = [canonical_name(name) for name in devices or ()]
     with suppress(KeyboardInterrupt):
         run_everything(data, repo, listen, port, names, linking)

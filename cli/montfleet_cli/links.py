@@ -9,6 +9,7 @@ import segno
 import typer
 
 from montfleet_agent.devices.browser.linked import LinkSettings
+from montfleet_cli.terminal import print_plain
 
 
 def _option(flag: str, help_text: str, **rules: Any) -> Any:
@@ -31,11 +32,11 @@ def as_arguments(settings: LinkSettings) -> list[str]:
 
 
 def show_link(name: str, link: str) -> None:
-    print(f"\nTo join as {name}, open this in its browser. It works once, within a day:\n  {link}")
+    print_plain(f"\nTo join as {name}, open this in its browser. It works once, within a day:\n  {link}")
     if sys.stdout.encoding.lower() == "utf-8":
         # Its blocks are the code's light parts, so the colours are set whatever the terminal's theme.
         light_on_dark, usual = ("\x1b[97;40m", "\x1b[0m") if sys.stdout.isatty() else ("", "")
         code = io.StringIO()
         segno.make_qr(link).terminal(code, compact=True)
-        print("\n".join(f"  {light_on_dark}{line}{usual}" for line in code.getvalue().splitlines()))
+        print("\n".join(f"  {light_on_dark}{line}{usual}" for line in code.getvalue().splitlines()))  # noqa: T201
     sys.stdout.flush()

@@ -1,5 +1,6 @@
 """Gathers the commands, and turns errors into messages and exit statuses."""
 
+import logging
 import signal
 import sys
 from collections.abc import Callable
@@ -8,6 +9,7 @@ import typer
 from rich.text import Text
 
 from montfleet_cli import backups, daemons, doctor, init, libraries, local, new_kernel
+from montfleet_cli.logs import start_logging
 from montfleet_cli.recommend.command import recommend
 from montfleet_cli.remote import alerts, destinations, devices, mutes, projects, rankings, submissions, tokens
 from montfleet_cli.terminal import ExitStatus, notes
@@ -39,6 +41,7 @@ def main() -> None:
     # Browsers and databases run in process groups of their own, and only an orderly exit ends them.
     for ending in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         signal.signal(ending, signal.default_int_handler)
+    start_logging(logging.WARNING)
     try:
         app(prog_name="montfleet")
     except (UserError, OSError) as error:

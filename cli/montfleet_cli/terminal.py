@@ -1,24 +1,43 @@
-"""Results go to standard output, and all else to standard error. Users' text is never read as markup."""
+"""Results go to standard output, and all else to standard error.
+
+Users' text is never read as markup, and cannot drive the terminal. So all output passes through here or the log.
+"""
 
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from typing import Any
 
 from pydantic_core import to_jsonable_python
 from rich import box
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
 from rich.table import Column, Table
 from rich.text import Text
 
 from montfleet_core.judging.outcome import Outcome
+from montfleet_core.reports.text import harmless
 
 _LOG_EVERY_SECONDS = 10
 _PIPE_WIDTH = 200
 
-results = Console(markup=False, highlight=False, emoji=False)
-notes = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+class _HarmlessConsole(Console):
+    """Styles and cursor movements travel beside the text, so only ours reach the terminal."""
+
+    def render(self, renderable: RenderableType, options: ConsoleOptions | None = None) -> Iterator[Segment]:
+        for segment in super().render(renderable, options):
+            yield segment if segment.control else segment._replace(text=harmless(segment.text))
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        """A table measures its cells before it renders them, and a mark is wider than what it replaces."""
+        return super().render_str(harmless(text), **options)
+
+
+results = _HarmlessConsole(markup=False, highlight=False, emoji=False)
+notes = _HarmlessConsole(markup=False, highlight=False, emoji=False, stderr=True)
 if not results.is_terminal:
     results.width = _PIPE_WIDTH
 
@@ -36,8 +55,13 @@ class ExitStatus(IntEnum):
         return cls.KERNEL_AT_FAULT if outcome is Outcome.FAILED else cls.COULD_NOT_JUDGE
 
 
+def print_plain(text: str) -> None:
+    """For a program to read: it is neither styled nor wrapped."""
+    print(harmless(text), flush=True)  # noqa: T201
+
+
 def print_json(document: object) -> None:
-    print(json.dumps(to_jsonable_python(document), indent=2))
+    print_plain(json.dumps(to_jsonable_python(document), indent=2))
 
 
 def print_table(title: str | None, headers: Iterable[str], rows: Iterable[Iterable[str | Text]]) -> None:

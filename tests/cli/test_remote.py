@@ -83,3 +83,16 @@ def test_projects_and_tokens_are_managed(run, service, repo):
     assert service.client(token).get("/devices").status_code == 200
     run("tokens", "revoke", str(json.loads(run("tokens", "--json"))["items"][0]["id"]))
     assert service.client(token).get("/devices").status_code == 401
+
+
+def test_a_commits_escapes_reach_no_terminal(run, service, repo, monkeypatch):
+    monkeypatch.setenv("GIT_AUTHOR_NAME", "Eve\x1b[2J\u202eil")
+    put_kernel(repo, cost=105)
+    repo.commit("Tidy\x1b]0;title\x07\x9b31m")
+    repo.git("branch", "a\x9b2J\u202eb")
+    service.pass_a_minute()
+    service.post("/submissions", ref="a\x9b2J\u202eb")
+    for command in ["alerts"], ["alerts", "show", "1"], ["submissions"]:
+        written = run(*command)
+        assert "\ufffd" in written
+        assert written.replace("\n", "").isprintable()

@@ -6,7 +6,7 @@ import typer
 from montfleet_cli import options
 from montfleet_cli.remote.client import Json, api
 from montfleet_cli.remote.listing import Column, group, minute, show
-from montfleet_cli.terminal import notes, print_json, results
+from montfleet_cli.terminal import notes, print_json, print_plain, results
 from montfleet_core.errors import unknown_name
 
 Names = Annotated[str, typer.Argument(help="A device, or an agent for all of its devices.")]
@@ -53,7 +53,9 @@ def add(
     if as_json:
         return print_json(joining)
     notes.print(f"Run this on {name} within a day. It works once; after that, `montfleet agent` is enough.")
-    return print(f"MONTFLEET_INVITATION={joining['invitation']} montfleet agent --join {shlex.quote(joining['url'])}")
+    return print_plain(
+        f"MONTFLEET_INVITATION={joining['invitation']} montfleet agent --join {shlex.quote(joining['url'])}"
+    )
 
 
 def _change(name: str, **changes: object) -> None:

@@ -10,7 +10,7 @@ from montfleet_cli import options, reports
 from montfleet_cli.remote import checkout
 from montfleet_cli.remote.client import Unreachable, api
 from montfleet_cli.remote.listing import Project, group, minute, show
-from montfleet_cli.terminal import ExitStatus, notes, print_json, progress, results
+from montfleet_cli.terminal import ExitStatus, notes, print_json, print_plain, progress, results
 from montfleet_core.errors import UserError
 from montfleet_core.reports.markdown import summarise
 from montfleet_core.reports.submissions import Report, State
@@ -96,7 +96,7 @@ def show_one(
         _wait_for(number, time.monotonic() + (float("inf") if timeout is None else timeout))
     report = Report.model_validate(api().get(f"/submissions/{number}"))
     if markdown == Path("-"):
-        print(summarise(report))
+        print_plain(summarise(report))
     elif as_json:
         print_json(report)
     elif report.results:

@@ -5,7 +5,7 @@ import typer
 from montfleet_cli import options
 from montfleet_cli.remote.client import api
 from montfleet_cli.remote.listing import Column, group, minute, show
-from montfleet_cli.terminal import notes
+from montfleet_cli.terminal import notes, print_plain
 
 
 def list_all(as_json: options.Json = False) -> None:
@@ -31,7 +31,7 @@ def create(
     """Print a new token. It cannot be shown again."""
     token = api().post("/tokens", name=name, role=role.lower(), days=days)
     notes.print(f"Token {token['id']} has the {token['role']} role until {minute(token['expires_at'])} UTC.")
-    print(token["token"])
+    print_plain(token["token"])
 
 
 @commands.command()
@@ -42,4 +42,4 @@ def revoke(number: int) -> None:
 
 def sign_in() -> None:
     """Print a one-time link that signs a browser in."""
-    print(api().post("/sign-in-links")["url"])
+    print_plain(api().post("/sign-in-links")["url"])

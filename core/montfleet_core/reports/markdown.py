@@ -5,6 +5,7 @@ import re
 from montfleet_core.reports.figures import interval, percent
 from montfleet_core.reports.rows import CompareRow
 from montfleet_core.reports.submissions import Report
+from montfleet_core.reports.text import harmless
 from montfleet_core.suite.cases import form_name
 
 MAX_LENGTH = 60_000  # GitHub refuses a comment of 65,536 characters.
@@ -15,7 +16,7 @@ _HEADER = "| Verdict | Kernel | Field | Task | Device | Change | Interval | Why 
 
 def plain(text: str, limit: int = _MAX_CELL_LENGTH) -> str:
     """Users' text can neither format, link, break a table nor mention anyone."""
-    escaped = re.sub(r"[\\`*_\[\]<>|~&$!#]", r"\\\g<0>", " ".join(text[:limit].split()))
+    escaped = re.sub(r"[\\`*_\[\]<>|~&$!#]", r"\\\g<0>", harmless(" ".join(text[:limit].split())))
     return re.sub(r"@|#|:(?=\S)|www(?=\.)", "\\g<0>\u200b", escaped)
 
 
