@@ -76,3 +76,27 @@ def test_only_a_public_project_is_readable_with_no_token(service, repo):
 
 def test_an_oversized_request_is_refused(bare_service):
     assert bare_service.admin.post("/submissions", content=b" " * (26 * 2**20)).status_code == 413
+
+
+def test_no_route_tells_a_stranger_the_name_of_a_device_or_a_private_project(service, repo):
+    service.sql("update projects set is_public = true")
+    outsider = service.add_agent("outsider")
+    service.add_agent("hushed-phone")
+    service.post("/projects", name="hushed-project", repository=str(repo.path))
+    private = service.post("/submissions", ref="main", project="hushed-project", devices=["hushed-phone"])["id"]
+    routes = [(method, path) for path, methods in service.app.openapi()["paths"].items() for method in methods]
+    routes += [("get", path) for path in ("/", "/submissions", "/rankings", "/history", "/alerts", "/fleet", "/submit")]
+    routes += [("get", path) for path in ("/submissions/{id}", "/history/{id}", "/alerts/{id}", "/kernels/{name}")]
+    near_misses = [{}, {"project": "hushed-projec"}, {"device": "hushed-phon/host"}, {"device": "x", "format": "csv"}]
+    for method, path in routes:
+        url = "http://testserver" + re.sub(r"\{\w+\}", str(private), path.replace("{name}", "hushed-projec"))
+        asked = [({}, query) for query in (near_misses if method == "get" else [{}])]
+        for headers, query in [*asked, (outsider.headers, near_misses[2])]:
+            answer = service.anonymous.request(method, url, params=query, headers=headers)
+            assert not re.search("hushed-(phone|project)", answer.text), (method, url, query)
+
+    for path in "/rankings", "/series":
+        real, unreal = (service.anonymous.get(path, params={"device": f"{name}/host"}) for name in ("outsider", "no"))
+        assert (real.status_code, real.json()) == (unreal.status_code, unreal.json())
+        assert service.anonymous.get(path, params={"device": "PI/host"}).json()["items"]
+        assert "did you mean" in service.admin.get(path, params={"project": "demo", "device": "pi/hos"}).text

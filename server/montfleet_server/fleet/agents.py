@@ -16,6 +16,7 @@ from montfleet_server.errors import Conflict, NotFound
 from montfleet_server.fleet.models import Agent, Availability, Device
 
 ENROLMENT_LIFETIME = timedelta(days=1)
+_NO_DEVICE = -1  # Matches no row.
 _SEEN_PRECISION = timedelta(seconds=10)
 _CHECK_IN = text("""
     update agents set last_seen_at = now() from tokens
@@ -103,7 +104,10 @@ def choose_devices(session: Session, names: Sequence[str] = ()) -> list[Device]:
     return [device for device in devices if (any(map(device.answers_to, names)) if names else device.is_offered)]
 
 
-def find_device(session: Session, name: str) -> Device:
-    if device := session.scalar(select(Device).where(func.lower(Device.name) == name.lower())):
-        return device
+def device_id_to_filter_by(session: Session, name: str, token: Token | None) -> int:
+    """With no token there is no hint, and an unknown device looks like one that has no public results."""
+    if found := session.scalar(select(Device.id).where(func.lower(Device.name) == name.lower())):
+        return found
+    if token is None:
+        return _NO_DEVICE
     raise NotFound(str(unknown_name("device", name, session.scalars(select(Device.name)).all())))

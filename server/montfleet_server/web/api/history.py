@@ -8,7 +8,7 @@ from montfleet_core.model import Label, Name
 from montfleet_core.operations import Op
 from montfleet_core.suite.cases import Inputs, Workload
 from montfleet_server.db import dash
-from montfleet_server.fleet.agents import find_device
+from montfleet_server.fleet.agents import device_id_to_filter_by
 from montfleet_server.history.models import ShiftCause
 from montfleet_server.projects import service as projects
 from montfleet_server.projects.models import Project
@@ -77,7 +77,7 @@ def list_series(
 ) -> Page[SeriesView]:
     where = {
         "project_id": projects.ids_in_scope(session, project, reader),
-        "device_id": find_device(session, device).id if device else None,
+        "device_id": device_id_to_filter_by(session, device, reader.token) if device else None,
         "kernel": kernel,
         "field": field,
     }

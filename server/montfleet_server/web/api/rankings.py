@@ -11,7 +11,7 @@ from montfleet_core.operations import Op
 from montfleet_core.reports.rows import BenchRow
 from montfleet_core.suite.cases import Inputs, Workload
 from montfleet_server.db import dash
-from montfleet_server.fleet.agents import find_device
+from montfleet_server.fleet.agents import device_id_to_filter_by
 from montfleet_server.projects import service as projects
 from montfleet_server.web.endpoints import Db, Page, Paging, View
 from montfleet_server.web.guards import Reader
@@ -55,7 +55,7 @@ def list_rankings(
     """The latest ranking of main's kernels for each device, field and task. Each comes from one interleaved run."""
     where = {
         "project_id": projects.find(session, project, reader).id,
-        "device_id": find_device(session, device).id if device else None,
+        "device_id": device_id_to_filter_by(session, device, reader.token) if device else None,
         "field": field,
     }
     page = paging.of_view(session, "races", where, partial(_view, session))
