@@ -28,6 +28,7 @@ MAX_OUTPUT_BYTES = 32 * 2**20  # Beyond the size of the input.
 MAX_LOG_BYTES = 16_000
 MAX_OPEN_FILES = 128
 MAX_TASKS = 8  # Processes and threads, where a program may start any.
+MAX_EVENT_LOOP_TASKS = 24
 WALL_SECONDS_PER_CPU_SECOND = 6  # CPU time is the real limit, since a busy machine does not eat into it.
 NOBODY = 65534
 
@@ -151,7 +152,8 @@ def _task_limit(spawning: Spawning) -> list[str | Path]:
     """Set from inside, it counts the sandbox's tasks alone. Before Linux 5.14 it would count all of the user's."""
     release = [int(number) for number in re.findall(r"\d+", platform.release())[:2]]
     is_wanted = spawning is not Spawning.NOTHING and release >= [5, 14] and _PRLIMIT.exists()
-    return [_PRLIMIT, f"--nproc={MAX_TASKS}", "--"] if is_wanted else []
+    most = MAX_EVENT_LOOP_TASKS if spawning is Spawning.EVENT_LOOP else MAX_TASKS
+    return [_PRLIMIT, f"--nproc={most}", "--"] if is_wanted else []
 
 
 def _is_public(path: Path) -> bool:

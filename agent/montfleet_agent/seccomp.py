@@ -18,6 +18,7 @@ class Spawning(Enum):
 
     NOTHING = auto()
     THREADS = auto()
+    EVENT_LOOP = auto()  # Threads, and what Node.js needs to wait for them.
     PROCESSES = auto()
 
 
@@ -47,6 +48,8 @@ _ALWAYS = """
 _FOR_PROCESSES = """
     fork vfork pipe pipe2 ftruncate ftruncate64 poll ppoll mkdir mkdirat unlink unlinkat rmdir rename renameat renameat2
 """  # For gcc's driver and for rustc, neither of which runs what it compiles.
+_FOR_EVENT_LOOP = "epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 pipe2 poll ppoll"
+_FURTHER_CALLS = {Spawning.PROCESSES: _FOR_PROCESSES, Spawning.EVENT_LOOP: _FOR_EVENT_LOOP}
 
 _CLONE_THREAD, _CLONE_NEW_NAMESPACES = 0x10000, 0x7E020000
 # A shared mapping keeps all of its memory for as long as one page of it is mapped.
@@ -79,7 +82,7 @@ def _call_numbers(abi: _Abi) -> dict[str, int]:
 
 def _rules(abi: _Abi, spawning: Spawning) -> list[bytes]:
     numbers = _call_numbers(abi)
-    names = _ALWAYS.split() + (_FOR_PROCESSES.split() if spawning is Spawning.PROCESSES else [])
+    names = _ALWAYS.split() + _FURTHER_CALLS.get(spawning, "").split()
     steps = [_instruction(_LOAD, _NUMBER)]
     for number in *(numbers[name] for name in names if name in numbers), *abi.private_calls:
         steps += _when(number, [_ALLOW])
@@ -87,7 +90,7 @@ def _rules(abi: _Abi, spawning: Spawning) -> list[bytes]:
     steps += _when(numbers.get("mmap2") or numbers["mmap"], [*private_only, _ALLOW])
     if spawning is not Spawning.NOTHING:  # Never clone3, whose flags a filter cannot see.
         clone = _refuse_bits(_FIRST_ARGUMENT, _CLONE_NEW_NAMESPACES)
-        if spawning is Spawning.THREADS:
+        if spawning is not Spawning.PROCESSES:
             clone += _instruction(_IF_ANY_BIT, _CLONE_THREAD, skip_if_so=1), _REFUSE
         steps += _when(numbers["clone"], [*clone, _ALLOW])
     return [*steps, _REFUSE]

@@ -1,5 +1,6 @@
 """Headless browsers, which the agent starts."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -10,9 +11,11 @@ from benchmarks.rig.running import eventually
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.browser.engines import Chromium, Firefox
 from montfleet_agent.devices.browser.headless import Browser
+from montfleet_agent.devices.browser.node import Node
 from montfleet_agent.devices.browser.user_agent import browser_of, system_of
 from montfleet_agent.devices.device import DeviceUnavailable
 from montfleet_agent.harness.protocol import Crash, Plan
+from tests.conftest import missing
 from tests.support.plans import Chain, recipes_in
 
 
@@ -23,6 +26,7 @@ def test_an_engine_says_what_it_is_and_runs_plans(name, brand, device, builder, 
         assert brand in browser.info.environment["browser"]
         assert "safari" not in browser.info.model_dump_json().lower()
         assert "simd128" in browser.info.features
+        assert browser.info.sandboxed == (name != "webkit" and builder.toolchain.sandbox.isolates)
         assert browser.timer_resolution_ns < 100_000
         chain = Chain(builder, browser, recipes["sound"])
         chain.check(browser.run(chain.plan))
@@ -44,6 +48,29 @@ def test_a_probe_is_remembered_until_the_browser_fails_to_start(device, builder)
         Browser(Broken, builder)
 
 
+def test_a_browser_that_has_lost_its_sandbox_runs_nothing_until_it_says_so(device, tmp_path):
+    class Loosened(Chromium):
+        def command(self, profile, url):
+            return [*super().command(profile, url), "--no-sandbox"]
+
+    if not device("chromium").info.sandboxed:
+        missing("this needs a sandbox")
+    own = Builder.for_this_machine(tmp_path)
+    Browser(Chromium, own).close()  # It is remembered as sandboxed.
+    with pytest.raises(DeviceUnavailable, match="without the sandbox"):
+        Browser(Loosened, own).run(Plan([], [], [], seconds=5))
+    assert not Browser(Loosened, own).info.sandboxed
+
+
+def test_node_sees_none_of_the_agents_files(device, builder):
+    if not device("host").info.sandboxed:
+        missing("this needs a sandbox")
+    device("node")
+    here = json.dumps(__file__)
+    quits_if_it_sees = f"import fs from 'node:fs'; if (fs.existsSync({here})) process.exit(9)"
+    assert Node(builder, f"--import=data:text/javascript,{quits_if_it_sees}").info.sandboxed
+
+
 def test_a_missing_browser_names_its_package(monkeypatch, tmp_path):
     monkeypatch.setattr(Firefox, "programs", ("no-such-browser",))
     with pytest.raises(DeviceUnavailable, match="firefox-esr"):
@@ -53,7 +80,7 @@ def test_a_missing_browser_names_its_package(monkeypatch, tmp_path):
 def test_a_tethered_program_ends_with_an_agent_that_is_killed(tmp_path):
     script = """
 import os, pathlib, sys
-from montfleet_agent.devices.tether import tethered
+from montfleet_agent.devices.browser.tether import tethered
 with tethered(["sleep", "3600"], os.environ, pathlib.Path(sys.argv[1])) as process:
     print(process.pid, flush=True)
     os.kill(os.getpid(), 9)

@@ -24,6 +24,7 @@ class Engine(ABC):
     package: str
 
     def __init__(self) -> None:
+        self.user: int | None = None  # Whom root runs it as.
         if not (program := next((found for name in self.programs for found in _find(name)), None)):
             raise DeviceUnavailable(f"{self.name} is not installed (Debian: {self.package})")
         self.program = program
@@ -64,7 +65,9 @@ class Chromium(Engine):
             *("--disable-breakpad", "--no-proxy-server", "--use-mock-keychain"),
             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             f"--js-flags={' '.join(V8_OPTIMISE_AT_ONCE)}",
-            *(["--no-sandbox"] if os.geteuid() == 0 else []),  # It refuses to start as root otherwise.
+            *(
+                ["--no-sandbox"] if os.geteuid() == 0 and self.user is None else []
+            ),  # It refuses to start as root otherwise.
             f"--user-data-dir={profile}",
             url,
         ]

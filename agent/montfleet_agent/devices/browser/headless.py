@@ -1,17 +1,20 @@
 """Headless browsers as devices. They need no driver: each is started on the agent's page.
 
-A browser that hangs or dies is killed, and the next plan starts a new one.
+A browser that hangs or dies is killed, and the next plan starts a new one. Root runs it as `nobody`, since
+Chromium has no sandbox otherwise.
 """
 
+import os
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.cache import digest, digest_files
+from montfleet_agent.devices.browser.confinement import is_confined
 from montfleet_agent.devices.browser.engines import Engine
 from montfleet_agent.devices.browser.page_server import PageServer
 from montfleet_agent.devices.browser.tab import Tab
@@ -38,6 +41,19 @@ def _empty_profile() -> Iterator[Path]:
         yield Path(name)
 
 
+def _hand_over(profile: Path, user: int | None) -> None:
+    if user is not None:
+        for path in *profile.iterdir(), profile:
+            os.chown(path, user, user)
+
+
+class _Facts(Probe):
+    """What a start of the browser has shown."""
+
+    user: int | None
+    is_confined: bool
+
+
 class _Session:
     """One running browser."""
 
@@ -46,16 +62,19 @@ class _Session:
             profile = stack.enter_context(_empty_profile())
             tab = Tab(engine.name, SILENCE_SECONDS, warms_up=False)
             server = stack.enter_context(closing(PageServer([tab])))
-            self._name, self._log = engine.name, profile / "log"
+            self._name, self._log = engine.name, stack.enter_context(_empty_profile()) / "log"
             command = engine.command(profile, f"http://127.0.0.1:{server.port}/#{tab.invitation}")
             variables = stack.enter_context(engine.surroundings(profile))
-            self._process = stack.enter_context(tethered(command, variables, self._log))
+            _hand_over(profile, engine.user)
+            self._process = stack.enter_context(tethered(command, variables, self._log, user=engine.user))
             deadline = time.monotonic() + START_SECONDS
             while (visit := tab.visit) is None:
                 self._check_process()
                 if time.monotonic() > deadline:
                     raise DeviceUnavailable(f"{engine.name} did not load its page within {START_SECONDS} seconds")
                 time.sleep(0.05)
+            probe = visit.hello.model_dump(include=set(Probe.model_fields))
+            self.facts = _Facts(**probe, user=engine.user, is_confined=is_confined(self._process.pid))
             self.visit, self.close = visit, stack.pop_all().close
 
     def run(self, plan: Plan) -> Answer:
@@ -77,17 +96,22 @@ class Browser(LocalDevice):
         self._session: _Session | None = None
         with _empty_profile() as profile:
             version = self._engine.version(profile)
-        self._probe_key = f"probe/{digest(_PROBE_VERSION, self._engine.program, version, cpu_model())}"
+        sandbox = builder.toolchain.sandbox
+        circumstances = self._engine.program, version, cpu_model(), str(os.geteuid()), str(sandbox)
+        self._probe_key = f"probe/{digest(_PROBE_VERSION, *circumstances)}"
         known = self._cache.get(self._probe_key)
-        probe = Probe.model_validate_json(known) if known else self._running().visit.hello
-        self.timer_resolution_ns = probe.resolution_ns
-        name = self._engine.name
-        self.info = describe(builder, name, DeviceKind.BROWSER, Target.WASM32, probe.features, browser=version)
+        facts = _Facts.model_validate_json(known) if known else self._start_first(sandbox.stand_in)
+        self._engine.user, self.timer_resolution_ns = facts.user, facts.resolution_ns
+        info = describe(builder, self._engine.name, DeviceKind.BROWSER, Target.WASM32, facts.features, browser=version)
+        self.info = info.model_copy(update={"sandboxed": info.sandboxed and facts.is_confined})
 
     def run(self, plan: Plan) -> Answer:
         with self._lock:
             try:
-                return self._running().run(plan)
+                session = self._running()
+                if self.info.sandboxed and not session.facts.is_confined:
+                    raise DeviceUnavailable(f"{self.info.name} has started without the sandbox that it had before")
+                return session.run(plan)
             except BaseException:
                 self.close()
                 raise
@@ -96,6 +120,15 @@ class Browser(LocalDevice):
         session, self._session = self._session, None
         if session:
             session.close()
+
+    def _start_first(self, stand_in: int | None) -> _Facts:
+        """A browser that only root can start, such as one in root's home, still serves trusted commits."""
+        if stand_in is not None:
+            self._engine.user = stand_in
+            with suppress(DeviceUnavailable):
+                return self._running().facts
+        self._engine.user = None
+        return self._running().facts
 
     def _running(self) -> _Session:
         if self._session and self._session.visit.is_over:
@@ -106,6 +139,5 @@ class Browser(LocalDevice):
             except DeviceUnavailable:
                 self._cache.put(self._probe_key, b"")  # Or it would go on being offered.
                 raise
-            probe = self._session.visit.hello.model_dump_json(include=set(Probe.model_fields))
-            self._cache.put(self._probe_key, probe.encode())
+            self._cache.put(self._probe_key, self._session.facts.model_dump_json().encode())
         return self._session

@@ -10,11 +10,13 @@ from montfleet_agent.devices.device import DeviceUnavailable, answer_of, describ
 from montfleet_agent.devices.local import LocalDevice
 from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_agent.harness.protocol import Answer, Plan
-from montfleet_agent.sandbox import Exit, Sandbox
+from montfleet_agent.sandbox import SYSTEM_FOLDERS, Exit, Sandbox
+from montfleet_agent.seccomp import Spawning
 from montfleet_core.protocol.devices import DeviceKind
 from montfleet_core.targets import Target
 
 _FIRST_VERSION_WITH_RELAXED_SIMD = 21
+_DEBIANS_BUILT_IN_MODULES = Path("/usr/share/nodejs")
 
 
 class Node(LocalDevice):
@@ -29,16 +31,23 @@ class Node(LocalDevice):
         if int(version[1:].split(".")[0]) < _FIRST_VERSION_WITH_RELAXED_SIMD:
             flags += ("--experimental-wasm-relaxed-simd",)
         self._command: list[str | Path] = [program, *V8_OPTIMISE_AT_ONCE, *flags, HARNESS_FOLDER / "node.js"]
+        self._readable = [*SYSTEM_FOLDERS, _DEBIANS_BUILT_IN_MODULES, Path(program), HARNESS_FOLDER]
+        self._sandbox = builder.toolchain.sandbox
         probed = self._start(b"", START_SECONDS)
+        if probed.status and self._sandbox.isolates:  # Its libraries may lie anywhere.
+            self._sandbox = Sandbox(None)
+            probed = self._start(b"", START_SECONDS)
         if probed.status:
             raise DeviceUnavailable(f"node {version} cannot run the harness: {probed.log}")
         probe = Probe.model_validate_json(probed.output)
-        self.info = describe(builder, "node", DeviceKind.RUNTIME, Target.WASM32, probe.features, node=version)
+        info = describe(builder, "node", DeviceKind.RUNTIME, Target.WASM32, probe.features, node=version)
+        self.info = info.model_copy(update={"sandboxed": self._sandbox.isolates})
 
     def run(self, plan: Plan) -> Answer:
         seconds = allowed_seconds(plan)
         return answer_of(plan, self._start(plan.encode(), seconds), seconds)
 
     def _start(self, plan: bytes, seconds: float) -> Exit:
-        # A module with no imports can reach nothing but its own memory, so the engine is the sandbox.
-        return Sandbox(None).run(self._command, stdin=plan, cpu_seconds=seconds)
+        return self._sandbox.run(
+            self._command, stdin=plan, cpu_seconds=seconds, readable=self._readable, spawning=Spawning.EVENT_LOOP
+        )

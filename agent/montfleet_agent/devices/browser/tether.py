@@ -13,7 +13,11 @@ _TETHER = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) >/dev/null & exec
 
 @contextmanager
 def tethered(
-    command: Sequence[str], variables: Mapping[str, str], log: Path, stdout: int = subprocess.DEVNULL
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    log: Path,
+    stdout: int = subprocess.DEVNULL,
+    user: int | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
     with (
         log.open("wb") as errors,
@@ -24,6 +28,9 @@ def tethered(
             stderr=errors,
             env=variables,
             start_new_session=True,
+            user=user,
+            group=user,
+            extra_groups=None if user is None else [],
         ) as process,
     ):
         try:
