@@ -90,7 +90,7 @@ static int attempt(char probe, const char *argument, size_t size) {
   return 1;
 }
 
-__attribute__((used)) _Noreturn void conduct(void) {
+__attribute__((used)) _Noreturn void execute(void) {
   static char input[512];
   const long size = os_read(0, input, sizeof input - 1);
   os_exit(attempt(input[0], input + 1, (size_t)size - 1) ? GOT_THROUGH : STOPPED);
