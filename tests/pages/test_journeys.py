@@ -76,7 +76,7 @@ def test_a_branch_is_submitted_and_its_report_fills_in_worst_first(page, service
     expect(page.locator("#outcome h2")).to_have_text("Queued")
     page.evaluate("window.isSamePage = true")
     service.settle()
-    expect(page.locator("#outcome h2")).to_have_text("4 cases slower")
+    expect(page.locator("#outcome h2")).to_have_text("Failed: 4 slower")
     expect(page.locator("#results tbody .badge")).to_have_text(["slower"] * 4 + ["faster"] * 4)
     assert page.evaluate("window.isSamePage")
 
@@ -101,7 +101,7 @@ def test_a_wrong_build_shows_its_counterexample_and_log_once(page, service, repo
 
     sign_in(page, service)
     page.goto(f"/submissions/{number}")
-    expect(page.locator("#outcome h2")).to_have_text("4 cases wrong")
+    expect(page.locator("#outcome h2")).to_have_text("Failed: 4 wrong")
     expect(page.locator(".fault dd")).to_have_text(["mont_mul", "carries", *numbers.values()])
     expect(page.locator(".fault mark")).to_have_text(["2", "3"])
     expect(page.locator(".fault pre")).to_have_text("<b>line 3</b>")
@@ -111,12 +111,13 @@ def test_a_fork_is_approved_then_cancelled_then_retried(page, service, fork):
     sign_in(page, service)
     page.goto(fork)
     expect(page.locator("#outcome h2")).to_contain_text("Waiting for an admin")
-    for button, state in ("Approve", "queued"), ("Cancel", "cancelled"), ("Retry", "queued"):
+    steps = ("Approve", "queued", "Queued"), ("Cancel", "cancelled", "Incomplete"), ("Retry", "queued", "Queued")
+    for button, state, heading in steps:
         press(page, button)
-        expect(page.locator("#outcome h2")).to_have_text(state.capitalize())
+        expect(page.locator("#outcome h2")).to_have_text(heading)
         assert service.get(fork)["state"] == state
     service.settle()
-    expect(page.locator("#outcome h2")).to_have_text("4 cases faster")
+    expect(page.locator("#outcome h2")).to_have_text("Passed: nothing wrong, and nothing slower")
 
 
 def test_an_alert_is_traced_to_its_commit_and_triaged(page, service, regression):

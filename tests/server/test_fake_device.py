@@ -96,7 +96,7 @@ def test_an_unplugged_device_gives_its_job_back_half_done(service, agent, branch
 
 def test_a_wiped_cache_makes_the_gate_run_again(service, branch):
     emulator = service.add_agent("qemu", kind="emulator", target="aarch64", features=["neon"]).device
-    sha = branch(manifest='targets = { aarch64 = ["neon"] }', edit=1)
+    sha = branch(edit=1)
 
     def plans_run():
         emulator.plans_left = 100
