@@ -8,7 +8,7 @@ RUN apt-get update \
  && python3 -m venv /opt/montfleet \
  && useradd --uid 10001 --user-group --home-dir /var/lib/montfleet montfleet \
  && install -d -o montfleet -g montfleet /var/lib/montfleet /var/lib/montfleet-agent \
-      /run/montfleet/database /run/montfleet/grafana
+      /run/montfleet/database /run/montfleet/grafana /run/montfleet/key
 ENV PATH=/opt/montfleet/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 MONTFLEET_LOG_FORMAT=json
 COPY requirements/agent.txt /tmp/
 RUN pip install --requirement /tmp/agent.txt

@@ -17,6 +17,7 @@ x-server: &server
   environment:
     MONTFLEET_DATABASE_URL: postgresql://montfleet@db/montfleet
     PGPASSFILE: /run/montfleet/database/pgpass
+    MONTFLEET_KEY_FILE: /run/montfleet/key/secret-key
     MONTFLEET_GRAFANA_PASSWORD_FILE: /run/montfleet/grafana/database-password
     MONTFLEET_PUBLIC_URL: ${MONTFLEET_PUBLIC_URL:-http://127.0.0.1:${MONTFLEET_PORT:-8420}}
     MONTFLEET_SAMPLE_DAYS: ${MONTFLEET_SAMPLE_DAYS:-90}
@@ -24,6 +25,7 @@ x-server: &server
     MONTFLEET_TOKEN_FILE: /var/lib/montfleet/admin-token
   volumes:
     - server:/var/lib/montfleet
+    - secret-key:/run/montfleet/key
     - database-secrets:/run/montfleet/database:ro
     - grafana-secrets:/run/montfleet/grafana:ro
   networks:
@@ -183,6 +185,7 @@ volumes:
   database-secrets:
   grafana:
   grafana-secrets:
+  secret-key:
   server:
   agent:
   proxy:

@@ -73,6 +73,7 @@ class Cluster:
         for number in range(replicas):
             port = free_port()
             variables = {"MONTFLEET_DATABASE_URL": self.database.url, "MONTFLEET_MIRROR_FOLDER": f"{folder}/m{number}"}
+            variables["MONTFLEET_KEY_FILE"] = f"{folder}/secret-key"
             arguments = "server", f"--port={port}", f"--admin-token-file={folder}/admin-token"
             self.replicas.append(replica := Daemon(arguments, folder / "servers.log", variables))
             stack.callback(replica.kill)

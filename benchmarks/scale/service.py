@@ -38,7 +38,9 @@ class Service:
 def filled_service(folder: Path, devices: int, commits: int) -> Iterator[Service]:
     with ExitStack() as stack:
         url = stack.enter_context(EmbeddedPostgres(folder / f"{devices}x{commits}").running())
-        settings = Settings(database_url=SecretStr(url), mirror_folder=folder / "mirrors")
+        settings = Settings(
+            database_url=SecretStr(url), mirror_folder=folder / "mirrors", key_file=folder / "secret-key"
+        )
         app = serving.prepare(settings, with_worker=False)
         database, reader = (stack.enter_context(psycopg.connect(url, autocommit=True)) for _ in range(2))
         if not database.execute("SELECT FROM projects").rowcount:

@@ -6,10 +6,14 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
+from pydantic import SecretStr
+
 from montfleet_core.errors import UserError
 from montfleet_server.db import dumps
-from montfleet_server.settings import read_settings
+from montfleet_server.db.connection import connect
+from montfleet_server.settings import Settings, read_settings
 from montfleet_server.single_machine.data_folder import DataFolder
+from montfleet_server.stored_secrets import unreadable_secrets
 
 
 def back_up(data_folder: Path | None, archive: Path | BinaryIO) -> None:
@@ -23,11 +27,21 @@ def back_up(data_folder: Path | None, archive: Path | BinaryIO) -> None:
             dumps.dump(url, archive)
 
 
-def restore(data_folder: Path | None, archive: BinaryIO) -> None:
+def restore(data_folder: Path | None, archive: BinaryIO) -> list[str]:
+    """Returns what to do about each secret that the key file does not open."""
     if data_folder:
         DataFolder(data_folder).create()
     with _database_url(data_folder) as url:
         dumps.restore(url, archive)
+        engine = connect(Settings(database_url=SecretStr(url)))
+        with engine.connect() as connection:
+            problems = list(unreadable_secrets(connection, key_file_of(data_folder)))
+        engine.dispose()
+        return problems
+
+
+def key_file_of(data_folder: Path | None) -> Path:
+    return DataFolder(data_folder).key_file if data_folder else read_settings().key_file
 
 
 def _database_url(data_folder: Path | None) -> AbstractContextManager[str]:

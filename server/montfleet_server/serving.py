@@ -1,6 +1,7 @@
 """Runs the service on a socket."""
 
 import gc
+import logging
 import socket
 import threading
 import time
@@ -20,9 +21,11 @@ from montfleet_server.db.connection import migrate
 from montfleet_server.errors import Unauthenticated
 from montfleet_server.runs.state import conclude_earlier_submissions
 from montfleet_server.settings import Settings
+from montfleet_server.stored_secrets import encrypt_earlier_secrets, unreadable_secrets
 from montfleet_server.web.app import create_app
 
 _KEEP_ALIVE_SECONDS = 75
+_log = logging.getLogger(__name__)
 
 
 def prepare(settings: Settings, admin_token_file: Path | None = None, *, with_worker: bool = True) -> FastAPI:
@@ -32,8 +35,11 @@ def prepare(settings: Settings, admin_token_file: Path | None = None, *, with_wo
         with app.state.sessions() as session:
             grafana.evict_overstayers(session)
         migrate(app.state.engine)
+        encrypt_earlier_secrets(app.state.engine, settings.key_file)
         with app.state.sessions.begin() as session:
             conclude_earlier_submissions(session)
+            for problem in unreadable_secrets(session.connection(), settings.key_file):
+                _log.warning("%s: %s", settings.key_file, problem)
     except (OperationalError, ProgrammingError) as error:
         raise UserError(f"cannot use the database: {error.orig}") from None
     if settings.grafana_password_file:

@@ -8,6 +8,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from montfleet_core.errors import UserError, describe_faults
 
+KEY_FILE_NAME = "secret-key"
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="MONTFLEET_")
@@ -15,6 +17,7 @@ class Settings(BaseSettings):
     database_url: SecretStr
     public_url: str = "http://127.0.0.1:8420"  # What links in reports and notifications start with.
     mirror_folder: Path = Field(default_factory=lambda: platformdirs.user_cache_path("montfleet-mirrors"))
+    key_file: Path = Field(default_factory=lambda: platformdirs.user_data_path("montfleet") / KEY_FILE_NAME)
     sample_days: int = Field(default=90, ge=0, le=36500)  # How long raw samples are kept. Zero: for good.
     grafana_password_file: Path | None = None  # If set, Grafana's database role is kept, with this password.
 

@@ -39,7 +39,7 @@ _HANDLERS: Mapping[BackgroundTask, Callable[[Session, Settings, int], None]] = {
     BackgroundTask.ANALYSE_JOB: analyse,
     BackgroundTask.WATCH_PROJECT: _watch_project,
     BackgroundTask.ANNOUNCE_ALERTS: announce_alerts,
-    BackgroundTask.DELIVER: lambda session, _, delivery_id: deliver(session, delivery_id),
+    BackgroundTask.DELIVER: deliver,
     BackgroundTask.JUDGE_PULL_REQUEST: judge_pull_request,
     BackgroundTask.REPORT_TO_GITHUB: report_to_github,
 }

@@ -96,3 +96,10 @@ def test_a_commits_escapes_reach_no_terminal(run, service, repo, monkeypatch):
         written = run(*command)
         assert "\ufffd" in written
         assert written.replace("\n", "").isprintable()
+
+
+def test_a_webhook_secret_and_a_destination_are_set_again(run):
+    assert run("projects", "github", "demo") != run("projects", "github", "demo", "--new-secret")
+    run("destinations", "add", "json://one.example/hook")
+    run("destinations", "set", "1", "json://two.example/hook")
+    assert "two.example" in run("destinations")

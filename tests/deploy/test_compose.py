@@ -1,6 +1,7 @@
 """docker-compose.yml on a real engine, with stand-in images."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from tests.deploy.engine import CLIENT, stand_in_settings
 from tests.deploy.shell import ROOT, run
 
 SERVICES = "server", "replica", "worker", "agent"
+KEY_FILE, ADD_KEY = "/run/montfleet/key/secret-key", 'umask 077; cat >> "$MONTFLEET_KEY_FILE"'
 ONE_CASE = {"kernels": ["cios"], "variants": ["w64"], "fields": ["bn254-fr"], "ops": ["mul"], "workloads": ["chain"]}
 
 
@@ -34,6 +36,10 @@ def compose(engine):
     yield compose
     print(compose("logs", "--tail=40"))
     compose("down", "--volumes")
+
+
+def webhook_secret_of(compose, service):
+    return re.search(r"Secret: +(\S+)", compose("exec", "-T", service, "montfleet", "projects", "github", "bundled"))[1]
 
 
 def judge(api, **options):
@@ -65,6 +71,8 @@ def test_from_nothing_to_a_verdict_and_through_restarts_and_a_restore(compose):
     compose("exec", "-T", "replica", "montfleet", "submissions", "show", waiting["id"], "--wait")
     compose("exec", "-T", "replica", "montfleet", "submit", "main", "--wait", "--device=host", "--kernel=cios")
 
+    key, webhook_secret = compose("exec", "-T", "replica", "cat", KEY_FILE), webhook_secret_of(compose, "replica")
+    assert webhook_secret == webhook_secret_of(compose, "worker") != "unreadable"
     archive = compose("exec", "-T", "replica", "montfleet", "backup", "-").encode(errors="surrogateescape")
     compose("down")
     api = compose.up()
@@ -76,6 +84,10 @@ def test_from_nothing_to_a_verdict_and_through_restarts_and_a_restore(compose):
     api = compose.up()
     assert api.get(path) == report
     assert judge(api, devices=["host"])[1]["state"] == "done"
+    assert webhook_secret_of(compose, "server") == "unreadable"
+    assert "--new-secret" in compose("logs", "server")
+    compose("run", "--rm", "-T", "--entrypoint=sh", "server", "-c", ADD_KEY, stdin=key.encode())
+    assert webhook_secret_of(compose, "server") == webhook_secret
 
 
 def test_the_whole_file_is_valid_and_keeps_ports_on_loopback(engine):

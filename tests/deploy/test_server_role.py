@@ -66,10 +66,14 @@ def test_one_command_serves_over_tls_a_second_changes_nothing_and_new_settings_k
     assert link.startswith(f"https://{NAME}/")
     assert "secure" in service.get(link).headers["set-cookie"].lower()
 
+    integration = service.compose("exec server montfleet projects github bundled")
+    assert "Problem" not in integration
+
     assert service.play() == 0
 
     assert service.play(MONTFLEET_REPLICAS="1")
     assert service.compose("ps --format={{.Health}} replica").split() == ["healthy"]
+    assert service.compose("exec replica montfleet projects github bundled") == integration  # The key is kept.
     assert len([path for path in service.folder.iterdir() if path.is_dir() and not path.is_symlink()]) == 1
     service.compose("stop server")
     assert service.get(f"{submissions}/{first_run['id']}", **token).json()["state"] == "cancelled"

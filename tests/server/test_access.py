@@ -11,7 +11,7 @@ POLICY = [
     ("POST /agent/enrolment|POST /projects/.*/webhook", set()),  # They have secrets of their own.
     (".* /agent/.*", {"agent"}),
     (
-        ".* /(tokens|destinations|invitations).*|.*/github|POST .*/approve|(POST|PATCH|PUT) /(projects|devices).*",
+        ".* /(tokens|destinations|invitations).*|.*/github.*|POST .*/approve|(POST|PATCH|PUT) /(projects|devices).*",
         ADMINS,
     ),
     ("GET .*|POST /sign-in-links", VIEWERS),

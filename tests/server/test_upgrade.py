@@ -314,8 +314,35 @@ def test_private_repositories_keep_their_secrets(service, tmp_path):
         service.sql(f"update projects set repository = 'http://{address}/tokened' where name = 'tokened'")
         assert service.post("/submissions", project="tokened", ref="main")["state"] == "queued"
     with service.sessions() as session:
-        key = projects.find(session, "keyed").remote.deploy_key
+        key = projects.find(session, "keyed").remote(service.settings).deploy_key
     assert hashlib.sha256(key.encode()).hexdigest() == SECRETS["deploy_key_sha256"]
+
+
+def test_no_secret_stays_in_the_clear_even_in_an_error_or_in_the_tables_files(postgres, restored):
+    url, hook = postgres(restored), "json://ada:pass%20word@hooks.example/T0KEN-IN-PATH?key=QUERY-KEY"
+    secrets = [SECRETS[name] for name in ("github_token", "repository_token", "deploy_key_marker")]
+    secrets += *SECRETS["webhook_secrets"].values(), "pass word", "T0KEN", "QUERY-KEY", "proxy-password"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("update destinations set url = %s", [hook])
+        connection.execute("update deliveries set error = 'refused: pass word, key=QUERY-KEY, /T0KEN-IN'")
+        connection.execute("update projects set fetch_error = 'remote: bad ' || token")
+        connection.execute("update github_links set error = 'bad ' || token, api_url = 'https://a:proxy-password@b/'")
+        connection.execute("analyze")
+        upgrade(url)
+        connection.execute("checkpoint")
+        holders = connection.execute(
+            """
+            select relname, secret from pg_class, pg_read_binary_file(pg_relation_filepath(oid)) file,
+                                        unnest(%s::text[]) secret
+            where relnamespace = 'public'::regnamespace and relkind = 'r' and position(secret::bytea in file) > 0
+            union select tablename, secret from pg_stats, unnest(%s::text[]) secret
+            where strpos(pg_stats::text, secret) > 0
+        """,
+            [secrets, secrets],
+        )
+        assert holders.fetchall() == []
+        errors = connection.execute("select distinct error from deliveries").fetchall()
+        assert errors == [("refused: [hidden], key=[hidden], /[hidden]",)]
 
 
 def test_only_the_linked_browser_is_optional(archive):

@@ -35,6 +35,12 @@ def add(
     results.print(f"Added. Try it with `montfleet destinations test {number}`.")
 
 
+@commands.command("set")
+def set_url(number: int, url: Annotated[str, typer.Argument(help="An Apprise URL.")]) -> None:
+    """Replace its URL. Messages that are waiting go to the new one."""
+    api().patch(f"/destinations/{number}", url=url)
+
+
 @commands.command()
 def test(number: int) -> None:
     """Send a test message now."""

@@ -94,15 +94,18 @@ def github(
     repository: Annotated[str | None, typer.Argument(help="OWNER/NAME, to post statuses and comments there.")] = None,
     api_url: Annotated[str | None, typer.Option(help="For GitHub Enterprise.")] = None,
     token: Annotated[str | None, typer.Option(envvar="MONTFLEET_GITHUB_TOKEN", help="Asked for if unset.")] = None,
+    new_secret: Annotated[bool, typer.Option("--new-secret", help="Replace the webhook's secret.")] = False,
 ) -> None:
     """Show the webhook's address and secret, and connect the project to GitHub."""
     if repository:
         token = token or typer.prompt("GitHub token", hide_input=True)
         api().call("PUT", f"/projects/{name}/github", {"repository": repository, "token": token, "api_url": api_url})
+    if new_secret:
+        api().post(f"/projects/{name}/github/new-secret")
     link = api().get(f"/projects/{name}/github")
     results.print(
         f"Webhook:   {link['webhook_url']} (events: pushes and pull requests)",
-        f"Secret:    {link['webhook_secret']}",
+        f"Secret:    {link['webhook_secret'] or 'unreadable'}",
         f"Posts to:  {link['repository'] or 'nowhere yet'}",
         *([f"Problem:   {link['error']}"] if link["error"] else []),
         sep="\n",

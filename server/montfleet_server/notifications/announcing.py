@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from montfleet_server.alerts import reading, wording
 from montfleet_server.alerts.models import Mute, Severity
 from montfleet_server.db.dash import Record, Records
+from montfleet_server.db.encryption import UnreadableSecret
 from montfleet_server.db.tables import now
 from montfleet_server.db.tasks import BackgroundTask, defer
 from montfleet_server.fleet.models import Agent, Availability, Device
@@ -70,12 +71,23 @@ def announce_silence(session: Session, settings: Settings) -> None:
     """Once for each time that an agent falls silent. Devices that are drained or retired are expected to."""
     expected = select(Device.agent_id).where(Device.is_offered, Device.availability == Availability.ACTIVE)
     silent = select(Agent).where(Agent.id.in_(expected), Agent.last_seen_at < now() - SILENCE_BEFORE_NOTICE)
-    destinations = {each.url: each for each in session.scalars(select(Destination).order_by(Destination.id.desc()))}
+    destinations = _one_for_each_url(session, settings)
     for agent in session.scalars(silent):
         since = f"{agent.last_seen_at:%Y-%m-%d %H:%M:%S %Z}"
         body = f"Nothing has come from {agent.name} since {since}.\nFleet: {settings.link('/fleet')}"
-        listeners = _listeners(list(destinations.values()), Severity.MINOR, agent.last_seen_at)
+        listeners = _listeners(destinations, Severity.MINOR, agent.last_seen_at)
         _post(session, listeners, f"silence {agent.id} {since}", f"The agent {agent.name} is silent", body)
+
+
+def _one_for_each_url(session: Session, settings: Settings) -> list[Destination]:
+    """Projects may share a channel, which hears of the fleet once."""
+    found: dict[str, Destination] = {}
+    for destination in session.scalars(select(Destination).order_by(Destination.id)):
+        try:
+            found.setdefault(destination.read_url(settings), destination)
+        except UnreadableSecret:
+            found[destination.url] = destination
+    return list(found.values())
 
 
 def _listeners(destinations: Sequence[Destination], severity: Severity, when: datetime) -> list[Destination]:

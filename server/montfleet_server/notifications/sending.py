@@ -4,9 +4,11 @@ import apprise
 from sqlalchemy.orm import Session
 
 from montfleet_core.errors import UserError
+from montfleet_server.db.encryption import UnreadableSecret, redact
 from montfleet_server.db.tables import now
 from montfleet_server.db.tasks import TryLater
 from montfleet_server.notifications.models import Delivery
+from montfleet_server.settings import Settings
 
 TIMEOUT_SECONDS = 20
 
@@ -29,13 +31,20 @@ def send(url: str, title: str, body: str) -> str | None:
     # Commit messages and names are anybody's text, and must not be able to ping a channel.
     title, body = (text.replace("@", "@\u200b") for text in (title, body))
     result = _notifier(url).notify(title=title, body=body, body_format="text", timeout=TIMEOUT_SECONDS)
-    return None if result else "; ".join(entry.message for entry in result.logs())[:500] or "it was not delivered"
+    return (
+        None
+        if result
+        else redact("; ".join(entry.message for entry in result.logs()), url)[:500] or "it was not delivered"
+    )
 
 
-def deliver(session: Session, delivery_id: int) -> None:
+def deliver(session: Session, settings: Settings, delivery_id: int) -> None:
     delivery = session.get(Delivery, delivery_id, with_for_update=True)
     if delivery and not delivery.delivered_at:
-        delivery.error = send(delivery.destination.url, delivery.title, delivery.body)
+        try:
+            delivery.error = send(delivery.destination.read_url(settings), delivery.title, delivery.body)
+        except UnreadableSecret as error:
+            raise TryLater(str(error)) from None
         if delivery.error:
             raise TryLater(delivery.error)
         delivery.delivered_at = now()

@@ -23,7 +23,7 @@ class ProjectCommits:
 
     def __init__(self, session: Session, settings: Settings, project: Project) -> None:
         self.session, self.project = session, project
-        self.mirror = Mirror(settings, project.remote)
+        self.mirror = Mirror(settings, project.remote(settings))
         self._pinned: dict[str, Commit] = {}
 
     def refresh(self) -> None:

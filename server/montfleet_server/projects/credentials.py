@@ -19,6 +19,7 @@ class Remote:
     url: str
     token: str | None = field(default=None, repr=False)  # A password, or USER:PASSWORD.
     deploy_key: str | None = field(default=None, repr=False)
+    problem: str | None = None  # Why its secret cannot be had.
 
     @classmethod
     def checked(cls, url: str, token: str | None, deploy_key: str | None) -> "Remote":
@@ -37,6 +38,8 @@ class Remote:
     @contextmanager
     def environment(self, known_hosts: Path) -> Iterator[dict[str, str]]:
         """Variables for git. A host's key is trusted when it is first seen, and must not change afterwards."""
+        if self.problem:
+            raise UserError(self.problem)
         if self.token:
             user, _, password = self.token.partition(":") if ":" in self.token else (_TOKEN_USER, "", self.token)
             address = urlsplit(self.url)

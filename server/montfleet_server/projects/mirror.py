@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from montfleet_core.errors import UserError
 from montfleet_core.suite.git import GitError, Repository, is_relative_to_head
+from montfleet_server.db.encryption import redact
 from montfleet_server.projects.credentials import Remote
 from montfleet_server.settings import Settings
 
@@ -84,7 +85,8 @@ class Mirror:
                 return self.repository.run(*config, *arguments, env=variables).decode(errors="replace")
         except GitError as error:
             is_private = "could not read Username" in str(error)
-            raise UserError(f"cannot fetch {remote.url}: {'it asks for a token' if is_private else error}") from None
+            cause = "it asks for a token" if is_private else redact(str(error), remote.token)
+            raise UserError(f"cannot fetch {remote.url}: {cause}") from None
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:

@@ -4,8 +4,10 @@ from datetime import datetime
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from montfleet_server.db.encryption import SecretKind, UnreadableSecret, decrypt, encrypt
 from montfleet_server.db.tables import Base, Entity, Timestamp
 from montfleet_server.projects.credentials import Remote
+from montfleet_server.settings import Settings
 
 
 class Project(Entity):
@@ -13,22 +15,38 @@ class Project(Entity):
 
     name: Mapped[str] = mapped_column(unique=True)
     repository: Mapped[str]
-    token: Mapped[str | None]
+    token: Mapped[str | None]  # Encrypted, as are the deploy key and the webhook secret.
     deploy_key: Mapped[str | None]
     main_branch: Mapped[str]
     suite_folder: Mapped[str]
     threshold: Mapped[float]
     polls: Mapped[bool]
     remeasure_hours: Mapped[int]  # Zero: never.
-    webhook_secret: Mapped[str] = mapped_column(default=lambda: secrets.token_hex(32))
+    webhook_secret: Mapped[str]
     is_public: Mapped[bool]  # Readable with no token.
     fetch_error: Mapped[str | None]  # From the last time that main was watched.
     listed_bundle: Mapped[str | None]  # The digest of the suite that its main builds were listed from.
     created_at: Mapped[Timestamp]
 
-    @property
-    def remote(self) -> Remote:
-        return Remote(self.repository, self.token, self.deploy_key)
+    def remote(self, settings: Settings) -> Remote:
+        """With no key for its secret, only a fetch fails. What is mirrored or pinned can still be read."""
+        try:
+            token = self.token and decrypt(settings.key_file, self.token, SecretKind.GIT_TOKEN, self.name)
+            key = self.deploy_key and decrypt(settings.key_file, self.deploy_key, SecretKind.DEPLOY_KEY, self.name)
+        except UnreadableSecret as error:
+            return Remote(self.repository, problem=str(error))
+        return Remote(self.repository, token, key)
+
+    def set_remote(self, settings: Settings, remote: Remote) -> None:
+        self.repository, self.fetch_error = remote.url, None
+        self.token = remote.token and encrypt(settings.key_file, remote.token)
+        self.deploy_key = remote.deploy_key and encrypt(settings.key_file, remote.deploy_key)
+
+    def read_webhook_secret(self, settings: Settings) -> str:
+        return decrypt(settings.key_file, self.webhook_secret, SecretKind.WEBHOOK_SECRET, self.name)
+
+    def renew_webhook_secret(self, settings: Settings) -> None:
+        self.webhook_secret = encrypt(settings.key_file, secrets.token_hex(32))
 
 
 class MainBuild(Base):

@@ -60,8 +60,9 @@ def create(session: Session, settings: Settings, request: ProjectRequest) -> Pro
     branch = request.main_branch or mirror.default_branch()
     if not mirror.is_branch(branch):
         raise UserError(f"the repository has no branch {branch!r}")
-    project = Project(**dict(request) | {"main_branch": branch, "repository": remote.url})
-    project.token, project.deploy_key = remote.token, remote.deploy_key
+    project = Project(**dict(request) | {"main_branch": branch})
+    project.set_remote(settings, remote)
+    project.renew_webhook_secret(settings)
     session.add(project)
     session.flush()
     defer(session, BackgroundTask.WATCH_PROJECT, project.id)
@@ -71,7 +72,7 @@ def create(session: Session, settings: Settings, request: ProjectRequest) -> Pro
 def replace_secret(settings: Settings, project: Project, secret: Secret) -> None:
     remote = Remote.checked(project.repository, secret.token, secret.deploy_key)
     Mirror(settings, remote).update()
-    project.token, project.deploy_key, project.fetch_error = remote.token, remote.deploy_key, None
+    project.set_remote(settings, remote)
 
 
 def find(session: Session, name: str | None, reader: Audience | None = None) -> Project:

@@ -11,6 +11,7 @@ from montfleet_core.errors import UserError
 from montfleet_core.files import exclusive
 from montfleet_core.suite.git import name_of_repository
 from montfleet_server.db.embedded import EmbeddedPostgres
+from montfleet_server.settings import KEY_FILE_NAME
 from montfleet_server.single_machine.repositories import UserRepository
 
 
@@ -30,6 +31,7 @@ class DataFolder:
         self.mirrors = path / "mirrors"
         self.bundled_repository = path / "bundled"
         self.admin_token_file = path / "admin-token"
+        self.key_file = path / KEY_FILE_NAME
         self.agent_state = path / "agent"
 
     def create(self) -> None:

@@ -37,7 +37,10 @@ class LocalServer:
         """The local agent's inventory is asked for last, so that it can be taken while the database starts."""
         with EmbeddedPostgres(self.data.database).running() as database_url:
             settings = Settings(
-                database_url=SecretStr(database_url), public_url=self.urls.public, mirror_folder=self.data.mirrors
+                database_url=SecretStr(database_url),
+                public_url=self.urls.public,
+                mirror_folder=self.data.mirrors,
+                key_file=self.data.key_file,
             )
             app = serving.prepare(settings)
             with app.state.sessions.begin() as session:

@@ -18,6 +18,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from montfleet_core.errors import UserError, describe_faults
 from montfleet_server.db.connection import connect
+from montfleet_server.db.encryption import ensure_key
 from montfleet_server.errors import NotFound, status_of
 from montfleet_server.fleet.wakeups import Wakeups
 from montfleet_server.settings import Settings
@@ -44,6 +45,7 @@ _log = logging.getLogger(__name__)
 
 
 def create_app(settings: Settings, *, with_worker: bool = True) -> FastAPI:
+    ensure_key(settings.key_file)
     engine, wakeups = connect(settings), Wakeups()
     sessions = sessionmaker(engine, expire_on_commit=False)
 

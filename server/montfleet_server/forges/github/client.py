@@ -8,7 +8,6 @@ from typing import Any
 import httpx
 
 from montfleet_server.db.tasks import TryLater
-from montfleet_server.forges.github.models import GitHubLink
 
 STATUS_CONTEXT = "montfleet"
 MAX_DESCRIPTION_LENGTH = 140
@@ -26,9 +25,9 @@ class Rejected(Exception):
 
 
 class GitHub(httpx.Client):
-    def __init__(self, link: GitHubLink) -> None:
-        headers = {"Authorization": f"Bearer {link.token}", "Accept": "application/vnd.github+json"}
-        base_url = f"{link.api_url.rstrip('/')}/repos/{link.repository}/"
+    def __init__(self, api_url: str, repository: str, token: str) -> None:
+        headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
+        base_url = f"{api_url.rstrip('/')}/repos/{repository}/"
         super().__init__(base_url=base_url, headers=headers, timeout=20, follow_redirects=True)
 
     def set_status(self, sha: str, state: str, description: str, url: str) -> None:

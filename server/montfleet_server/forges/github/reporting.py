@@ -9,6 +9,8 @@ from montfleet_core.judging.outcome import Outcome
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.reports.markdown import summarise
 from montfleet_core.reports.submissions import State
+from montfleet_server.db.encryption import UnreadableSecret, redact
+from montfleet_server.db.tasks import TryLater
 from montfleet_server.forges.github.client import GitHub, Rejected
 from montfleet_server.forges.github.models import GitHubLink, PullRequest, new_marker
 from montfleet_server.runs.models.submissions import Submission, Trigger
@@ -28,14 +30,18 @@ def report_to_github(session: Session, settings: Settings, submission_id: int) -
     submission = _worst_of_its_commit(session, session.get_one(Submission, submission_id))
     report = report_of(session, submission.id, settings, *(verdict for verdict in Verdict if verdict.is_notable))
     try:
-        with GitHub(link) as github:
+        api_url, token = link.read_access(settings)
+    except UnreadableSecret as error:
+        raise TryLater(str(error)) from None
+    try:
+        with GitHub(api_url, link.repository, token) as github:
             if not _is_outdated(session, submission):
                 github.set_status(report.head, _STATES[report.outcome], report.headline, report.url)
             if pull := session.scalar(select(PullRequest).where(PullRequest.submission_id == submission_id)):
                 _write_comment(github, pull, summarise(report))
         link.error = None
     except Rejected as error:
-        link.error = str(error)
+        link.error = redact(str(error), token)
 
 
 def _worst_of_its_commit(session: Session, submission: Submission) -> Submission:

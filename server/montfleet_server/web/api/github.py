@@ -9,12 +9,14 @@ from sqlalchemy import delete, select
 
 from montfleet_core.errors import UserError, describe_invalid
 from montfleet_core.model import Model, Name
+from montfleet_server.db.encryption import UnreadableSecret
 from montfleet_server.db.tasks import BackgroundTask, defer
 from montfleet_server.errors import Unauthenticated
 from montfleet_server.forges.github import pulls
 from montfleet_server.forges.github.models import GitHubLink
 from montfleet_server.projects import service as projects
 from montfleet_server.projects.models import Project
+from montfleet_server.settings import Settings
 from montfleet_server.web.endpoints import Config, Db, View
 from montfleet_server.web.guards import Admin
 
@@ -31,7 +33,7 @@ class LinkRequest(Model):
 
 class Integration(View):
     webhook_url: str
-    webhook_secret: str
+    webhook_secret: str | None  # None if the server lacks its key.
     repository: str | None  # Where statuses and comments go.
     error: str | None
 
@@ -49,17 +51,36 @@ class _Event(BaseModel):
 def show_integration(_: Admin, session: Db, settings: Config, name: Name) -> Integration:
     project = projects.find(session, name)
     link = session.get(GitHubLink, project.id)
+    webhook_secret, problems = None, [link.error] if link and link.error else []
+    try:
+        webhook_secret = project.read_webhook_secret(settings)
+    except UnreadableSecret as error:
+        problems.append(str(error))
+    if link:
+        try:
+            link.read_access(settings)
+        except UnreadableSecret as error:
+            problems.append(str(error))
     return Integration(
         webhook_url=settings.link(f"/api/v1/projects/{project.name}/webhook"),
-        webhook_secret=project.webhook_secret,
+        webhook_secret=webhook_secret,
         repository=link.repository if link else None,
-        error=link.error if link else None,
+        error="; ".join(problems) or None,
     )
 
 
 @router.put("/github")
 def link_to_github(admin: Admin, session: Db, settings: Config, name: Name, request: LinkRequest) -> Integration:
-    session.merge(GitHubLink(project_id=projects.find(session, name).id, error=None, **request.model_dump(mode="json")))
+    link = GitHubLink(project_id=projects.find(session, name).id, repository=request.repository, error=None)
+    link.set_access(settings, str(request.api_url), request.token)
+    session.merge(link)
+    return show_integration(admin, session, settings, name)
+
+
+@router.post("/github/new-secret")
+def renew_webhook_secret(admin: Admin, session: Db, settings: Config, name: Name) -> Integration:
+    """The older secret stops working, so give the forge this one."""
+    projects.find(session, name).renew_webhook_secret(settings)
     return show_integration(admin, session, settings, name)
 
 
@@ -75,6 +96,7 @@ async def _raw_body(request: Request) -> bytes:
 @router.post("/webhook", status_code=202)
 def receive_webhook(
     session: Db,
+    settings: Config,
     name: Name,
     body: Annotated[bytes, Depends(_raw_body)],
     x_github_event: Annotated[str, Header()] = "",
@@ -83,7 +105,7 @@ def receive_webhook(
 ) -> None:
     """GitHub's pushes and pull requests, and GitLab's pushes. Repeats and order do not matter."""
     project = session.scalar(select(Project).where(Project.name == name))
-    if not (project and _is_signed(project.webhook_secret, body, x_hub_signature_256, x_gitlab_token)):
+    if not (project and _is_signed(settings, project, body, x_hub_signature_256, x_gitlab_token)):
         raise Unauthenticated("the webhook's signature or token does not match")
     if x_github_event == "pull_request":
         event, link = _read_event(body), session.get(GitHubLink, project.id)
@@ -94,7 +116,11 @@ def receive_webhook(
         defer(session, BackgroundTask.WATCH_PROJECT, project.id)
 
 
-def _is_signed(secret: str, body: bytes, github_signature: str, gitlab_token: str) -> bool:
+def _is_signed(settings: Settings, project: Project, body: bytes, github_signature: str, gitlab_token: str) -> bool:
+    try:
+        secret = project.read_webhook_secret(settings)
+    except UnreadableSecret:  # A stranger is not told so, or that the project exists.
+        return False
     signature = "sha256=" + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
     offers = (github_signature, signature), (gitlab_token, secret)
     return any(hmac.compare_digest(given.encode(), wanted.encode()) for given, wanted in offers)
