@@ -103,3 +103,14 @@ def test_a_webhook_secret_and_a_destination_are_set_again(run):
     run("destinations", "add", "json://one.example/hook")
     run("destinations", "set", "1", "json://two.example/hook")
     assert "two.example" in run("destinations")
+
+
+def test_a_held_report_links_to_the_untrusted_commit(run, service, repo):
+    repo.git("switch", "--quiet", "--detach")
+    repo.git("update-ref", "refs/pull/7/head", base := repo.commit("From a fork"))
+    run("submit", "main", "--base", "pull/7/head")
+    held, approved = run("submissions", "show", "2", status=2), run("submissions", "approve", "2")
+    for shown in held, approved:
+        assert f"Untrusted base {base[:10]}: From a fork" in shown
+        assert "http://testserver/submissions/2/changes/base" in shown
+    assert "Submitted by admin. Approved by admin." in approved

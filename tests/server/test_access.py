@@ -87,6 +87,7 @@ def test_no_route_tells_a_stranger_the_name_of_a_device_or_a_private_project(ser
     routes = [(method, path) for path, methods in service.app.openapi()["paths"].items() for method in methods]
     routes += [("get", path) for path in ("/", "/submissions", "/rankings", "/history", "/alerts", "/fleet", "/submit")]
     routes += [("get", path) for path in ("/submissions/{id}", "/history/{id}", "/alerts/{id}", "/kernels/{name}")]
+    routes.append(("get", "/submissions/{id}/changes/head"))
     near_misses = [{}, {"project": "hushed-projec"}, {"device": "hushed-phon/host"}, {"device": "x", "format": "csv"}]
     for method, path in routes:
         url = "http://testserver" + re.sub(r"\{\w+\}", str(private), path.replace("{name}", "hushed-projec"))

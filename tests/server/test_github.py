@@ -35,7 +35,7 @@ def deliver(service, event, body, secret=None):
 
 def pull_event(state="open", repository=REPOSITORY):
     updated_at = (datetime(2030, 1, 1, tzinfo=UTC) + timedelta(seconds=next(_seconds))).isoformat()
-    pull = {"number": 2, "state": state, "base": {"ref": "main"}, "updated_at": updated_at}
+    pull = {"number": 2, "state": state, "base": {"ref": "main"}, "updated_at": updated_at, "user": {"login": "ada"}}
     return json.dumps({"pull_request": pull, "repository": {"full_name": repository}}).encode()
 
 
@@ -90,6 +90,9 @@ def test_a_forks_approval_holds_for_that_very_commit(service, repo, github):
     first = push_to_pull(service, repo, fork=True, cost=95)
     service.settle()
     assert "approve" in github.statuses[first]["description"]
+    [comment] = github.comments.values()
+    assert "Submitted by ada on GitHub" in comment
+    assert "/submissions/2/changes/head" in comment
     service.post("/submissions/2/approve")
     service.settle()
     assert github.statuses[first]["state"] == "success"

@@ -345,6 +345,14 @@ def test_no_secret_stays_in_the_clear_even_in_an_error_or_in_the_tables_files(po
         assert errors == [("refused: [hidden], key=[hidden], /[hidden]",)]
 
 
+def test_an_old_untrusted_submission_links_to_its_changes(archive):
+    for name, approver in ("held-submission", None), ("approved-submission", "admin"):
+        report = report_on(archive, name)
+        [head] = report["untrusted"]
+        assert (head["sha"], report["approved_by"]) == (report["head"], approver)
+        assert "k/kernel.c" in archive.anonymous.get(head["diff_url"]).text
+
+
 def test_only_the_linked_browser_is_optional(archive):
     optional = [device["id"] for device in archive.items("/devices") if device["is_optional"]]
     assert optional == [STORY["linked-browser-device"]]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.console import Console
 
 from montfleet_cli import options, reports
 from montfleet_cli.remote import checkout
@@ -58,6 +59,8 @@ def submit(
     for change in checkout.unseen_changes(ref, receipt) if ref and not repo else ():
         notes.print(f"note: {change}", soft_wrap=True)
     notes.print(f"Submission {receipt['id']}, of {receipt['head'][:10]}: {receipt['url']}", soft_wrap=True)
+    if receipt["awaits_approval"]:
+        _print_untrusted(_report(receipt["id"], results=False), notes)
     if wait or markdown:
         show_one(receipt["id"], True, timeout, markdown, as_json, verbose)
     elif as_json:
@@ -94,7 +97,7 @@ def show_one(
     """A submission's report."""
     if wait or markdown:
         _wait_for(number, time.monotonic() + (float("inf") if timeout is None else timeout))
-    report = Report.model_validate(api().get(f"/submissions/{number}"))
+    report = _report(number)
     if markdown == Path("-"):
         print_plain(summarise(report))
     elif as_json:
@@ -104,6 +107,8 @@ def show_one(
     if markdown and markdown != Path("-"):
         with markdown.open("a", encoding="utf-8") as summary:
             summary.write(summarise(report))
+    if not (as_json or markdown == Path("-")):
+        _print_untrusted(report, results)
     if report.outcome and not (as_json or markdown == Path("-")):
         reports.print_outcome(report.outcome, report.outcome_reason or "")
     if report.state is not State.DONE:
@@ -111,12 +116,24 @@ def show_one(
     raise typer.Exit(ExitStatus.of(report.outcome))
 
 
+def _report(number: int, *, results: bool = True) -> Report:
+    return Report.model_validate(api().get(f"/submissions/{number}", results=results))
+
+
+def _print_untrusted(report: Report, console: Console) -> None:
+    for commit in report.untrusted:
+        console.print(f"Untrusted {commit.name}: {commit.subject}, by {commit.author}", soft_wrap=True)
+        console.print(f"  Its changes: {commit.diff_url}", soft_wrap=True)
+    if report.untrusted:
+        console.print(report.submitter_and_approver, soft_wrap=True)
+
+
 def _wait_for(number: int, deadline: float) -> None:
     last_answer = time.monotonic()
     with progress() as tell:
         while time.monotonic() < deadline:
             try:
-                report = Report.model_validate(api().get(f"/submissions/{number}", results=False))
+                report = _report(number, results=False)
             except Unreachable as error:
                 if time.monotonic() - last_answer > OUTAGE_SECONDS:
                     raise
@@ -132,13 +149,14 @@ def _wait_for(number: int, deadline: float) -> None:
 
 def _act(number: int, action: str) -> None:
     receipt = api().post(f"/submissions/{number}/{action}")
-    results.print(f"Submission {number}, of {receipt['head']}, is {receipt['state']}.", soft_wrap=True)
+    results.print(f"Submission {number} is {receipt['state']}.", soft_wrap=True)
 
 
 @commands.command()
 def approve(number: int) -> None:
-    """Let a fork's commit run, on devices that sandbox it. Read the commit first."""
+    """Let its untrusted commits run, on devices that sandbox them. First read their changes, which `show` links to."""
     _act(number, "approve")
+    _print_untrusted(_report(number, results=False), results)
 
 
 @commands.command()

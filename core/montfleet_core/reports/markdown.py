@@ -28,6 +28,9 @@ def summarise(report: Report) -> str:
         "",
         f"{report.head[:10]}{against}. [Full report]({report.url})",
     ]
+    if report.untrusted:
+        links = (f"[Changes in the untrusted {each.name}]({each.diff_url})." for each in report.untrusted)
+        lines += "", " ".join([plain(report.submitter_and_approver, _MAX_HEADLINE_LENGTH), *links])
     notable = [row for row in report.results if row.verdict.is_notable]
     if notable:
         lines += "", _HEADER

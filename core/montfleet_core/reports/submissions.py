@@ -21,6 +21,25 @@ class State(StrEnum):
         return self not in (State.QUEUED, State.RUNNING)
 
 
+class Side(StrEnum):
+    HEAD = "head"
+    BASE = "base"
+
+
+class Untrusted(Model):
+    """A commit or an upload that no branch or tag of the project had when it was submitted."""
+
+    side: Side
+    sha: str
+    subject: str
+    author: str
+    diff_url: str  # All that it changes in the suite, against a trusted commit.
+
+    @property
+    def name(self) -> str:
+        return f"{self.side} {self.sha[:10]}"
+
+
 class JobReport(Model):
     id: int
     device: str
@@ -44,22 +63,30 @@ class Receipt(Model):
     subject: str
     trigger: str
     on_main: bool
+    submitted_by: str | None  # None if it came from main, or from a pull request whose author is not known.
     awaits_approval: bool
+    approved_by: str | None
     error: str | None
     created_at: datetime
     finished_at: datetime | None
 
 
 class Report(Receipt):
+    untrusted: list[Untrusted]
     jobs: list[JobReport]
     counts: dict[Verdict, int]
     results: list[CompareRow]  # Worst first.
 
     @property
+    def submitter_and_approver(self) -> str:
+        approval = f" Approved by {self.approved_by}." if self.approved_by else ""
+        return f"Submitted by {self.submitted_by or f'a {self.trigger}'}.{approval}"
+
+    @property
     def headline(self) -> str:
         """One line that counts what was not measured too."""
         if self.awaits_approval:
-            return "waiting for an admin to approve this commit"
+            return "waiting for an admin to approve " + " and ".join(f"the {each.name}" for each in self.untrusted)
         counts = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items())
         if self.outcome is Outcome.FAILED:
             return f"{self.outcome}: {counts}"

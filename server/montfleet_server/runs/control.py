@@ -25,7 +25,7 @@ def _lock_jobs(session: Session, submission: Submission, *states: JobState) -> S
 
 
 def approve(session: Session, submission: Submission, admin: str) -> None:
-    """The head is pinned, so this vouches for that very commit and for nothing pushed later."""
+    """Head and base are pinned, so this vouches for those very commits and for nothing pushed later."""
     held = _lock_jobs(session, submission, JobState.HELD)
     if not submission.awaits_approval:
         raise Conflict(f"submission {submission.id} is not waiting for approval")

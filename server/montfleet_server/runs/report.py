@@ -1,11 +1,13 @@
 """A submission's report, from the views that its page reads too."""
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.reports.rows import CompareRow
-from montfleet_core.reports.submissions import JobReport, Receipt, Report
+from montfleet_core.reports.submissions import JobReport, Receipt, Report, Side, Untrusted
 from montfleet_server.db import dash
+from montfleet_server.runs.models.submissions import UntrustedCommit
 from montfleet_server.runs.purposes import Purpose
 from montfleet_server.settings import Settings
 
@@ -26,6 +28,20 @@ def receipt_of(session: Session, submission_id: int, settings: Settings) -> Rece
     return receipt_from(dash.one(session, "submissions", "submission", submission_id, RECEIPT_COLUMNS), settings)
 
 
+def untrusted_commits(session: Session, submission_id: int, settings: Settings) -> list[Untrusted]:
+    query = select(UntrustedCommit).where(UntrustedCommit.submission_id == submission_id)
+    return [
+        Untrusted(
+            side=each.side,
+            sha=each.commit.sha,
+            subject=each.commit.subject,
+            author=each.commit.author,
+            diff_url=settings.link(f"/submissions/{submission_id}/changes/{each.side}"),
+        )
+        for each in session.scalars(query.order_by(UntrustedCommit.side != Side.HEAD))
+    ]
+
+
 def report_of(session: Session, submission_id: int, settings: Settings, *verdicts: Verdict) -> Report:
     """It lists the rows with these verdicts, and counts all. Follow-ups answer other questions, and are left out."""
     submission = dash.one(session, "submissions", "submission", submission_id)
@@ -34,6 +50,7 @@ def report_of(session: Session, submission_id: int, settings: Settings, *verdict
     results = [CompareRow(**row._mapping) for row in listed]
     return Report(
         **dict(receipt_from(submission, settings)),
+        untrusted=untrusted_commits(session, submission_id, settings),
         jobs=[JobReport(**row._mapping) for row in dash.rows(session, _JOBS, own)],
         counts={verdict: submission.counts[verdict] for verdict in Verdict if verdict in submission.counts},
         results=sorted(results, key=lambda row: row.worst_first),

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from montfleet_core.errors import UserError
 from montfleet_core.model import Label, Line, Name
 from montfleet_core.protocol.jobs import Ranks
-from montfleet_core.reports.submissions import State
+from montfleet_core.reports.submissions import Side, State
 from montfleet_core.suite.bundle import Bundle, check_size
 from montfleet_core.suite.selection import MAX_FILTER_LENGTH, Filters, Selection
 from montfleet_server.access.models import Role, Token
@@ -22,7 +22,7 @@ from montfleet_server.projects.models import Commit, Project
 from montfleet_server.runs.jobs import add_job
 from montfleet_server.runs.models.jobs import Priority
 from montfleet_server.runs.models.results import Ranking
-from montfleet_server.runs.models.submissions import Submission, Trigger
+from montfleet_server.runs.models.submissions import Submission, Trigger, UntrustedCommit
 from montfleet_server.runs.state import stop, tell_forge
 
 _PRIORITIES = {
@@ -109,11 +109,10 @@ def ask(commits: ProjectCommits, question: Question, devices: Sequence[Device]) 
     if not submission.is_trusted:
         devices = [device for device in devices if device.sandboxed]
     if not devices:
-        raise UserError(
-            "no device has joined yet: add one with `montfleet devices add NAME`"
-            if submission.is_trusted
-            else "this commit is on no branch or tag of the project, and none of these devices can sandbox it"
-        )
+        if submission.is_trusted:
+            raise UserError("no device has joined yet: add one with `montfleet devices add NAME`")
+        side = submission.untrusted[0].side
+        raise UserError(f"the {side} is on no branch or tag of the project, and none of these devices can sandbox it")
     session.add(submission)
     session.flush()
     ranked = set(session.scalars(select(Ranking.device_id).where(Ranking.is_current, Ranking.project_id == project.id)))
@@ -156,8 +155,7 @@ def ask_unattended(commits: ProjectCommits, question: Question, devices: Sequenc
 
 
 def _describe(commits: ProjectCommits, question: Question) -> Submission:
-    is_trusted = commits.mirror.is_trusted
-    trusts_head = is_trusted(question.head.sha) if question.trusts_head is None else question.trusts_head
+    untrusted = _untrusted_commits(commits, question)
     return Submission(
         project_id=commits.project.id,
         ref=question.ref,
@@ -168,8 +166,23 @@ def _describe(commits: ProjectCommits, question: Question) -> Submission:
         submitted_by=question.asked_by,
         filters=question.selection.model_dump(mode="json", exclude_defaults=True, exclude={"operands"}),
         threshold=commits.project.threshold,
-        is_trusted=trusts_head and (question.base is None or is_trusted(question.base.sha)),
+        is_trusted=not untrusted,
+        untrusted=untrusted,
     )
+
+
+def _untrusted_commits(commits: ProjectCommits, question: Question) -> list[UntrustedCommit]:
+    """Each is set against a trusted commit, or what head and base share would show in neither's diff."""
+    mirror, head, base = commits.mirror, question.head, question.base
+    trusts_head = mirror.is_trusted(head.sha) if question.trusts_head is None else question.trusts_head
+    sides, against = {} if trusts_head else {Side.HEAD: head}, base
+    if base and not mirror.is_trusted(base.sha):
+        sides[Side.BASE] = base
+        against = commits.pin(mirror.repository.merge_base(commits.tip, base.sha) or commits.tip)
+    return [
+        UntrustedCommit(side=side, commit_id=commit.id, against_id=against and against.id)
+        for side, commit in sides.items()
+    ]
 
 
 def _ranks(question: Question, is_ranked: bool) -> Ranks:

@@ -48,6 +48,7 @@ class PullRequest(Entity):
 
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     number: Mapped[int]
+    author: Mapped[str | None]  # Their login.
     target_branch: Mapped[str]
     is_open: Mapped[bool]
     updated_at: Mapped[datetime]  # By GitHub's clock, since deliveries may come out of order.

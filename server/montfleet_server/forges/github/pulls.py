@@ -25,15 +25,25 @@ class _Branch(BaseModel):
     ref: Label
 
 
+class _User(BaseModel):
+    login: Label
+
+
 class PullRequestEvent(BaseModel):
     number: int = Field(ge=1, lt=2**31)
     state: str
     base: _Branch
+    user: _User | None = None
     updated_at: AwareDatetime
 
 
 def note(session: Session, project: Project, event: PullRequestEvent) -> None:
-    facts = {"target_branch": event.base.ref, "is_open": event.state == "open", "updated_at": event.updated_at}
+    facts = {
+        "author": event.user and event.user.login,
+        "target_branch": event.base.ref,
+        "is_open": event.state == "open",
+        "updated_at": event.updated_at,
+    }
     statement = (
         insert(PullRequest)
         .values(project_id=project.id, number=event.number, marker=new_marker(), **facts)
@@ -64,5 +74,6 @@ def judge_pull_request(session: Session, settings: Settings, pull_id: int) -> No
         repository = commits.mirror.repository
         target = repository.find(f"refs/heads/{pull.target_branch}") or commits.tip
         base = commits.pin(repository.merge_base(target, sha) or target)
-        question = Question(ref, commits.pin(sha), base, on_main=False, trigger=Trigger.PULL_REQUEST)
+        author = pull.author and f"{pull.author} on GitHub"
+        question = Question(ref, commits.pin(sha), base, on_main=False, trigger=Trigger.PULL_REQUEST, asked_by=author)
         pull.submission = ask_unattended(commits, question, choose_devices(session))

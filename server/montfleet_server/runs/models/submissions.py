@@ -5,8 +5,8 @@ from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from montfleet_core.judging.outcome import Outcome
-from montfleet_core.reports.submissions import State
-from montfleet_server.db.tables import Entity, Json, Timestamp
+from montfleet_core.reports.submissions import Side, State
+from montfleet_server.db.tables import Base, Entity, Json, Timestamp
 from montfleet_server.projects.models import Commit, Project
 
 
@@ -48,6 +48,7 @@ class Submission(Entity):
     project: Mapped[Project] = relationship()
     head: Mapped[Commit] = relationship(foreign_keys=head_id)
     base: Mapped[Commit | None] = relationship(foreign_keys=base_id)
+    untrusted: Mapped[list["UntrustedCommit"]] = relationship()
 
     @property
     def awaits_approval(self) -> bool:
@@ -56,3 +57,17 @@ class Submission(Entity):
     @property
     def path(self) -> str:
         return f"/submissions/{self.id}"
+
+
+class UntrustedCommit(Base):
+    """A side of a submission that an admin must read before it runs."""
+
+    __tablename__ = "untrusted_commits"
+
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), primary_key=True)
+    side: Mapped[Side] = mapped_column(primary_key=True)
+    commit_id: Mapped[int] = mapped_column(ForeignKey("commits.id"))
+    against_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))  # A trusted commit, to read it beside.
+
+    commit: Mapped[Commit] = relationship(foreign_keys=commit_id)
+    against: Mapped[Commit | None] = relationship(foreign_keys=against_id)

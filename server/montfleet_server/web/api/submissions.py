@@ -56,7 +56,7 @@ def show_submission(
 
 @router.post("/submissions/{submission_id}/approve")
 def approve(token: Admin, session: Db, settings: Config, submission_id: Id) -> Receipt:
-    """Lets a commit that is on no branch of the project run, on devices that sandbox it."""
+    """Lets the commits that its report lists as `untrusted` run, on devices that sandbox them."""
     control.approve(session, fetch(session, Submission, submission_id), token.name)
     return receipt_of(session, submission_id, settings)
 

@@ -10,7 +10,8 @@ from montfleet_server.db import dash
 from montfleet_server.db.dash import Record, Records
 from montfleet_server.db.tables import MAX_ID
 from montfleet_server.runs.models.submissions import Trigger
-from montfleet_server.web.endpoints import Db, Id
+from montfleet_server.runs.report import untrusted_commits
+from montfleet_server.web.endpoints import Config, Db, Id
 from montfleet_server.web.pages.charts import change_axis
 from montfleet_server.web.pages.export import Download, export
 from montfleet_server.web.pages.filters import Before, Choice, PageNumber
@@ -53,6 +54,7 @@ def report(
     request: Request,
     visit: Visitor,
     session: Db,
+    settings: Config,
     submission_id: Id,
     verdict: Choice = "",
     device: Choice = "",
@@ -78,6 +80,7 @@ def report(
         request,
         "report.html",
         submission=submission,
+        untrusted=untrusted_commits(session, submission_id, settings),
         sheet=sheet,
         faults=_faults(sheet.rows),
         cases=cases,
