@@ -28,7 +28,7 @@ class GitHubStandIn:
         request = f"{call.method} {url.path.removeprefix(self._prefix)}"
         if call.body and len(call.body.get("body", "")) > 65_536:
             return 422, {"message": "Body is too long"}
-        if found := re.fullmatch(r"POST statuses/([0-9a-f]{40})", request):
+        if found := re.fullmatch(r"POST statuses/([0-9a-f]{40}|[0-9a-f]{64})", request):
             return self._set_status(found[1], call.body)
         if re.fullmatch(r"GET issues/\d+/comments", request):
             is_first_page = parse_qs(url.query).get("page", ["1"]) == ["1"]

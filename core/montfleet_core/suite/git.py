@@ -16,6 +16,19 @@ from montfleet_core.suite.bundle import Bundle, bad_link, check_size, is_hidden
 
 TIMEOUT_SECONDS = 600
 _SYMLINK_MODE = "120000"
+# These would turn git to another repository, as they do inside a hook, or change what its arguments mean.
+_IGNORED_VARIABLES = re.compile(
+    r"GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH"
+    r"|NAMESPACE|GRAFT_FILE|SHALLOW_FILE|DEFAULT_HASH|\w+_PATHSPECS)"
+)
+# The user's settings stay in force, for their proxies, keys and ignored files, except hooks and what shapes output.
+_FIXED_SETTINGS = {
+    "color.ui": "false",
+    "core.hooksPath": os.devnull,
+    "i18n.logOutputEncoding": "UTF-8",
+    "log.showSignature": "false",
+    "status.showUntrackedFiles": "normal",
+}
 
 
 class GitError(UserError):
@@ -33,6 +46,7 @@ class CommitInfo:
 @dataclass(frozen=True)
 class Repository:
     path: Path
+    is_bare: bool = False
 
     @classmethod
     def containing(cls, folder: Path) -> Self | None:
@@ -42,11 +56,13 @@ class Repository:
             return None
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        location = ["--git-dir=."] if self.is_bare else []  # `safe.bareRepository` may forbid git to find it alone.
+        inherited = {name: value for name, value in os.environ.items() if not _IGNORED_VARIABLES.fullmatch(name)}
         try:
             return subprocess.run(
-                ["git", "--literal-pathspecs", "-C", self.path, *arguments],
+                ["git", "--literal-pathspecs", "-C", self.path, *location, *as_options(_FIXED_SETTINGS), *arguments],
                 input=stdin,
-                env={**os.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **(env or {})},
+                env={**inherited, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **(env or {})},
                 capture_output=True,
                 timeout=TIMEOUT_SECONDS,
                 check=True,
@@ -139,6 +155,11 @@ class Repository:
                 raise bad_link(path)
             files[name] = answers.read(int(size) + 1)[:-1]
         return files
+
+
+def as_options(settings: Mapping[str, str]) -> list[str]:
+    """Git's settings, for one command."""
+    return [word for name, value in settings.items() for word in ("-c", f"{name}={value}")]
 
 
 def is_relative_to_head(ref: str) -> bool:

@@ -1,5 +1,6 @@
 """Hands a repository's secret to git, by ways that no other user, log or host gets to see."""
 
+import os
 import shlex
 import tempfile
 from collections.abc import Iterator
@@ -44,8 +45,10 @@ class Remote:
             user, _, password = self.token.partition(":") if ":" in self.token else (_TOKEN_USER, "", self.token)
             address = urlsplit(self.url)
             settings = {"credential.helper": "", f"credential.{address.scheme}://{address.netloc}.helper": _HELPER}
-            variables = {"MONTFLEET_GIT_USER": user, "MONTFLEET_GIT_PASSWORD": password, "GIT_CONFIG_COUNT": "2"}
-            for index, (key, value) in enumerate(settings.items()):
+            variables = {"MONTFLEET_GIT_USER": user, "MONTFLEET_GIT_PASSWORD": password}
+            inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0)  # The operator's own settings come first.
+            variables["GIT_CONFIG_COUNT"] = str(inherited + len(settings))
+            for index, (key, value) in enumerate(settings.items(), start=inherited):
                 variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
             yield variables
         elif self.deploy_key:

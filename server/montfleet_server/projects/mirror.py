@@ -3,12 +3,13 @@
 import fcntl
 import hashlib
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from montfleet_core.errors import UserError
-from montfleet_core.suite.git import GitError, Repository, is_relative_to_head
+from montfleet_core.suite.git import GitError, Repository, as_options, is_relative_to_head
 from montfleet_server.db.encryption import redact
 from montfleet_server.projects.credentials import Remote
 from montfleet_server.settings import Settings
@@ -16,6 +17,13 @@ from montfleet_server.settings import Settings
 _BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 _REVIEW_REF = re.compile(r"(refs/)?((pull|merge-requests)/\d+/(head|merge))")
 _PLAIN_REF = re.compile(r"[^-+^:*\s][^:*\s]*")
+_OTHER_HASH = re.compile(r"mismatched algorithms|does not support (algorithm|this repository's object format)")
+_FETCH_SETTINGS = {
+    # No garbage collection: a bisection may yet need a commit that was force-pushed away.
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "fetch.recurseSubmodules": "false",
+}
 
 
 def _refuse_head(ref: str) -> None:
@@ -26,11 +34,19 @@ def _refuse_head(ref: str) -> None:
 class Mirror:
     def __init__(self, settings: Settings, remote: Remote) -> None:
         self._remote = remote
-        self.repository = Repository(settings.mirror_folder / hashlib.sha256(remote.url.encode()).hexdigest()[:32])
+        name = hashlib.sha256(remote.url.encode()).hexdigest()[:32]
+        self.repository = Repository(settings.mirror_folder / name, is_bare=True)
 
     def update(self) -> None:
         with self._exclusive():
-            self._fetch(self._remote, "--prune", refspecs=_BRANCHES_AND_TAGS)
+            try:
+                self._fetch(self._remote, "--prune", refspecs=_BRANCHES_AND_TAGS)
+            except UserError as error:
+                if not _OTHER_HASH.search(str(error)):
+                    raise
+                is_sha1 = self.repository.text("rev-parse", "--show-object-format") == "sha1"
+                self._start_afresh("sha256" if is_sha1 else "sha1")
+                self._fetch(self._remote, "--prune", refspecs=_BRANCHES_AND_TAGS)
 
     def default_branch(self) -> str:
         """`main` or `master` if there is one, since a working copy's HEAD is wherever its owner left it."""
@@ -77,8 +93,8 @@ class Mirror:
         self._call(remote, "fetch", "--quiet", "--update-shallow", option, "--", remote.url, *refspecs)
 
     def _call(self, remote: Remote, *arguments: str) -> str:
-        # No garbage collection: a bisection may yet need a commit that was force-pushed away.
-        config = "-c", "gc.auto=0", "-c", f"http.followRedirects={'initial' if remote is self._remote else 'false'}"
+        redirects = "initial" if remote is self._remote else "false"
+        config = as_options({**_FETCH_SETTINGS, "http.followRedirects": redirects})
         try:
             with remote.environment(self.repository.path.with_name("known_hosts")) as secret:
                 variables = {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", **secret}
@@ -91,9 +107,15 @@ class Mirror:
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
         path = self.repository.path
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with (path / "montfleet.lock").open("w") as lock:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (path / "HEAD").exists():
-                self.repository.run("init", "--quiet", "--bare")
+                self._start_afresh("sha1")
             yield
+
+    def _start_afresh(self, object_format: str) -> None:
+        """A repository's kind of hash is fixed when it is made, and must be that of the one that it fetches from."""
+        shutil.rmtree(self.repository.path, ignore_errors=True)
+        self.repository.path.mkdir(mode=0o700)
+        self.repository.run("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")

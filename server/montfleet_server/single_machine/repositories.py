@@ -1,14 +1,23 @@
 """The repository to watch: one that is named, the one around the working folder, or one made of the bundled suite."""
 
+import os
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from montfleet_core.suite.git import Repository
+from montfleet_core.suite.git import Repository, as_options
 from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, MANIFEST_FILE
 from montfleet_core.suite.locating import BUNDLED_SUITE
 
-_COMMIT_SETTINGS = "-c", "user.name=montfleet", "-c", "user.email=montfleet@localhost", "-c", "commit.gpgsign=false"
+# The bundled suite's repository is ours, so the user's filters and signing key have no part in it.
+_NO_USER_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_SYSTEM": os.devnull}
+_OWN_SETTINGS = {
+    "user.name": "montfleet",
+    "user.email": "montfleet@localhost",
+    "commit.gpgsign": "false",
+    "core.attributesFile": os.devnull,
+}
 
 
 @dataclass(frozen=True)
@@ -40,8 +49,8 @@ def commit_bundled_suite(folder: Path) -> None:
     """Makes the folder a repository, with a commit for each version of the bundled suite."""
     shutil.rmtree(folder / DEFAULT_SUITE_FOLDER, ignore_errors=True)
     shutil.copytree(BUNDLED_SUITE, folder / DEFAULT_SUITE_FOLDER)
-    repository = Repository(folder)
-    repository.run("init", "--quiet", "--initial-branch=main")
-    repository.run("add", "--all")
-    if repository.text("status", "--porcelain"):
-        repository.run(*_COMMIT_SETTINGS, "commit", "--quiet", "--no-verify", "--message=The bundled suite")
+    git = partial(Repository(folder).run, *as_options(_OWN_SETTINGS), env=_NO_USER_SETTINGS)
+    git("init", "--quiet", "--template=", "--initial-branch=main")
+    git("add", "--all", "--force")
+    if git("status", "--porcelain"):
+        git("commit", "--quiet", "--message=The bundled suite")
