@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from montfleet_agent.devices.browser.wasm import V8_OPTIMISE_AT_ONCE
@@ -15,6 +15,7 @@ from montfleet_agent.devices.browser.xvfb import virtual_display
 from montfleet_agent.devices.device import DeviceUnavailable
 
 VERSION_SECONDS = 60
+_LONGEST_WRAPPER = 8192
 Variables = dict[str, str]
 
 
@@ -22,12 +23,17 @@ class Engine(ABC):
     name: str
     programs: tuple[str, ...]  # Names on the PATH, or patterns from the root.
     package: str
+    runs_as_snap = True
 
     def __init__(self) -> None:
         self.user: int | None = None  # Whom root runs it as.
-        if not (program := next((found for name in self.programs for found in _find(name)), None)):
+        installed = [found for name in self.programs for found in _find(name)]
+        if not installed:
             raise DeviceUnavailable(f"{self.name} is not installed (Debian: {self.package})")
-        self.program = program
+        usable = [program for program in installed if self.runs_as_snap or not _starts_a_snap(program)]
+        if not usable:
+            raise DeviceUnavailable(f"{installed[0]} starts a snap, which cannot be used: install its maker's .deb")
+        self.program = usable[0]
 
     @abstractmethod
     def command(self, profile: Path, url: str) -> list[str]:
@@ -76,6 +82,7 @@ class Chromium(Engine):
 class Firefox(Engine):
     name, package = "firefox", "firefox-esr"
     programs = ("firefox", "firefox-esr", "/Applications/Firefox.app/Contents/MacOS/firefox")
+    runs_as_snap = False  # A snap has a /tmp of its own, so it misses its profile, and never loads the page.
     preferences = {
         "javascript.options.wasm_baselinejit": False,
         "javascript.options.wasm_lazy_tiering": False,
@@ -141,7 +148,17 @@ class WebKit(Engine):
 def _find(name: str) -> list[str]:
     if name.startswith("/"):
         return sorted(map(str, Path("/").glob(name[1:])), reverse=True)
-    return [found] if (found := shutil.which(name)) else []
+    return [found for folder in os.get_exec_path() if (found := shutil.which(name, path=folder))]
+
+
+def _starts_a_snap(program: str) -> bool:
+    """Snaps' commands are links to `snap`, and Ubuntu's packages hold a script that runs such a command."""
+    path = Path(program).resolve()
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(_LONGEST_WRAPPER)
+        if start.startswith(b"#!") and b"/snap/bin/" in start:
+            return True
+    return path.name == "snap"
 
 
 def _bare_variables(profile: Path) -> Variables:

@@ -24,20 +24,14 @@
     - {path: /var/lib/montfleet-agent, owner: montfleet, mode: "0700"}
     - {path: /opt/montfleet/wheel, owner: root, mode: "0755"}
 
-- name: See whether AppArmor withholds user namespaces, as on Ubuntu 24.04
+- name: See whether AppArmor withholds user namespaces, as on Ubuntu
   ansible.builtin.stat:
     path: /proc/sys/kernel/apparmor_restrict_unprivileged_userns
     get_checksum: false
   register: montfleet_agent_apparmor
 
 - name: Let bubblewrap make its sandbox
-  ansible.builtin.copy:
-    dest: /etc/apparmor.d/montfleet-bwrap
-    content: |
-      abi <abi/4.0>,
-      profile montfleet-bwrap /usr/bin/bwrap flags=(unconfined) {
-        userns,
-      }
-    mode: "0644"
-    validate: apparmor_parser --replace %s
+  ansible.builtin.include_tasks: apparmor.yml
+  vars:
+    montfleet_agent_profiles: /etc/apparmor.d
   when: montfleet_agent_apparmor.stat.exists
