@@ -8,6 +8,7 @@ import math
 import os
 import platform
 import re
+import resource
 import shutil
 import signal
 import stat
@@ -23,6 +24,7 @@ from pathlib import Path
 from typing import IO
 
 from montfleet_agent.seccomp import Spawning, system_call_filter
+from montfleet_agent.trouble import MachineTrouble, check_room, temporary_folder
 
 MAX_OUTPUT_BYTES = 32 * 2**20  # Beyond the size of the input.
 MAX_LOG_BYTES = 16_000
@@ -38,6 +40,10 @@ SYSTEM_FOLDERS = (
 )
 _ISOLATION = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
 _PRLIMIT = Path("/usr/bin/prlimit")
+_SENT_FROM_OUTSIDE = (
+    *(signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT),
+    *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM),
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,23 @@ class Exit:
     def cause(self) -> str:
         """How a process that failed came to its end."""
         return signal.strsignal(self.signal_number) or "" if self.signal_number else f"exit status {self.status}"
+
+    @property
+    def has_failed(self) -> bool:
+        return self.timed_out or self.status != 0
+
+    @property
+    def used_up_cpu(self) -> bool:
+        """Unlike the limit on wall time, this one is not reached through a busy or suspended machine."""
+        return self.signal_number == signal.SIGXCPU
+
+    @property
+    def was_killed(self) -> bool:
+        return not self.timed_out and self.signal_number in _SENT_FROM_OUTSIDE
+
+    @property
+    def killing(self) -> str:
+        return f"was ended from outside, or for want of memory ({self.cause})"
 
 
 @dataclass(frozen=True)
@@ -86,26 +109,29 @@ class Sandbox:
 
         `reserved_bytes` is address space that it holds without using. To spawn, it must see SYSTEM_FOLDERS.
         `scratch` becomes a small folder in memory, for a program that cannot work without making files.
+        Raises MachineTrouble if the sandbox does not start, or the output finds no room.
         """
         if scratch:
             scratch.mkdir()
         seconds, shown = math.ceil(cpu_seconds), [*readable, *([workdir] if workdir else [])]
-        script = _limits(seconds, len(stdin) + MAX_OUTPUT_BYTES, memory_bytes, reserved_bytes) + 'exec "$@"'
+        file_bytes = len(stdin) + MAX_OUTPUT_BYTES
+        script = _limits(seconds, file_bytes, memory_bytes, reserved_bytes) + 'exec "$@"'
         user = self.stand_in if spawning is not Spawning.NOTHING and all(map(_is_public, shown)) else None
         with ExitStack() as stack:
-            source, output, log, rules = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(4))
+            source, output, log, rules, report = (stack.enter_context(stream_file()) for _ in range(5))
             _fill(source, stdin)
             if self.bubblewrap:
                 _fill(rules, system_call_filter(spawning))
                 view = _view(command[0], shown, workdir, writable, scratch)
-                isolation = [self.bubblewrap, *_ISOLATION, *view, "--seccomp", str(rules.fileno()), "--"]
+                files = "--seccomp", str(rules.fileno()), "--json-status-fd", str(report.fileno())
+                isolation = [self.bubblewrap, *_ISOLATION, *view, *files, "--"]
                 command = [*isolation, *_task_limit(spawning), *command]
             process = subprocess.Popen(
                 ["/bin/sh", "-c", script, "sh", *command],
                 stdin=source,
                 stdout=output,
                 stderr=log,
-                pass_fds=[rules.fileno()] if self.bubblewrap else [],
+                pass_fds=[rules.fileno(), report.fileno()] if self.bubblewrap else [],
                 cwd=workdir,
                 env={},
                 start_new_session=True,
@@ -113,16 +139,41 @@ class Sandbox:
                 group=user,
                 extra_groups=None if user is None else [],
             )
-            status, timed_out = _wait(process, seconds * WALL_SECONDS_PER_CPU_SECOND)
-            output.seek(0)
-            log.seek(0)
-            timed_out |= status in (-signal.SIGXCPU, 128 + signal.SIGXCPU)
-            return Exit(status, output.read(), log.read(MAX_LOG_BYTES).decode(errors="replace"), timed_out)
+            status, timed_out = _wait(process, seconds)
+            ended = Exit(status, _read(output), _read(log, MAX_LOG_BYTES).decode(errors="replace"), timed_out)
+            if ended.status and not (ended.timed_out or ended.was_killed):
+                _check_output_had_room(ended, file_bytes, writable)
+                # bubblewrap reports an exit code only for a program that it has started.
+                if self.bubblewrap and b"exit-code" not in _read(report):
+                    raise MachineTrouble(f"the sandbox did not start: {ended.log.strip() or ended.cause}")
+            return ended
+
+
+def stream_file() -> IO[bytes]:
+    """For a program's input or output. On Linux it lies in memory, where no full disk can cut it short."""
+    if hasattr(os, "memfd_create"):
+        return os.fdopen(os.memfd_create("montfleet"), "w+b")
+    return tempfile.TemporaryFile()
+
+
+def _check_output_had_room(ended: Exit, file_bytes: int, writable: Path | None) -> None:
+    """Raises MachineTrouble. What the program wrote is still there, so a disk that it filled is still full."""
+    if not hasattr(os, "memfd_create"):
+        check_room(temporary_folder())
+    _, inherited = resource.getrlimit(resource.RLIMIT_FSIZE)
+    written = writable.stat().st_size if writable and writable.exists() else len(ended.output)
+    if 0 <= inherited < file_bytes and (written >= inherited or ended.signal_number == signal.SIGXFSZ):
+        raise MachineTrouble(f"this process may write no file of over {inherited} bytes: see `ulimit -f`")
 
 
 def _fill(file: IO[bytes], content: bytes) -> None:
     file.write(content)
     file.seek(0)
+
+
+def _read(file: IO[bytes], most_bytes: int = -1) -> bytes:
+    file.seek(0)
+    return file.read(most_bytes)
 
 
 def _limits(seconds: int, file_bytes: int, memory_bytes: int | None, reserved_bytes: int) -> str:
@@ -169,21 +220,27 @@ def kill_group(process: subprocess.Popen[bytes]) -> int:
     return process.wait()
 
 
-def _wait(process: subprocess.Popen[bytes], seconds: float) -> tuple[int, bool]:
+def _wait(process: subprocess.Popen[bytes], cpu_seconds: int) -> tuple[int, bool]:
+    """Its status, and whether it ran out of time."""
     # Popen.wait(timeout) would poll, and so wake a core while another is being timed.
-    watchdog = threading.Timer(seconds, kill_group, [process])
+    wall_seconds = cpu_seconds * WALL_SECONDS_PER_CPU_SECOND
+    watchdog = threading.Timer(wall_seconds, kill_group, [process])
     watchdog.daemon = True
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     watchdog.start()
     try:
-        return process.wait(), time.monotonic() >= deadline
+        status = process.wait()
     finally:
         watchdog.cancel()
         kill_group(process)
+    if status in (-signal.SIGKILL, 128 + signal.SIGKILL):
+        # The system kills a program that ignores its limit on CPU time, a second later.
+        return status, time.monotonic() - started >= min(wall_seconds, cpu_seconds + 1)
+    return status, status in (-signal.SIGXCPU, 128 + signal.SIGXCPU)
 
 
 def _works(sandbox: Sandbox) -> bool:
-    with suppress(OSError):
+    with suppress(OSError, MachineTrouble):
         ended = sandbox.run(["/bin/sh", "-c", ":"], cpu_seconds=5, readable=SYSTEM_FOLDERS, spawning=Spawning.THREADS)
         return ended.status == 0
     return False

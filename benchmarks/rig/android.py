@@ -82,7 +82,9 @@ class StandInPhone:
     def set_abi(self, abi: str) -> None:
         """An ARM phone runs its programs under qemu, and says that it is an emulator."""
         emulator = {"x86_64": "", "arm64-v8a": "/usr/bin/qemu-aarch64", "armeabi-v7a": "/usr/bin/qemu-arm"}[abi]
-        self._script("taskset", f'mask=$1; shift; exec /usr/bin/toybox taskset "$mask" {emulator} "$@"')
+        # An empty mask is refused just as one of parked cores is.
+        mask = "mask=$1; shift; rm /data/local/tmp/parked 2>/dev/null && mask=0"
+        self._script("taskset", f'{mask}; exec /usr/bin/toybox taskset "$mask" {emulator} "$@"')
         properties = {
             "build.version.release": 14,
             "build.version.sdk": 34,
@@ -93,6 +95,9 @@ class StandInPhone:
         self._write("facts/properties", "".join(f"[ro.{key}]: [{value}]\n" for key, value in properties.items()))
         features = "Features\t: fp asimd" if emulator else "flags\t: sse2"
         self._write("cpuinfo", "".join(f"processor\t: {core}\n{features}\n\n" for core in (self.little, self.big)))
+
+    def park_cores_once(self) -> None:
+        (self.storage / "parked").touch()
 
     def set_vitals(self, battery_percent: int = 80, battery_c: int = 28, thermal_status: int = 0) -> None:
         battery = f"  present: true\n  level: {battery_percent}\n  scale: 100\n  temperature: {10 * battery_c}\n"

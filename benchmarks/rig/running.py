@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,6 +31,14 @@ def eventually(condition: Callable[[], T | None], pause: float = 0.2) -> T:
             raise TimeoutError("it never happened")
         time.sleep(pause)
     return value
+
+
+def descendants(pid: int) -> list[int]:
+    children: list[int] = []
+    with suppress(OSError):  # Any of them may end meanwhile.
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            children += map(int, (task / "children").read_text().split())
+    return [each for child in children for each in (child, *descendants(child))]
 
 
 class Up(Api):

@@ -6,7 +6,7 @@ import typer
 
 from montfleet_agent.engine import bench as engine
 from montfleet_agent.libraries.catalogue import LIBRARIES, Library, library_named
-from montfleet_agent.libraries.installed import InstalledLibraries
+from montfleet_agent.libraries.installed import InstalledLibraries, damage_of
 from montfleet_agent.libraries.installing import InstallAttempt, InstallStatus, install_library, is_success
 from montfleet_cli import local, options, reports
 from montfleet_cli.terminal import ExitStatus, notes, print_json, print_table, progress, results
@@ -30,6 +30,8 @@ def list_all(context: typer.Context, as_json: options.Json = False) -> None:
 def _state(installed: InstalledLibraries, library: Library) -> str:
     if installed.has(library):
         return "installed"
+    if installed.has_damaged(library):
+        return "damaged: install it again"
     if installed.has_outdated(library):
         return "outdated: install it again"
     return f"not installed: {library.obstacle}" if library.obstacle else "not installed"
@@ -81,7 +83,10 @@ def check(
     verbose: options.Verbose = False,
 ) -> None:
     """Put the installed libraries through the gate."""
-    suite, selection = InstalledLibraries().suite(), options.selection_from(fields=fields)
+    installed = InstalledLibraries()
+    if damaged := [damage_of(library) for library in LIBRARIES if installed.has_damaged(library)]:
+        raise UserError("; ".join(damaged))
+    suite, selection = installed.suite(), options.selection_from(fields=fields)
     if not suite.kernels:
         raise UserError("no library is installed: run `montfleet libraries install`")
     selection.check_names(suite)

@@ -89,11 +89,20 @@ def test_a_phone_answers_and_keeps_nothing(abi, target, phone, builder, recipes)
 @pytest.mark.parametrize("wall_share", [60, 0.5], ids=["cpu-limit", "wall-limit"])
 def test_a_hang_is_stopped_on_the_phone(wall_share, phone, builder, recipes, monkeypatch):
     device = open_device(NAME, builder)
-    monkeypatch.setattr(device, "check_health", lambda: None)  # It would be held to these limits too.
+    monkeypatch.setattr(device, "check_health", lambda _: None)  # It would be held to these limits too.
     monkeypatch.setattr(android, "WALL_SECONDS_PER_CPU_SECOND", wall_share)
     with pytest.raises(Crash, match="hangs"):
         device.run(Chain(builder, device, recipes["hang"], seconds=0.1).plan)
     eventually(lambda: not executors(phone) and not any(phone.storage.iterdir()))
+
+
+def test_cores_that_are_parked_for_a_moment_blame_no_kernel(phone, builder, recipes):
+    device = open_device(NAME, builder)
+    chain = Chain(builder, device, recipes["sound"])
+    phone.park_cores_once()
+    with pytest.raises(DeviceUnavailable, match="could not start the executor on its cores: taskset: "):
+        device.run(chain.plan)
+    chain.check(device.run(chain.plan))
 
 
 def test_pulling_the_cable_blames_no_kernel_and_leaves_nothing(phone, builder, recipes):

@@ -2,10 +2,12 @@
 
 import dataclasses
 import json
+import random
 import re
 
 import pytest
 
+from benchmarks.rig.disks import damage
 from benchmarks.rig.repository import ONE_FIELD, Repo
 from benchmarks.rig.running import montfleet
 from montfleet_agent.engine.bench import bench, check
@@ -87,6 +89,16 @@ def test_a_wrong_library_has_no_time_and_harms_no_kernel(device, builder, built,
     installed.put(BLST, Bundle(files))
     assert ranked(Workbench(device("host"), builder, libraries=installed.suite()), repo) == {"good"}
     assert "lib:blst 0.3.17 bn254-fr is left out on host" in caplog.text
+
+
+@pytest.mark.parametrize("how", ["halved", "emptied", "flipped"])
+def test_a_damaged_library_is_left_out_until_it_is_installed_again(built, installed, caplog, how):
+    [path] = installed.folder.glob("blst.*")
+    damage(path, how, random.Random(1))
+    assert (list(installed.suite().kernels), installed.has(BLST)) == (["lib:wasmcurves"], False)
+    assert "the installed blst is damaged: run `montfleet libraries install blst`" in caplog.text
+    installed.put(BLST, built[BLST])
+    assert "lib:blst" in installed.suite().kernels
 
 
 def test_a_new_kernel_is_set_against_a_library_which_gets_no_verdict(device, builder, installed, repo):

@@ -1,6 +1,5 @@
 """Builds kernels and executors, each only once for the same inputs."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,11 +10,12 @@ from typing import Self
 from montfleet_agent.build import rust
 from montfleet_agent.build.header import generate_header
 from montfleet_agent.build.macos import build_mac_executor
-from montfleet_agent.build.toolchain import BuildError, Toolchain
+from montfleet_agent.build.toolchain import BuildError, BuildTimeout, Toolchain
 from montfleet_agent.build.units import compile_units
 from montfleet_agent.cache import Cache, digest, digest_files
 from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_agent.sandbox import detect_sandbox
+from montfleet_agent.trouble import MachineTrouble, scratch_folder
 from montfleet_core.judging.checks import Traits
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.kernels import RUST_FILE, Recipe
@@ -54,9 +54,13 @@ class Build:
 
 
 @contextmanager
-def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="montfleet-build-") as name:
-        yield Path(name).resolve()
+def _building_harness() -> Iterator[Path]:
+    """The sources are the agent's own, so a failure is the machine's."""
+    try:
+        with scratch_folder("build") as folder:
+            yield folder
+    except BuildError as error:
+        raise MachineTrouble(f"this machine's compiler does not work: even the harness {error.reason}") from None
 
 
 class Builder:
@@ -81,7 +85,7 @@ class Builder:
         return digest(kernel.sources.digest, header, repr((options, rustc)), *recipe.objects(target))
 
     def kernel(self, recipe: Recipe, contract: Contract, target: Target) -> Build:
-        """Raises BuildError."""
+        """Raises BuildError if the kernel is at fault, and MachineTrouble otherwise."""
         inputs = self.inputs_digest(recipe, contract, target)
         compiler = self.toolchain.family, self.toolchain.version
         image = self._remembered(lambda: self._compile_kernel(recipe, contract, target), target, inputs, *compiler)
@@ -91,7 +95,7 @@ class Builder:
         """The program that runs plans on Linux and Android."""
 
         def make() -> bytes:
-            with _scratch() as folder:
+            with _building_harness() as folder:
                 main = self._pinned.compile(folder, HARNESS_FOLDER / "executor.c", target, (), "-Werror")
                 return self._pinned.link_program(folder, [main, self._runtime(target)])
 
@@ -99,26 +103,40 @@ class Builder:
 
     def mac_executor(self, target: Target) -> bytes:
         def make() -> bytes:
-            with _scratch() as folder:
+            with _building_harness() as folder:
                 return build_mac_executor(folder, target)
 
         return self._remembered(make, target, "mac executor")
 
     def check_toolchain(self, target: Target) -> None:
-        """Raises BuildError if it cannot compile even the harness, for which no kernel is to blame."""
-        with _scratch() as folder:
+        """Raises MachineTrouble if it cannot compile even the harness."""
+        with _building_harness() as folder:
             self.toolchain.compile(folder, HARNESS_FOLDER / "runtime.c", target, ())
 
     def _runtime(self, target: Target) -> bytes:
         def make() -> bytes:
-            with _scratch() as folder:
+            with _building_harness() as folder:
                 return self._pinned.compile(folder, HARNESS_FOLDER / "runtime.c", target, (), "-Werror")
 
         return self._remembered(make, target, "runtime")
 
     def _compile_kernel(self, recipe: Recipe, contract: Contract, target: Target) -> bytes:
+        """A failure is the kernel's only if it comes again, after the compiler has been seen to work."""
+        try:
+            return self._make_image(recipe, contract, target)
+        except BuildTimeout:
+            raise
+        except BuildError:
+            self.check_toolchain(target)
+        try:
+            return self._make_image(recipe, contract, target)
+        except BuildError:
+            self.check_toolchain(target)  # It may have broken since.
+            raise
+
+    def _make_image(self, recipe: Recipe, contract: Contract, target: Target) -> bytes:
         objects: list[bytes] = []
-        with _scratch() as folder:
+        with scratch_folder("build") as folder:
             for made in compile_units(self.toolchain, folder, recipe, contract, target, strict=bool(self._strictness)):
                 objects.append(made)
                 if sum(map(len, objects)) > MAX_OBJECT_BYTES:

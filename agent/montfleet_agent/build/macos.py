@@ -22,5 +22,5 @@ def build_mac_executor(workdir: Path, target: Target) -> bytes:
     command += "-cflags", "-std=gnu17", "-Wall", "-Wextra", "-Werror", "--", HARNESS_FOLDER / "executor.c"
     ended = subprocess.run(command, cwd=workdir, env={}, capture_output=True, text=True)
     if ended.returncode:
-        raise BuildError("the executor does not build for macOS", ended.stderr, is_repeatable=False)
+        raise BuildError(f"does not build for macOS: {ended.stderr.strip()}", ended.stderr, is_repeatable=False)
     return output.read_bytes()

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from montfleet_agent.build.header import constants_of
-from montfleet_agent.build.toolchain import COMPILE_CPU_SECONDS, BuildError
+from montfleet_agent.build.toolchain import COMPILE_CPU_SECONDS, BuildError, check_machine_after
 from montfleet_agent.sandbox import SYSTEM_FOLDERS, Sandbox
 from montfleet_agent.seccomp import Spawning
 from montfleet_agent.shares import MEMORY_BYTES
@@ -91,6 +91,9 @@ class Rustc:
         )
         if ended.status == 0:
             return ended.output
+        # In the sandbox it writes only to its own small folder, which nothing but the kernel can fill.
+        if ended.was_killed or not sandbox.isolates:
+            check_machine_after("compile", ended)
         error = next((line for line in ended.log.splitlines() if line.startswith("error")), ended.cause)
         raise BuildError(f"does not compile: {error}", ended.log, is_repeatable=" --> " in ended.log)
 

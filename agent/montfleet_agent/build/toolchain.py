@@ -9,9 +9,10 @@ from importlib import metadata, resources
 from pathlib import Path
 
 from montfleet_agent.harness import HARNESS_FOLDER
-from montfleet_agent.sandbox import Sandbox
+from montfleet_agent.sandbox import Exit, Sandbox
 from montfleet_agent.seccomp import Spawning
 from montfleet_agent.shares import MEMORY_BYTES
+from montfleet_agent.trouble import MachineTrouble
 from montfleet_core.targets import FUSED_MADD, Target
 
 COMPILE_CPU_SECONDS = 120
@@ -49,12 +50,32 @@ _WASM_LINK = (
     *("--stack-first", "-z", f"stack-size={256 * 2**10}", f"--max-memory={256 * 2**20}"),
 )
 _ELF_LINK = ("ld.lld", "-static", "--no-dynamic-linker", "--gc-sections", "--strip-all")
+_POINTS_INTO_SOURCE = re.compile(r"^\S+:\d+:\d+: (fatal )?error: ", re.MULTILINE)
+# The system's own words, at the end of a line that neither points into a source file nor quotes one.
+_MACHINE_FAULT = re.compile(
+    r"^(?!\s|.*:\d+: ).*(No space left on device|Disk quota exceeded|Input/output error"
+    r"|Too many open files in system|Resource temporarily unavailable"
+    r"|(Killed|Terminated|Hangup|Interrupt|Quit) signal terminated program \S+)( \(os error \d+\))?'?$",
+    re.MULTILINE,
+)
 
 
 class BuildError(Exception):
     def __init__(self, reason: str, log: str, *, is_repeatable: bool) -> None:
         super().__init__(reason)
         self.reason, self.log, self.is_repeatable = reason, log, is_repeatable
+
+
+class BuildTimeout(BuildError):
+    """The compiler used up its CPU time, which a second try would only do again."""
+
+
+def check_machine_after(step: str, ended: Exit) -> None:
+    """Of a compiler or linker that failed. Raises MachineTrouble if the machine is seen to be the cause."""
+    if ended.was_killed:
+        raise MachineTrouble(f"cannot {step}: the compiler {ended.killing}")
+    if said := _MACHINE_FAULT.search(ended.log):
+        raise MachineTrouble(f"cannot {step} on this machine: {said[0]}")
 
 
 def flags_for(target: Target, features: Collection[str], compiler_headers: Path) -> list[str]:
@@ -122,12 +143,12 @@ class Toolchain:
         )
         if ended.status == 0:
             return output.read_bytes() if output else ended.output
+        check_machine_after(step, ended)
         log = ended.log.replace(f"{HARNESS_FOLDER}/", "").replace(f"{ZIG_HOME}/", "")
-        errors = [line for line in log.splitlines() if "error: " in line.lower()]
         if ended.timed_out:
-            cause = f"it took over {COMPILE_CPU_SECONDS} seconds"
-        else:
-            cause = errors[0].removeprefix("./") if errors else ended.cause
-        # A diagnostic that points into a source file will come again. A full disk or a killed compiler may not.
-        is_repeatable = bool(re.search(r"^\S+:\d+:\d+: (fatal )?error: ", log, re.MULTILINE))
-        raise BuildError(f"does not {step}: {cause}", log, is_repeatable=is_repeatable)
+            kind = BuildTimeout if ended.used_up_cpu else BuildError
+            raise kind(f"does not {step}: it took over {COMPILE_CPU_SECONDS} seconds", log, is_repeatable=False)
+        errors = [line for line in log.splitlines() if "error: " in line.lower()]
+        cause = errors[0].removeprefix("./") if errors else ended.cause
+        # A diagnostic that points into a source file will come again. A want of memory may not.
+        raise BuildError(f"does not {step}: {cause}", log, is_repeatable=bool(_POINTS_INTO_SOURCE.search(log)))

@@ -1,7 +1,7 @@
 """What every device has in common."""
 
 import platform
-import signal
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -11,23 +11,21 @@ from montfleet_agent.build.builder import BUILDER_VERSION, Builder
 from montfleet_agent.build.rust import find_rustc
 from montfleet_agent.devices.cpu import cpu_model
 from montfleet_agent.harness.protocol import Answer, Crash, Plan
-from montfleet_agent.sandbox import Exit
-from montfleet_core.errors import UserError
+from montfleet_agent.trouble import MachineTrouble
 from montfleet_core.protocol.devices import Conditions, DeviceInfo, DeviceKind
 from montfleet_core.targets import Target
 
 MAX_REST_SECONDS = 600
 REST_POLL_SECONDS = 2
 WASM_TRAP = "RuntimeError"  # What every engine calls one.
-
-_TRAPS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP, signal.SIGSYS)
+OUT_OF_MEMORY = re.compile("out of memory|(could not|cannot|failed to) allocate", re.IGNORECASE)
 
 # Told what is going on, between any two steps. It may raise, to stop the run there.
 Progress = Callable[[str], None]
 
 
-class DeviceUnavailable(UserError):
-    """The fault lies with the device or the machine, and says nothing about any kernel."""
+class DeviceUnavailable(MachineTrouble):
+    """The device cannot work, or cannot be found."""
 
 
 class Device(ABC):
@@ -39,7 +37,7 @@ class Device(ABC):
 
     @abstractmethod
     def run(self, plan: Plan) -> Answer:
-        """Raises Crash if a build is at fault, and DeviceUnavailable otherwise."""
+        """Raises Crash if a build is at fault, and MachineTrouble otherwise."""
 
     def conditions(self) -> Conditions:
         """What its sensors read now. `throttling` names only what holds it back at this moment."""
@@ -105,13 +103,3 @@ def describe(
 
 def hang(seconds: float, log: str = "") -> Crash:
     return Crash(f"hangs: no answer within {seconds:.0f} seconds", log)
-
-
-def answer_of(plan: Plan, ended: Exit, seconds: float) -> Answer:
-    """Reads what an executor that ran as a process left behind."""
-    if ended.timed_out:
-        raise hang(seconds, ended.log)
-    if ended.status:
-        log = ended.log or f"The process ended with: {ended.cause}"
-        raise Crash(f"crashes: {ended.cause}", log, trapped=ended.signal_number in _TRAPS or WASM_TRAP in log)
-    return plan.read_answer(ended.output)

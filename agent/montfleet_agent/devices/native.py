@@ -1,48 +1,60 @@
 """Devices that run the native executor as a process: this machine's CPU, and emulators."""
 
-import tempfile
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 from montfleet_agent.build.builder import Builder
-from montfleet_agent.devices.device import Device, DeviceUnavailable, answer_of
-from montfleet_agent.harness.protocol import Answer, Crash, Plan
+from montfleet_agent.devices.device import DeviceUnavailable
+from montfleet_agent.devices.process import ProcessDevice
+from montfleet_agent.harness.protocol import Plan
 from montfleet_agent.sandbox import Exit
 from montfleet_agent.shares import MEMORY_BYTES
+from montfleet_agent.trouble import temporary_folder, writing_in
 from montfleet_core.protocol.devices import DeviceInfo
+from montfleet_core.scratch import ScratchFolder
 
 MAX_MEMORY_BYTES = min(2**30, MEMORY_BYTES)
 
 
-class NativeDevice(Device):
+class _ExecutorFile:
+    """It lies in the temporary folder for as long as this object lives, where anything may befall it."""
+
+    def __init__(self, content: bytes) -> None:
+        with writing_in(temporary_folder()):
+            self._content, self._folder = content, ScratchFolder("executor")
+            self.path = self._folder.path / "executor"
+            self.path.write_bytes(content)
+            for path in self.path, self.path.parent:
+                path.chmod(0o755)  # Root's emulators run as another user.
+
+    def is_whole(self) -> bool:
+        with suppress(OSError):
+            return self.path.read_bytes() == self._content
+        return False
+
+
+class NativeDevice(ProcessDevice):
     slowdown = 1  # How many times a plan's allowance of time it gets.
 
     def __init__(self, builder: Builder, info: DeviceInfo, executor: bytes) -> None:
         self.info = info
         self.sandbox = builder.toolchain.sandbox
-        self._folder = tempfile.TemporaryDirectory(prefix="montfleet-executor-")
-        self._executor = Path(self._folder.name, "executor")
-        self._executor.write_bytes(executor)
-        for path in self._executor, self._executor.parent:
-            path.chmod(0o755)  # Root's emulators run as another user.
-        self._check_health()
+        self._executor, self._file, self._replacing = executor, _ExecutorFile(executor), threading.Lock()
+        self.check_health()
 
-    def run(self, plan: Plan) -> Answer:
-        try:
-            return self._execute(plan)
-        except Crash:
-            self._check_health()
-            raise
+    def allowed_seconds(self, plan: Plan) -> float:
+        return plan.seconds * self.slowdown
 
-    def _check_health(self) -> None:
-        """No kernel is blamed for a crash unless the executor runs without it."""
-        try:
-            self._execute(Plan([], [], [], seconds=5))
-        except Crash as crash:
-            raise DeviceUnavailable(f"{self.info.name} cannot run the harness: {crash.log}") from None
-
-    def _execute(self, plan: Plan) -> Answer:
-        seconds = plan.seconds * self.slowdown
-        return answer_of(plan, self.start(self._executor, plan.encode(), seconds), seconds)
+    def execute(self, plan: Plan) -> Exit:
+        with self._replacing:
+            if not self._file.is_whole():
+                self._file = _ExecutorFile(self._executor)
+            file = self._file
+        ended = self.start(file.path, plan.encode(), self.allowed_seconds(plan))
+        if not file.is_whole():
+            raise DeviceUnavailable(f"{self.info.name}: {file.path} was damaged or removed while it ran")
+        return ended
 
     def start(self, program: Path, stdin: bytes, seconds: float) -> Exit:
         """Runs a program for this device's target, confined as a kernel must be."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from subprocess import SubprocessError
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.android.phone import Choice, open_android
@@ -13,6 +14,7 @@ from montfleet_agent.devices.device import Device, DeviceUnavailable
 from montfleet_agent.devices.emulator.qemu import Qemu
 from montfleet_agent.devices.host.machine import open_host, open_host_with
 from montfleet_agent.devices.names import ANDROID, DEVICE_NAMES, is_android
+from montfleet_agent.trouble import MachineTrouble
 from montfleet_core.errors import unknown_name
 from montfleet_core.targets import Target
 
@@ -39,7 +41,12 @@ def canonical_name(name: str) -> str:
 
 def open_device(name: str, builder: Builder) -> Device:
     """Raises DeviceUnavailable, with what is missing."""
-    return open_android(name, builder) if is_android(name) else _OPENERS[canonical_name(name)](builder)
+    try:
+        return open_android(name, builder) if is_android(name) else _OPENERS[canonical_name(name)](builder)
+    except DeviceUnavailable:
+        raise
+    except (MachineTrouble, OSError, SubprocessError) as trouble:
+        raise DeviceUnavailable(f"{name} cannot be used: {trouble}") from None
 
 
 def discover(builder: Builder, names: Sequence[str] = ()) -> list[Device | DeviceUnavailable]:

@@ -24,15 +24,20 @@ exec 3<&0
   read -r _ <&3
   clean_up
 ) &
-(
-  ulimit -c 0
-  ulimit -f "$file_blocks"
-  ulimit -t $((cpu_seconds + 1))
-  ulimit -S -t "$cpu_seconds"
-  exec taskset "$mask" ./executor <plan >answer 3<&-
-) &
-wait $!
-status=$?
+run_plan() {
+  (
+    ulimit -c 0
+    ulimit -f "$file_blocks"
+    ulimit -t $((cpu_seconds + 1))
+    ulimit -S -t "$cpu_seconds"
+    exec taskset "$mask" ./executor <&4 >answer 3<&- 4<&-
+  ) &
+  wait $!
+  status=$?
+  # If none of the plan was read, no kernel ran. That is how taskset fails while the cores are parked.
+  if [ "$status" -ne 0 ] && cmp -s plan - <&4; then status=unstarted; fi
+}
+run_plan 4<plan
 khz=$(cat "$clock_file" 2>/dev/null)
 cat answer || exit
 cd / && rm -rf "$folder"

@@ -6,13 +6,13 @@ These tools run unsandboxed, as the operator. They build only packages whose ver
 import json
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 from montfleet_agent.build.toolchain import Toolchain
+from montfleet_agent.trouble import scratch_folder
 from montfleet_core.errors import UserError
 from montfleet_core.targets import Target
 
@@ -27,8 +27,8 @@ class BuildFolder:
     @classmethod
     @contextmanager
     def opened(cls, toolchain: Toolchain) -> Iterator[Self]:
-        with tempfile.TemporaryDirectory(prefix="montfleet-libraries-") as name:
-            yield cls(shutil.copytree(ADAPTERS, Path(name).resolve() / "adapters"), toolchain)
+        with scratch_folder("libraries") as folder:
+            yield cls(shutil.copytree(ADAPTERS, folder / "adapters"), toolchain)
 
     def run(self, *command: str | Path, within: Path | None = None) -> subprocess.CompletedProcess[bytes]:
         ended = subprocess.run(command, cwd=within or self.folder, stdin=subprocess.DEVNULL, capture_output=True)

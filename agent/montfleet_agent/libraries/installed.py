@@ -1,14 +1,23 @@
 """The libraries that this machine's operator has installed: a file for each."""
 
-import tempfile
+import logging
+import zlib
 from pathlib import Path
 
 import platformdirs
 
 from montfleet_agent.libraries.catalogue import LIBRARIES, Library
+from montfleet_core.errors import UserError
+from montfleet_core.files import write_private
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.fields import BUILT_IN_FIELDS
 from montfleet_core.suite.kernels import Suite
+
+_log = logging.getLogger(__name__)
+
+
+def damage_of(library: Library) -> str:
+    return f"the installed {library.name} is damaged: run `montfleet libraries install {library.name}`"
 
 
 class InstalledLibraries:
@@ -16,19 +25,19 @@ class InstalledLibraries:
         self.folder = folder or platformdirs.user_data_path("montfleet-libraries")
 
     def has(self, library: Library) -> bool:
-        return self._path(library).exists()
+        return self._read(library) is not None
+
+    def has_damaged(self, library: Library) -> bool:
+        return self._path(library).exists() and not self.has(library)
 
     def has_outdated(self, library: Library) -> bool:
         """Whether it was installed for an adapter that montfleet no longer has."""
-        return not self.has(library) and bool(self._files(library))
+        return not self._path(library).exists() and bool(self._files(library))
 
     def put(self, library: Library, built: Bundle) -> None:
         """A running agent never sees it half written."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as draft:
-            draft.write(built.pack())
-        current = Path(draft.name).replace(self._path(library))
-        for outdated in self._files(library) - {current}:
+        write_private(self._path(library), built.pack())
+        for outdated in self._files(library) - {self._path(library)}:
             outdated.unlink()
 
     def remove(self, library: Library) -> None:
@@ -36,8 +45,20 @@ class InstalledLibraries:
             path.unlink()
 
     def suite(self) -> Suite:
-        installed = (each.kernel(Bundle.unpack(self._path(each).read_bytes())) for each in LIBRARIES if self.has(each))
-        return Suite({kernel.name: kernel for kernel in installed}, BUILT_IN_FIELDS)
+        """Without any that is damaged: kernels can be judged all the same."""
+        kernels = {}
+        for library in LIBRARIES:
+            if bundle := self._read(library):
+                kernels[library.kernel_name] = library.kernel(bundle)
+            elif self.has_damaged(library):
+                _log.warning("%s", damage_of(library))
+        return Suite(kernels, BUILT_IN_FIELDS)
+
+    def _read(self, library: Library) -> Bundle | None:
+        try:
+            return Bundle.unpack(self._path(library).read_bytes())  # The compressed form ends in a checksum.
+        except (OSError, ValueError, UserError, zlib.error):
+            return None
 
     def _files(self, library: Library) -> set[Path]:
         return set(self.folder.glob(f"{library.name}.*"))

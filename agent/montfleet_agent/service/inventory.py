@@ -49,14 +49,15 @@ class DeviceTracker:
         phones = [AttachedPhones(name, builder) for name in names if is_android(name)]
         self._sources = [*sources, *phones]
         self._built_in: list[Device] = []
+        self._most_found = 0
         self._told: Inventory | None = None
         self._lock = threading.Lock()
 
-    def rediscover(self) -> None:
-        """Looks again at the devices that are part of this machine."""
+    def rediscover(self) -> bool:
+        """Looks again at the devices that are part of this machine. False if one that is expected is missing."""
         names = [name for name in self._names if not is_android(name)]
         if self._names and not names:  # Only phones were named, and no names would mean every device.
-            return
+            return True
         built_in = []
         for found in discover(self._builder, names):
             if not isinstance(found, DeviceUnavailable):
@@ -65,6 +66,8 @@ class DeviceTracker:
                 _log.warning("%s", found)
         with self._lock:
             self._built_in = built_in
+        self._most_found = max(self._most_found, len(built_in))
+        return len(built_in) >= max(self._most_found, len(names), 1)
 
     def present(self) -> dict[str, Device]:
         attached = [device for source in self._sources for device in source.present()]

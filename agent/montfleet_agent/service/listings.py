@@ -12,6 +12,7 @@ from montfleet_agent.build.listing import listing_of
 from montfleet_agent.build.toolchain import BuildError
 from montfleet_agent.devices.device import Device
 from montfleet_agent.service.client import Refused, Server
+from montfleet_agent.trouble import MachineTrouble
 from montfleet_core.protocol.jobs import Findings
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.kernels import Recipe, Suite
@@ -70,7 +71,7 @@ class Listings:
         try:
             self._send(build, pending)
             self._done.add(build)
-        except (BuildError, OSError, Refused) as error:
+        except (BuildError, MachineTrouble, OSError, Refused) as error:
             _log.warning("no listing of %s: %s", pending.recipe, error)
 
     def _send(self, name: str, pending: _PendingListing) -> None:

@@ -4,14 +4,14 @@ import re
 import secrets
 import shutil
 import subprocess
-import tempfile
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 
 from montfleet_agent.devices.device import DeviceUnavailable
 from montfleet_agent.devices.presence import DeviceAway
-from montfleet_agent.sandbox import MAX_LOG_BYTES
+from montfleet_agent.sandbox import MAX_LOG_BYTES, stream_file
 
 QUERY_SECONDS = 30
 READY = "device"
@@ -77,7 +77,7 @@ class Adb:
         """
         marker = secrets.token_hex(8)
         command = self._program, "-s", serial, "shell", "-T", f"{script}\necho -n {marker}"
-        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        with stream_file() as output, stream_file() as errors:
             is_overdue = _run(command, stdin, output.fileno(), errors.fileno(), seconds)
             output.seek(0)
             errors.seek(0)
@@ -96,13 +96,14 @@ def _run(command: tuple[str, ...], stdin: bytes, output: int, errors: int, secon
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=errors, bufsize=0) as client:
         watchdog = threading.Timer(seconds, client.kill)
         watchdog.daemon = True
+        deadline = time.monotonic() + seconds
         watchdog.start()
         try:
             unsent = memoryview(stdin)
             with suppress(BrokenPipeError):
                 while client.stdin and unsent:
                     unsent = unsent[client.stdin.write(unsent) :]
-            return client.wait() < 0
+            return client.wait() < 0 and time.monotonic() >= deadline
         finally:
             watchdog.cancel()
             client.kill()

@@ -11,16 +11,18 @@ import signal
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.android.adb import Adb, Overdue, why_not_ready
 from montfleet_agent.devices.android.facts import CPUS, IDENTITY_SCRIPT, Cluster, Identity, Vitals, vitals_script
-from montfleet_agent.devices.device import Device, DeviceUnavailable, Progress, answer_of, describe
+from montfleet_agent.devices.device import DeviceUnavailable, Progress, describe
 from montfleet_agent.devices.names import ANDROID
 from montfleet_agent.devices.presence import DeviceAway
+from montfleet_agent.devices.process import ProcessDevice
 from montfleet_agent.harness import HARNESS_FOLDER
-from montfleet_agent.harness.protocol import Answer, Crash, Plan
+from montfleet_agent.harness.protocol import Plan
 from montfleet_agent.sandbox import Exit
 from montfleet_core.errors import UserError, unknown_name
 from montfleet_core.protocol.devices import Conditions, DeviceKind
@@ -91,7 +93,7 @@ def _too_hot(vitals: Vitals) -> str | None:
     return f"it is throttled ({', '.join(causes)})" if (causes := vitals.conditions.throttling) else None
 
 
-class AndroidDevice(Device):
+class AndroidDevice(ProcessDevice):
     def __init__(self, builder: Builder, phone: Phone, cluster: Cluster) -> None:
         self._builder, self._phone, self._cluster, identity = builder, phone, cluster, phone.identity
         self._frequency_mhz: float | None = None
@@ -100,20 +102,6 @@ class AndroidDevice(Device):
         cpu = f"{identity.model} ({cluster.description})"
         info = describe(builder, name, kind, identity.target, identity.features, cpu=cpu, os=identity.system)
         self.info = info.model_copy(update={"sandboxed": False})
-
-    def run(self, plan: Plan) -> Answer:
-        try:
-            return self._execute(plan)
-        except Crash:
-            self.check_health()
-            raise
-
-    def check_health(self) -> None:
-        """No kernel is blamed for a crash unless the executor runs without it."""
-        try:
-            self._execute(Plan([], [], [], seconds=5))
-        except Crash as crash:
-            raise DeviceUnavailable(f"{self.info.name} cannot run the harness: {crash.log or crash}") from None
 
     def conditions(self) -> Conditions:
         """Its clock is that at the end of the latest plan."""
@@ -135,8 +123,15 @@ class AndroidDevice(Device):
     def _vitals(self) -> Vitals:
         return self._phone.vitals(self._cluster.cores[0])
 
-    def _execute(self, plan: Plan) -> Answer:
-        executor, seconds = self._builder.executor(self.info.target), math.ceil(plan.seconds * LITTLE_CORE_SLOWDOWN)
+    @cached_property
+    def _executor(self) -> bytes:
+        return self._builder.executor(self.info.target)
+
+    def allowed_seconds(self, plan: Plan) -> int:
+        return math.ceil(plan.seconds * LITTLE_CORE_SLOWDOWN)
+
+    def execute(self, plan: Plan) -> Exit:
+        executor, seconds = self._executor, self.allowed_seconds(plan)
         parcel = executor + plan.encode()
         variables = {
             "folder": f"/data/local/tmp/montfleet-{secrets.token_hex(8)}",
@@ -151,11 +146,13 @@ class AndroidDevice(Device):
         try:
             output = self._phone.adb.shell(self._phone.serial, script, parcel, WALL_SECONDS_PER_CPU_SECOND * seconds)
         except Overdue:
-            return answer_of(plan, Exit(0, b"", "", timed_out=True), seconds)
+            return Exit(0, b"", "", timed_out=True)
         answer, _, last_line = output.data.rpartition(b"\n")
+        if last_line.startswith(b"unstarted"):
+            raise DeviceUnavailable(f"{self.info.name} could not start the executor on its cores: {output.log.strip()}")
         status, *khz = map(int, re.findall(rb"\d+", last_line))
         self._frequency_mhz = khz[0] / 1000 if khz else None
-        return answer_of(plan, Exit(status, answer, output.log, timed_out=status == 128 + signal.SIGXCPU), seconds)
+        return Exit(status, answer, output.log, timed_out=status == 128 + signal.SIGXCPU)
 
 
 def open_android(name: str, builder: Builder) -> AndroidDevice:

@@ -5,7 +5,6 @@ Chromium has no sandbox otherwise.
 """
 
 import os
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -26,6 +25,7 @@ from montfleet_agent.devices.local import LocalDevice
 from montfleet_agent.devices.presence import DeviceAway
 from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_agent.harness.protocol import Answer, Plan
+from montfleet_agent.trouble import check_room, scratch_folder
 from montfleet_core.protocol.devices import DeviceKind
 from montfleet_core.targets import Target
 
@@ -37,8 +37,9 @@ _PROBE_VERSION = digest_files(HARNESS_FOLDER / "probe.js", Path(__file__).with_n
 
 @contextmanager
 def _empty_profile() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="montfleet-browser-", ignore_cleanup_errors=True) as name:
-        yield Path(name)
+    with scratch_folder("browser") as folder:
+        check_room(folder)  # A browser with no room may wait for ever, and say nothing.
+        yield folder
 
 
 def _hand_over(profile: Path, user: int | None) -> None:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.browser.wasm import START_SECONDS, V8_OPTIMISE_AT_ONCE, Probe, allowed_seconds
-from montfleet_agent.devices.device import DeviceUnavailable, answer_of, describe
+from montfleet_agent.devices.device import DeviceUnavailable, describe
 from montfleet_agent.devices.local import LocalDevice
+from montfleet_agent.devices.process import ProcessDevice
 from montfleet_agent.harness import HARNESS_FOLDER
-from montfleet_agent.harness.protocol import Answer, Plan
+from montfleet_agent.harness.protocol import Plan
 from montfleet_agent.sandbox import SYSTEM_FOLDERS, Exit, Sandbox
 from montfleet_agent.seccomp import Spawning
 from montfleet_core.protocol.devices import DeviceKind
@@ -19,7 +20,7 @@ _FIRST_VERSION_WITH_RELAXED_SIMD = 21
 _DEBIANS_BUILT_IN_MODULES = Path("/usr/share/nodejs")
 
 
-class Node(LocalDevice):
+class Node(ProcessDevice, LocalDevice):
     def __init__(self, builder: Builder, *flags: str) -> None:
         if not (program := shutil.which("node")):
             raise DeviceUnavailable("node needs Node.js 18 or later on the PATH")
@@ -43,9 +44,11 @@ class Node(LocalDevice):
         info = describe(builder, "node", DeviceKind.RUNTIME, Target.WASM32, probe.features, node=version)
         self.info = info.model_copy(update={"sandboxed": self._sandbox.isolates})
 
-    def run(self, plan: Plan) -> Answer:
-        seconds = allowed_seconds(plan)
-        return answer_of(plan, self._start(plan.encode(), seconds), seconds)
+    def allowed_seconds(self, plan: Plan) -> float:
+        return allowed_seconds(plan)
+
+    def execute(self, plan: Plan) -> Exit:
+        return self._start(plan.encode(), allowed_seconds(plan))
 
     def _start(self, plan: bytes, seconds: float) -> Exit:
         return self._sandbox.run(

@@ -4,7 +4,6 @@ A *visit* is a spell in which the page is loaded and visible. It ends when the p
 silent, and takes any unanswered plan with it. So nothing that ran hidden, or across a locked screen, is ever used.
 """
 
-import re
 import secrets
 import threading
 import time
@@ -13,14 +12,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from montfleet_agent.devices.browser.wasm import Probe
-from montfleet_agent.devices.device import WASM_TRAP, DeviceUnavailable, hang
+from montfleet_agent.devices.device import OUT_OF_MEMORY, WASM_TRAP, DeviceUnavailable, hang
 from montfleet_agent.devices.presence import DeviceAway
 from montfleet_agent.harness.protocol import Answer, Crash, Plan
 from montfleet_core.model import Text
 
 HOLD_SECONDS = 4  # How long an idle page's request is held. A busy page calls as often.
 INVITATION_SECONDS = 24 * 3600
-_OUT_OF_MEMORY = re.compile("out of memory|could not allocate", re.IGNORECASE)
 
 
 class Hello(Probe):
@@ -103,7 +101,7 @@ class Visit:
             raise hang(seconds)
         log = body.decode(errors="replace")
         cause = log.partition("\n")[0]
-        if _OUT_OF_MEMORY.search(cause):
+        if OUT_OF_MEMORY.search(cause):
             raise DeviceUnavailable(f"{self.name} is short of memory: {cause}")
         raise Crash(f"crashes: {cause}", log, trapped=WASM_TRAP in cause)
 

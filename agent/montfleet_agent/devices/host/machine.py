@@ -6,7 +6,6 @@ from subprocess import CalledProcessError
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.build.system import SystemToolchain, find_compiler
-from montfleet_agent.build.toolchain import BuildError
 from montfleet_agent.devices.cpu import cpu_features, host_target
 from montfleet_agent.devices.device import Device, DeviceUnavailable, describe
 from montfleet_agent.devices.host.cores import Cores
@@ -14,6 +13,7 @@ from montfleet_agent.devices.host.cycles import CycleCounter
 from montfleet_agent.devices.local import LocalDevice
 from montfleet_agent.devices.native import NativeDevice
 from montfleet_agent.harness.protocol import Answer, Plan
+from montfleet_agent.trouble import MachineTrouble
 from montfleet_core.protocol.devices import Conditions, DeviceKind
 from montfleet_core.targets import Target
 
@@ -63,7 +63,7 @@ def open_host_with(family: str, builder: Builder) -> Device:
     try:
         builder = builder.with_toolchain(SystemToolchain(builder.toolchain.sandbox, family, program))
         builder.check_toolchain(target)
-    except (BuildError, CalledProcessError, OSError) as error:
+    except (MachineTrouble, CalledProcessError, OSError) as error:
         raise DeviceUnavailable(f"{name} cannot use {program}: {error}") from None
     host = LinuxHost(builder, name, target)
     host.own_builder = builder

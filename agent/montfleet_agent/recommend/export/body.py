@@ -1,14 +1,13 @@
 """A kernel's own code, as one translation unit."""
 
 import re
-import tempfile
 from contextlib import suppress
-from pathlib import Path
 
 from montfleet_agent.build.header import HEADER_NAME, generate_header
 from montfleet_agent.build.toolchain import BuildError, Toolchain
 from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_agent.recommend.export.amalgamation import CannotJoin, amalgamate
+from montfleet_agent.trouble import scratch_folder
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.kernels import RUST_FILE, SOURCE_FILE, Recipe
 from montfleet_core.suite.manifest import Settings
@@ -46,8 +45,7 @@ def joined_sources(recipe: Recipe, contract: Contract) -> str:
 def linked_names(toolchain: Toolchain, code: str, settings: Settings) -> set[str]:
     """The functions and objects that it gives to the linker, on any of its targets. Only a compiler can tell."""
     names = set()
-    with tempfile.TemporaryDirectory(prefix="montfleet-export-") as name:
-        folder = Path(name).resolve()
+    with scratch_folder("export") as folder:
         (folder / SOURCE_FILE).write_bytes(code.encode(errors="surrogateescape"))
         for target, features in settings.targets.items():
             with suppress(BuildError):  # If this target matters, the gate will say what is wrong.
