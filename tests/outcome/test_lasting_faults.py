@@ -97,6 +97,7 @@ def test_a_job_on_main_that_reports_wrong_and_never_finishes_is_an_alert(team, a
     if ending == "fails":
         for _ in range(MAX_FAULTS - 1):
             agent.release(assignment, "fault", "the disk is full")
+            team.service.end_pauses()
             assignment = agent.claim()
         agent.release(assignment, "fault", "the disk is full")
     else:

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.rig.repository import Repo
-from montfleet_server.runs.leases import MAX_FAULTS
+from montfleet_server.runs.leases import MAX_FAULTS, PAUSE_SECONDS
 from montfleet_server.runs.sweep import sweep
 from tests.support.fake_device import put_kernel
 
@@ -54,10 +54,26 @@ def test_faults_are_retried_a_bounded_number_of_times(service, agent):
     number = submit(service)
     for _ in range(MAX_FAULTS):
         agent.release(agent.claim(), "fault", "the disk is full")
+        service.end_pauses()
     report = service.get(f"/submissions/{number}")
     assert agent.claim() is None
     assert (report["state"], report["counts"]) == ("failed", {"unanswered": 8})
     assert "the disk is full" in report["error"]
+
+
+def test_the_pause_between_tries_grows_and_holds_up_no_other_job(service, agent):
+    submit(service)
+    agent.release(first := agent.claim(), "fault", "the disk is full")
+    assert sum(PAUSE_SECONDS) > 600
+    for seconds in PAUSE_SECONDS[1:]:
+        agent.release(again := agent.claim(), "fault", "the disk is full")
+        assert again.job == first.job
+        service.sql(f"update jobs set queued_at = now() - interval '{seconds // 4} seconds' where id = {first.job}")
+        submit(service)
+        assert agent.work().job != first.job
+        assert agent.claim() is None
+        service.end_pauses()
+    assert agent.work().job == first.job
 
 
 def test_a_job_has_a_hard_deadline(service, agent):

@@ -73,9 +73,14 @@ class Service:
         except TryLater as later:
             self.postponed.append((task, subject, later))
 
+    def end_pauses(self):
+        """As if every job that waits between two tries had waited long enough."""
+        self.sql("update jobs set queued_at = queued_at - interval '10 minutes' where faults > 1 and state = 'queued'")
+
     def settle(self):
         """Lets the worker and the agents go on until nothing is left to do."""
         for _ in range(200):
+            self.end_pauses()
             if not (self.do_tasks() + sum(bool(agent.work()) for agent in self.agents)):
                 return
         raise AssertionError("the service never comes to rest")

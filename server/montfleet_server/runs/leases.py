@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlalchemy import Select, and_, case, exists, select
+from sqlalchemy import ColumnElement, Select, and_, case, exists, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
@@ -18,7 +18,9 @@ from montfleet_server.runs.models.submissions import Submission
 from montfleet_server.runs.purposes import Purpose
 from montfleet_server.runs.state import settle
 
-MAX_FAULTS = 5
+# After each fault but the last, so that a passing trouble cannot use up a job's tries.
+PAUSE_SECONDS = (0, 30, 120, 480)
+MAX_FAULTS = len(PAUSE_SECONDS) + 1
 _KIND_ORDER = case({kind.value: rank for rank, kind in enumerate(DeviceKind)}, value=Device.kind)
 
 
@@ -26,11 +28,18 @@ def _jobs_of(agent_id: int, state: JobState) -> Select[Job]:
     return select(Job).join(Device).where(Device.agent_id == agent_id, Job.state == state, Job.finished_at.is_(None))
 
 
+def _is_pausing() -> ColumnElement[bool]:
+    pauses = enumerate(PAUSE_SECONDS, start=1)
+    since = {faults: Job.queued_at > now() - timedelta(seconds=seconds) for faults, seconds in pauses if seconds}
+    return case(since, value=Job.faults, else_=False)
+
+
 def _ready_for(agent_id: int) -> Select[Job]:
     return (
         _jobs_of(agent_id, JobState.QUEUED)
         .join(Submission)
         .where(Device.is_offered, Device.availability == Availability.ACTIVE, Submission.is_trusted | Device.sandboxed)
+        .where(~_is_pausing())
     )
 
 
