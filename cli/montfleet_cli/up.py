@@ -1,8 +1,8 @@
 """`up`: joins the server's half to the agent's, and says what is running."""
 
 import shutil
-import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -39,9 +39,12 @@ def run_everything(
 
         api = Api(server.urls.local, access.admin_token)
         _print_welcome(api, server.urls.public, server.data.admin_token_file)
-        _print_first_ranking(api, agent)
-        status = agent.wait()
-        raise UserError(f"the agent stopped, with status {status}")
+        project, has_ranked = api.items("/projects")[0]["name"], False
+        while agent.poll() is None:
+            access.database.restart_if_dead()
+            has_ranked = has_ranked or _print_first_ranking(api, project)
+            time.sleep(_POLL_SECONDS)
+        raise UserError(f"the agent stopped, with status {agent.returncode}")
 
 
 def _agent_command(state: StateFolder, devices: Sequence[str], linking: LinkSettings) -> list[str]:
@@ -77,13 +80,11 @@ def _device_label(device: Json) -> str:
     return name if device["sandboxed"] else f"{name} (unsandboxed)"
 
 
-def _print_first_ranking(api: Api, agent: subprocess.Popen[bytes]) -> None:
-    """Waits for one, unless the agent stops."""
-    project = api.items("/projects")[0]["name"]
-    while agent.poll() is None:
+def _print_first_ranking(api: Api, project: str) -> bool:
+    """Whether there was one."""
+    with suppress(UserError):  # The database may be down at this moment.
         if rankings := api.items("/rankings", project=project):
             oldest = rankings[-1]
             reports.print_rankings([BenchRow.model_validate(row) for row in oldest["results"]])
-            return
-        with suppress(subprocess.TimeoutExpired):
-            agent.wait(timeout=_POLL_SECONDS)
+            return True
+    return False

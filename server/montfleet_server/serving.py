@@ -25,6 +25,7 @@ from montfleet_server.stored_secrets import encrypt_earlier_secrets, unreadable_
 from montfleet_server.web.app import create_app
 
 _KEEP_ALIVE_SECONDS = 75
+_STOP_SECONDS = 10
 _log = logging.getLogger(__name__)
 
 
@@ -101,4 +102,4 @@ def serving(app: FastAPI, listener: socket.socket) -> Iterator[None]:
         yield
     finally:
         server.should_exit = True
-        thread.join()
+        thread.join(_STOP_SECONDS)  # It may be stuck on a database that does not answer.

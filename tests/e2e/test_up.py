@@ -1,3 +1,4 @@
+import os
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +26,17 @@ def processes_that_use(folder):
     return found
 
 
+def postmaster(data):
+    """Its process, and the temporary folder that holds its socket."""
+    lines = (data / "database/data/postmaster.pid").read_text().splitlines()
+    return int(lines[0]), Path(lines[4]).parent
+
+
+def kill_database(data):
+    pid, _ = postmaster(data)
+    os.kill(pid, signal.SIGKILL)
+
+
 def test_ctrl_c_stops_everything_and_a_second_start_finds_the_data(project, tmp_path):
     data = tmp_path / "data"
     with up(data, *project) as first:
@@ -39,14 +51,23 @@ def test_ctrl_c_stops_everything_and_a_second_start_finds_the_data(project, tmp_
         assert second.get("/submissions/1")["results"] == report["results"]
         assert (data / "admin-token").read_text() == token
         assert [len(second.get(path)["items"]) for path in ("/projects", "/devices")] == [1, 1]
+        kill_database(data)
+        eventually(lambda: "the database is running again" in second.log.read_text())
         assert second.judge("main")["state"] == "done"
+
+        (data / "database/data/PG_VERSION").write_text("damaged")
+        kill_database(data)
+        eventually(lambda: second.log.read_text().count("is being started again") == 2)
+    assert (second.process.returncode, processes_that_use(data)) == (0, [])
 
 
 def test_a_start_after_a_kill_takes_over(project, tmp_path):
     data = tmp_path / "data"
     with up(data, *project) as first:
+        _, scratch = postmaster(data)
         first.process.send_signal(signal.SIGKILL)
     with up(data, *project) as second:
+        assert not scratch.exists()
         assert second.judge("main")["state"] == "done"
     eventually(lambda: not processes_that_use(data))
 

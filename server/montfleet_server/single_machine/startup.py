@@ -23,6 +23,7 @@ from montfleet_server.single_machine.repositories import UserRepository, find_re
 class Access:
     admin_token: str
     agent_credentials: Credentials
+    database: EmbeddedPostgres
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class LocalServer:
     @contextmanager
     def running(self, wait_for_inventory: Callable[[], Inventory]) -> Iterator[Access]:
         """The local agent's inventory is asked for last, so that it can be taken while the database starts."""
-        with EmbeddedPostgres(self.data.database).running() as database_url:
+        database = EmbeddedPostgres(self.data.database)
+        with database.running() as database_url:
             settings = Settings(
                 database_url=SecretStr(database_url),
                 public_url=self.urls.public,
@@ -48,7 +50,7 @@ class LocalServer:
                 credentials = enrol_local_agent(session, wait_for_inventory())
             admin_token = serving.keep_admin_token(app, self.data.admin_token_file)
             with serving.serving(app, self.listener):
-                yield Access(admin_token, credentials)
+                yield Access(admin_token, credentials, database)
 
 
 @contextmanager

@@ -41,6 +41,7 @@ from montfleet_server.worker import Worker
 
 API_PREFIX = "/api/v1"
 MAX_BODY_BYTES = 25 * 2**20  # As much as a GitHub webhook may hold.
+_CANCEL_AGAIN_SECONDS = 2
 _log = logging.getLogger(__name__)
 
 
@@ -55,9 +56,9 @@ def create_app(settings: Settings, *, with_worker: bool = True) -> FastAPI:
         if with_worker:
             tasks.append(asyncio.create_task(Worker(settings, sessions).run()))
         yield
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
+        # Again and again: with its database gone, the worker outlasts a cancellation or takes it for an error.
+        while running := [task for task in tasks if task.cancel()]:
+            await asyncio.wait(running, timeout=_CANCEL_AGAIN_SECONDS)
         engine.dispose()
 
     app = FastAPIOffline(title="montfleet", version=version("montfleet"), lifespan=lifespan, redoc_url=None)
