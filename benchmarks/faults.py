@@ -1,30 +1,40 @@
-"""Runs many jobs while agents, server replicas and PostgreSQL are killed at random, and links are cut.
+"""Runs many jobs while processes are killed at random, links are cut, disks fill and caches are damaged.
 
-Real agents reach the replicas through a relay, which notes every result that a server acknowledged.
+Real agents reach the replicas through a relay, which notes every result that a server acknowledged. Every kernel is
+sound. The whole run is in bubblewrap, which gives each agent small disks of its own.
 """
 
 import argparse
+import os
 import random
 import re
+import signal
+import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
 
+from benchmarks.rig import disks
 from benchmarks.rig.cluster import Cluster, Daemon, Database, cluster
 from benchmarks.rig.listener import Call, Reply, listening
 from benchmarks.rig.repository import Repo
-from benchmarks.rig.running import eventually
+from benchmarks.rig.running import descendants, eventually
 from montfleet_agent.service.state import StateFolder
 
 AGENTS = 4
 CASES_PER_JOB = 8
 CUT_SHARE = 0.02  # Of requests, and as many of answers.
 LONGEST_RUN_SECONDS = 3600
+DISKS = ("state", "cache", "tmp")
+DISK_BYTES = 32 * 2**20
+FULL_SECONDS = (5, 20)
+HUNT_SECONDS = 5  # For a compiler or executor to kill.
 
 
 class Relay:
@@ -57,12 +67,18 @@ class Relay:
         return is_cut
 
 
+def home_of(folder: Path, agent: int) -> Path:
+    return folder / f"agent{agent}"
+
+
 def start_agents(stack: ExitStack, service: Cluster, folder: Path, url: str) -> list[Daemon]:
     agents = []
     for number in range(AGENTS):
-        state = StateFolder(folder / f"agent{number}")
+        home = home_of(folder, number)
+        state = StateFolder(home / "state")
         state.join(url, service.api.post("/invitations", name=f"agent{number}")["invitation"])
-        agents.append(Daemon(["agent", "--device=host", f"--state={state.folder}"], folder / "agents.log", {}))
+        variables = {"XDG_CACHE_HOME": str(home / "cache"), "TMPDIR": str(home / "tmp")}
+        agents.append(Daemon(["agent", "--device=host", f"--state={state.folder}"], folder / "agents.log", variables))
         stack.callback(agents[-1].kill)
     eventually(lambda: len(service.api.items("/devices")) == AGENTS)
     return agents
@@ -84,25 +100,70 @@ def queue_jobs(service: Cluster, folder: Path, count: int) -> None:
         service.api.patch(device, duty="active")
 
 
-def make_trouble(service: Cluster, agents: list[Daemon], chance: random.Random) -> Counter[str]:
-    victims: dict[str, list[Daemon] | list[Database]] = {
-        "agents": agents,
-        "replicas": service.replicas,
-        "PostgreSQL": [service.database],
-    }
-    kills, deadline = Counter[str](), time.monotonic() + LONGEST_RUN_SECONDS
-    while time.monotonic() < deadline and service.database.query("select 1 from jobs where finished_at is null"):
-        time.sleep(chance.uniform(2, 8))
-        [kind] = chance.choices(list(victims), weights=(4, 2, 1))
-        victim = victims[kind][chance.randrange(len(victims[kind]))]
+class Troublemaker:
+    def __init__(self, service: Cluster, agents: list[Daemon], folder: Path, chance: random.Random) -> None:
+        self._service, self._agents, self._folder, self._chance = service, agents, folder, chance
+        self._full_until: dict[Path, float] = {}
+        self.counts = Counter[str]()
+
+    def run(self) -> None:
+        """Until every job has ended."""
+        weights: dict[Callable[[], None], int] = {
+            lambda: self._kill("agents killed", self._chance.choice(self._agents)): 4,
+            lambda: self._kill("replicas killed", self._chance.choice(self._service.replicas)): 2,
+            lambda: self._kill("PostgreSQL killed", self._service.database): 1,
+            self._fill_a_disk: 3,
+            lambda: self._damage_cache(self._chance.randrange(AGENTS)): 2,
+            self._kill_a_compiler_or_executor: 1,
+        }
+        deadline, open_jobs = time.monotonic() + LONGEST_RUN_SECONDS, "select 1 from jobs where finished_at is null"
+        while time.monotonic() < deadline and self._service.database.query(open_jobs):
+            time.sleep(self._chance.uniform(1, 5))
+            self._make_room()
+            [trouble] = self._chance.choices(list(weights), list(weights.values()))
+            trouble()
+
+    def _kill(self, what: str, victim: Daemon | Database) -> None:
         victim.kill()
-        time.sleep(chance.uniform(0, 1))
+        time.sleep(self._chance.uniform(0, 1))
         victim.start()
-        kills[kind] += 1
-    return kills
+        self.counts[what] += 1
+
+    def _fill_a_disk(self) -> None:
+        agent, name = self._chance.randrange(AGENTS), self._chance.choice(DISKS)
+        disk = home_of(self._folder, agent) / name
+        disks.fill(disk, leaving=self._chance.choice([0, self._chance.randrange(2**16)]))
+        self._full_until[disk] = time.monotonic() + self._chance.uniform(*FULL_SECONDS)
+        self.counts[f"{name} disks filled"] += 1
+        if name != "state":
+            self._damage_cache(agent)  # Or the agent would have nothing to write there.
+
+    def _make_room(self) -> None:
+        for disk in [disk for disk, until in self._full_until.items() if until < time.monotonic()]:
+            disks.empty(disk)
+            del self._full_until[disk]
+
+    def _damage_cache(self, agent: int) -> None:
+        for path in (home_of(self._folder, agent) / "cache/montfleet").rglob("*"):
+            with suppress(OSError):  # It is a folder, or has gone, or the disk is full.
+                disks.damage(path, self._chance.choice(disks.DAMAGES), self._chance)
+        self.counts["caches damaged"] += 1
+
+    def _kill_a_compiler_or_executor(self) -> None:
+        agent, program = self._chance.randrange(AGENTS), self._chance.choice(["zig", "executor"])
+        self._damage_cache(agent)  # So that it builds and checks again.
+        deadline = time.monotonic() + HUNT_SECONDS
+        while time.monotonic() < deadline:
+            for pid in descendants(self._agents[agent].process.pid):
+                with suppress(OSError):
+                    if Path(f"/proc/{pid}/comm").read_text().strip() == program:
+                        os.kill(pid, signal.SIGKILL)
+                        self.counts["compilers and executors killed"] += 1
+                        return
+            time.sleep(0.005)
 
 
-def audit(database: Database, relay: Relay) -> dict[str, int]:
+def audit(database: Database, relay: Relay, folder: Path) -> dict[str, int]:
     stored = Counter(database.query("select job_id, kernel, op, workload from results where verdict != 'unanswered'"))
     per_job = Counter(job for job, *_ in stored.elements())
     judged = [job for (job,) in database.query("select id from jobs where state = 'done' and purpose = 'judge'")]
@@ -112,31 +173,51 @@ def audit(database: Database, relay: Relay) -> dict[str, int]:
         "acknowledged results that were lost": len(relay.acknowledged - stored.keys()),
         "results counted twice": sum(count > 1 for count in stored.values()),
         "finished jobs that lack a result": sum(per_job[job] != CASES_PER_JOB for job in judged),
+        "jobs that gave up": len(database.query("select 1 from jobs where state = 'failed'")),
+        "results that blame a kernel": len(
+            database.query("select 1 from results where verdict in ('wrong', 'failed')")
+        ),
+        "checks that blame a kernel": len(database.query("select 1 from checks where status != 'ok'")),
+        "faults that an agent remembers": len(list(folder.glob("agent*/cache/montfleet/kept/*"))),
+        "tracebacks of agents": (folder / "agents.log").read_text().count("Traceback"),
     }
+
+
+def run(folder: Path, jobs: int, seed: int) -> bool:
+    """Whether all was well."""
+    chance = random.Random(seed)
+    with ExitStack() as stack:
+        service = stack.enter_context(cluster(folder))
+        relay = Relay(service.urls, chance)
+        agents = start_agents(stack, service, folder, f"http://{stack.enter_context(listening(relay))}")
+        queue_jobs(service, folder, jobs)
+        relay.is_flaky, started = True, time.monotonic()
+        troublemaker = Troublemaker(service, agents, folder, chance)
+        troublemaker.run()
+
+        states = service.database.query("select state, count(*), sum(attempt) from jobs group by state")
+        print(f"{time.monotonic() - started:.0f} s; {dict(troublemaker.counts)}; links cut: {relay.cuts}")
+        print(*(f"{count} jobs {state}, in {attempts} attempts" for state, count, attempts in states), sep="\n")
+        print(f"results acknowledged: {len(relay.acknowledged)}")
+        faults = audit(service.database, relay, folder)
+    print(*(f"{name}: {count}" for name, count in faults.items()), sep="\n")
+    return not any(faults.values())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=1040)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--within", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    chance = random.Random(arguments.seed)
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        service = stack.enter_context(cluster(folder))
-        relay = Relay(service.urls, chance)
-        agents = start_agents(stack, service, folder, f"http://{stack.enter_context(listening(relay))}")
-        queue_jobs(service, folder, arguments.jobs)
-        relay.is_flaky, started = True, time.monotonic()
-        kills = make_trouble(service, agents, chance)
-
-        states = service.database.query("select state, count(*), sum(attempt) from jobs group by state")
-        print(f"{time.monotonic() - started:.0f} s; killed: {dict(kills)}; links cut: {relay.cuts}")
-        print(*(f"{count} jobs {state}, in {attempts} attempts" for state, count, attempts in states), sep="\n")
-        print(f"results acknowledged: {len(relay.acknowledged)}")
-        faults = audit(service.database, relay)
-    print(*(f"{name}: {count}" for name, count in faults.items()), sep="\n")
-    sys.exit(any(faults.values()))
+    if arguments.within:
+        sys.exit(not run(arguments.within, arguments.jobs, arguments.seed))
+    with tempfile.TemporaryDirectory() as name:
+        folders = [home_of(Path(name), agent) / disk for agent in range(AGENTS) for disk in DISKS]
+        command = [sys.executable, "-m", "benchmarks.faults", *sys.argv[1:], f"--within={name}"]
+        if status := subprocess.call(disks.with_small_disks(folders, DISK_BYTES, command)):
+            print(*Path(name, "agents.log").read_text().splitlines()[-200:], sep="\n", file=sys.stderr)
+    sys.exit(status)
 
 
 if __name__ == "__main__":
