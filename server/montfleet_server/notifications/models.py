@@ -35,6 +35,7 @@ class Delivery(Entity):
     title: Mapped[str]
     body: Mapped[str]
     error: Mapped[str | None]
+    reached: Mapped[list[str]] = mapped_column(server_default="{}")  # Hashes of the recipients that have it.
     delivered_at: Mapped[datetime | None]
 
     destination: Mapped[Destination] = relationship()
