@@ -15,9 +15,14 @@ LEAST_INTERVAL_SECONDS = 60
 
 def expand(query: Query, end: datetime) -> str:
     def call(macro: re.Match[str]) -> str:
+        start_literal, end_literal = f"'{end - query.span:%FT%T.%fZ}'", f"'{end:%FT%T.%fZ}'"
         match [macro[1], *map(str.strip, macro[2].split(","))]:
             case ["__timeFilter", column]:
-                return f"{column} BETWEEN '{end - query.span:%FT%T.%fZ}' AND '{end:%FT%T.%fZ}'"
+                return f"{column} BETWEEN {start_literal} AND {end_literal}"
+            case ["__timeFrom", ""]:
+                return start_literal
+            case ["__timeTo", ""]:
+                return end_literal
             case ["__timeGroupAlias", column, "$__interval"]:
                 seconds = max(int(query.span.total_seconds()) // POINTS_ACROSS, LEAST_INTERVAL_SECONDS)
                 return f'floor(extract(epoch from {column})/{seconds})*{seconds} AS "time"'

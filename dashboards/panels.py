@@ -1,5 +1,6 @@
 """The three kinds of panel, in one style."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -81,9 +82,15 @@ def opens_history(column: str) -> list[Style]:
     return [linked(column, chart, page), hidden(*ids.values())]
 
 
+def _unformatted_in_links(styles: Sequence[Style]) -> Style:
+    """A link gets a cell as it is shown, so in the panel's unit an id would become `12 ns`."""
+    columns = re.findall(r"__data\.fields\.(\w+)", str([style.options.get("links") for style in styles]))
+    return Style(sorted(set(columns)), {"unit": units.String})
+
+
 def _filled(panel: PanelT, title: str, description: str, query: Sql, styles: Sequence[Style]) -> PanelT:
     panel.title(title).description(description).datasource(SOURCE).with_target(query).span(FULL_WIDTH).height(9)
-    for style in styles:
+    for style in *styles, _unformatted_in_links(styles):
         for column in style.columns:
             panel.override_by_name(column, [DynamicConfigValue(*option) for option in style.options.items()])
     return panel

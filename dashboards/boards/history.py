@@ -8,10 +8,17 @@ from dashboards.panels import Style, chart, coloured, fraction, hidden, listing,
 from dashboards.source import SOURCE, Sql, chosen
 
 _IS_SHOWN = f"series_id = {chosen('case')} AND $__timeFilter(committed_at)"
+# A time holds until the next commit. So the last point before the range is drawn at its start, however old it is.
 _POINTS = f"""(
-            SELECT * FROM dash.points
-            WHERE project_id = {chosen("project")} AND {_IS_SHOWN}
-            ORDER BY position DESC LIMIT {chosen("commits")}
+            SELECT *, greatest(committed_at, $__timeFrom()::timestamptz) AS drawn_at FROM (
+                SELECT *, lag(committed_at) OVER (ORDER BY position DESC) AS held_until FROM (
+                    SELECT * FROM dash.points
+                    WHERE project_id = {chosen("project")} AND series_id = {chosen("case")}
+                      AND committed_at <= $__timeTo()
+                    ORDER BY position DESC LIMIT {chosen("commits")}
+                ) newest
+            ) spans
+            WHERE held_until IS NULL OR greatest(committed_at, held_until) >= $__timeFrom()
         ) points"""
 
 
@@ -21,9 +28,9 @@ def dashboard() -> Dashboard:
         "Time per operation",
         "The band is the time's 95% interval. A commit with unchanged machine code repeats the earlier measurement.",
         Sql(f"""
-        SELECT committed_at AS time, ns_per_op AS "Median", ns_low AS "Low", ns_high AS "High", submission_id::text
+        SELECT drawn_at AS time, ns_per_op AS "Median", ns_low AS "Low", ns_high AS "High", submission_id::text
         FROM {_POINTS}
-        ORDER BY committed_at, position
+        ORDER BY drawn_at, position
         """),
         units.Nanoseconds,
         opens_submission("Median"),
@@ -36,9 +43,9 @@ def dashboard() -> Dashboard:
         "Paired change",
         "Each commit against its base, measured interleaved. Verdicts rest on this. A positive change is slower.",
         Sql(f"""
-        SELECT committed_at AS time, change AS "Change", submission_id::text
+        SELECT drawn_at AS time, change AS "Change", submission_id::text
         FROM {_POINTS}
-        ORDER BY committed_at, position
+        ORDER BY drawn_at, position
         """),
         units.PercentUnit,
         opens_submission("Change"),

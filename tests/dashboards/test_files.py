@@ -12,7 +12,7 @@ import pytest
 import yaml
 from grafana_foundation_sdk.models import units
 
-from dashboards import FOLDER, SOURCE_TYPE, SOURCE_UID
+from dashboards import FOLDER, RULES_FILE, SOURCE_TYPE, SOURCE_UID
 from dashboards.generate import generated_files
 from dashboards.macros import expand
 from dashboards.panels import COLOURS
@@ -86,6 +86,22 @@ def test_units_and_target_keys_exist(board):
     assert set() < set(values_of("unit", board)) <= known
     for target in *values_of("target", board), *(each for targets in values_of("targets", board) for each in targets):
         assert target.keys() == {"refId", "datasource", "editorMode", "rawQuery", "format", "rawSql"}
+
+
+@each_board
+def test_a_cell_goes_into_a_link_with_no_unit(board):
+    for panel in board["panels"]:
+        overrides = panel["fieldConfig"]["overrides"]
+        units_by_column = {each["matcher"]["options"]: unit for each in overrides for unit in values_of("unit", each)}
+        for column in re.findall(r"__data\.fields\.([^}]+)", json.dumps(panel)):
+            assert units_by_column[column] == "string"
+
+
+def test_dashboards_and_rules_share_one_folder():
+    """Rules can name it only by its title, and a provider with a uid would not find theirs."""
+    [provider] = yaml.safe_load((FOLDER / "provisioning/dashboards/montfleet.yaml").read_text())["providers"]
+    [group] = yaml.safe_load(RULES_FILE.read_text())["groups"]
+    assert (provider["folder"], provider.get("folderUid")) == (group["folder"], None)
 
 
 @each_board

@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from numbers import Number
 
@@ -126,6 +126,15 @@ def test_history(story):
         {"time": latest, "text": "os: none to &lt;b>new&lt;/b>", "tags": "environment"}
     ]
     assert columns(story.board("History", commits=[1])["Commits"], "Subject") == ["Speed other up"]
+
+
+def test_history_starts_with_the_last_point_before_its_range(story):
+    """So it is not empty for a quiet project, or for Compose's bundled commit of 1970."""
+    queries = list(board_queries(BOARDS["History"], story.run, {"case": [series_of(story)]}))
+    end = now() + timedelta(days=20_000)
+    shown = {query.name: run_on(story.reader, query, end) for query in queries}
+    assert columns(shown["History: Time per operation"], "time", "Median") == [(end - timedelta(days=90), 110)]
+    assert columns(shown["History: Commits"], "Subject") == ["Speed other up"]
 
 
 def test_ranking(story):

@@ -3,8 +3,7 @@ providers:
   - name: montfleet
     orgId: 1
     type: file
-    folder: montfleet
-    folderUid: montfleet
+    folder: montfleet  # By title alone, as the alert rules name it. With a uid too, Grafana makes a second one.
     disableDeletion: false
     allowUiUpdates: false
     updateIntervalSeconds: 30
