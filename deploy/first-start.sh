@@ -7,7 +7,10 @@ has() {
   echo "$listing" | grep --quiet "$2"
 }
 
-has projects '"repository"' || montfleet projects add "$MONTFLEET_REPOSITORY"
+# The bundled suite is no secret. Whether Grafana shows any other project is for the operator to say.
+grafana=--no-grafana
+[ "$MONTFLEET_REPOSITORY" != /usr/share/montfleet/bundled ] || grafana=--grafana
+has projects '"repository"' || montfleet projects add "$MONTFLEET_REPOSITORY" "$grafana"
 
 if [ ! -s "$MONTFLEET_AGENT_STATE/identity.json" ] || ! has devices '"agent": "compose"'; then
   joining=$(montfleet devices add compose --json)

@@ -5,8 +5,8 @@ SET session_replication_role = replica;  -- No foreign key is checked.
 TRUNCATE projects, tokens RESTART IDENTITY CASCADE;  -- A fill that was interrupted has used up ids.
 
 INSERT INTO projects (name, repository, main_branch, suite_folder, threshold, polls, remeasure_hours, webhook_secret,
-                      is_public, listed_bundle)
-SELECT 'scale', '/nowhere', 'main', 'kernels', 0.005, false, 0, gen_random_uuid(), false, digest FROM bundles;
+                      is_public, in_grafana, listed_bundle)
+SELECT 'scale', '/nowhere', 'main', 'kernels', 0.005, false, 0, gen_random_uuid(), false, true, digest FROM bundles;
 INSERT INTO main_builds (project_id, kernel, variant, field, targets)
 SELECT DISTINCT 1, kernel, 'default', field, '{x86_64, aarch64, wasm32}'::text[] FROM cases;
 
@@ -64,6 +64,7 @@ JOIN commits c ON c.id = commit_id, devices d ORDER BY c.id, d.id;
 INSERT INTO checks (device_id, build, input_bound, status, fault, checked_at)
 SELECT d.id, draft, 1, 'wrong', jsonb_build_object('status', 'wrong', 'reason', 'wrong', 'build', draft), committed_at
 FROM commits c, encode(sha256(c.sha::bytea), 'hex') draft, devices d WHERE c.id % 10 = 0;
+INSERT INTO project_builds (build, project_id) SELECT DISTINCT build, 1 FROM checks;
 
 -- One job after another, as they would have arrived.
 CREATE TEMPORARY VIEW answers AS

@@ -62,6 +62,18 @@ def test_a_submissions_exit_status_follows_its_verdicts(run, service, repo):
     assert "slow" in run("submissions")
 
 
+def test_a_project_is_in_grafana_only_once_it_is_named(run, service, repo):
+    def shown():
+        return [project["name"] for project in service.items("/projects") if project["in_grafana"]]
+
+    run("projects", "add", str(repo.path), "--name", "bundled", "--grafana")
+    assert shown() == ["bundled"]
+    run("projects", "set", "demo", "--grafana")
+    run("projects", "set", "demo", "--threshold", "1")
+    run("projects", "set", "bundled", "--no-grafana")
+    assert shown() == ["demo"]
+
+
 def test_devices_are_added_drained_and_retired(run):
     assert "montfleet agent --join http://testserver" in run("devices", "add", "pi5", "--label", "arm")
     assert "pi/host: draining" in run("devices", "drain", "PI")

@@ -72,7 +72,7 @@ def told(postgres, tmp_path_factory):
     commits["First"] = repo.commit("First")
     pi, mac = service.add_agent("pi"), service.add_agent("mac")
     mac.device.pace = 0.5
-    service.post("/projects", name="demo", repository=str(repo.path))
+    service.post("/projects", name="demo", repository=str(repo.path), in_grafana=True)
     service.settle()
     land("Slow k down", "k", cost=110)
     pi.upgrade(os="<b>new</b>")

@@ -52,6 +52,7 @@ def test_from_nothing_to_a_verdict_and_through_restarts_and_a_restore(compose):
     api = compose.up("--build")
     health = dict(line.split() for line in compose("ps", "--format={{.Service}} {{.Health}}").splitlines())
     assert health == dict.fromkeys((*SERVICES, "db", "grafana"), "healthy")
+    assert [project["in_grafana"] for project in api.items("/projects")] == [True]
     devices = api.items("/devices")
     assert {device["name"]: device["sandboxed"] for device in devices} == {
         "compose/host": True,

@@ -11,6 +11,7 @@ from montfleet_cli.terminal import results
 from montfleet_core.suite.git import name_of_repository
 
 AskToken = Annotated[bool, typer.Option("--token", help="Ask for an https token, or read MONTFLEET_GIT_TOKEN.")]
+InGrafana = Annotated[bool | None, typer.Option(help="Let every Grafana viewer read its results, though private.")]
 DeployKey = Annotated[Path | None, typer.Option(help="A private ssh key's file, with no passphrase.")]
 
 
@@ -23,6 +24,7 @@ def list_all(as_json: options.Json = False) -> None:
         "suite": "suite_folder",
         ">threshold": lambda project: f"{project['threshold'] * 100:g}%",
         "public": lambda project: "yes" if project["is_public"] else "no",
+        "Grafana": lambda project: "yes" if project["is_public"] or project["in_grafana"] else "no",
         "problem": "fetch_error",
     }
     show(api().items("/projects"), columns, "No project yet. Add one with `montfleet projects add URL`.", as_json)
@@ -47,12 +49,14 @@ def add(
     suite: Annotated[str | None, typer.Option(help="The suite's folder. By default kernels.")] = None,
     token: AskToken = False,
     deploy_key: DeployKey = None,
+    grafana: InGrafana = None,
 ) -> None:
     """Test the fetch, and start to watch main."""
     url = str(Path(url).resolve()) if Path(url).is_dir() else url
     name = name or name_of_repository(url)
     secret = _secret(token, deploy_key)
-    project = api().post("/projects", repository=url, name=name, main_branch=main_branch, suite_folder=suite, **secret)
+    choices = {"main_branch": main_branch, "suite_folder": suite, "in_grafana": grafana}
+    project = api().post("/projects", repository=url, name=name, **choices, **secret)
     results.print(f"Added {project['name']}, and watching its branch {project['main_branch']}.")
 
 
@@ -71,10 +75,12 @@ def set_policy(
     public: Annotated[
         bool | None, typer.Option("--public/--private", help="Results and sources need no token.")
     ] = None,
+    grafana: InGrafana = None,
 ) -> None:
     """Change a project's policy."""
     share = None if threshold is None else threshold / 100
-    api().patch(f"/projects/{name}", threshold=share, polls=poll, remeasure_hours=remeasure_hours, is_public=public)
+    readers = {"is_public": public, "in_grafana": grafana}
+    api().patch(f"/projects/{name}", threshold=share, polls=poll, remeasure_hours=remeasure_hours, **readers)
 
 
 @commands.command()

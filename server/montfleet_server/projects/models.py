@@ -24,6 +24,7 @@ class Project(Entity):
     remeasure_hours: Mapped[int]  # Zero: never.
     webhook_secret: Mapped[str]
     is_public: Mapped[bool]  # Readable with no token.
+    in_grafana: Mapped[bool] = mapped_column(server_default="false")  # Though it is private.
     fetch_error: Mapped[str | None]  # From the last time that main was watched.
     listed_bundle: Mapped[str | None]  # The digest of the suite that its main builds were listed from.
     created_at: Mapped[Timestamp]

@@ -32,6 +32,7 @@ class Policy(Model):
     polls: bool = Field(default=True, description="Look for new commits on main each minute.")
     remeasure_hours: int = Field(default=24, ge=0, le=8760, description="Time main afresh this often. 0: never.")
     is_public: bool = Field(default=False, description="Let anyone read its results and submitted sources.")
+    in_grafana: bool = Field(default=False, description="Let every Grafana viewer read its results, though private.")
 
 
 class Secret(Model):

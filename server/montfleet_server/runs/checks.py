@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from montfleet_core.judging.checks import Check, Status
 from montfleet_server.db.bulk import insert_rows
 from montfleet_server.db.tables import Json, now
-from montfleet_server.runs.models.results import StoredCheck
+from montfleet_server.runs.models.results import ProjectBuild, StoredCheck
 
 _FAULT_COLUMNS = "status", "fault", "checked_at"
 
@@ -29,6 +29,13 @@ def store(session: Session, device_id: int, checks: Iterable[Check]) -> bool:
     is_news = _is_sound() & (statement.excluded.status != Status.OK)
     session.connection().execute(statement.on_conflict_do_update("checks_pkey", set_=changes, where=is_news))
     return is_reversal
+
+
+def note_project(session: Session, project_id: int, checks: Iterable[Check]) -> None:
+    """Grafana sees the checks of the projects that it sees."""
+    builds = sorted({check.build for check in checks if check.build})  # In one order, so that two jobs cannot deadlock.
+    if rows := [{"build": build, "project_id": project_id} for build in builds]:
+        session.connection().execute(insert_rows(ProjectBuild, rows).on_conflict_do_nothing())
 
 
 def faults_of(session: Session, device_id: int, builds: Sequence[str]) -> list[Check]:

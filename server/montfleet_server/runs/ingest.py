@@ -70,6 +70,7 @@ def _insert(session: Session, rows: list[Json]) -> None:
 
 def _record_checks(session: Session, job: Job, evidence: list[Evidence]) -> None:
     found = [check for each in evidence for check in (each.head, each.base) if check]
+    checks.note_project(session, job.submission.project_id, found)
     if checks.store(session, job.device_id, found):  # Main may have that build, and must then be judged again.
         defer(session, BackgroundTask.WATCH_PROJECT, job.submission.project_id)
 

@@ -68,6 +68,15 @@ class StoredCheck(Base):
     checked_at: Mapped[Timestamp]  # When it first had this status.
 
 
+class ProjectBuild(Base):
+    """A checked build is this project's. Several may have the same one."""
+
+    __tablename__ = "project_builds"
+
+    build: Mapped[str] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+
+
 class Reading(Entity):
     """A device's health, each time that it reports a time."""
 

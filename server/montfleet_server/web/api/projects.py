@@ -21,6 +21,7 @@ class ProjectView(View):
     polls: bool
     remeasure_hours: int
     is_public: bool
+    in_grafana: bool
     fetch_error: str | None
     created_at: datetime
 
