@@ -67,7 +67,7 @@ def test_from_nothing_to_a_verdict_and_through_restarts_and_a_restore(compose):
     assert all(json.loads(line)["level"] for line in compose("logs", "--no-log-prefix", "server").splitlines())
 
     # With the first replica stopped, the agent is served by the second.
-    waiting = api.post("/submissions", ref="main", base="main", devices=["chromium"], **ONE_CASE)
+    waiting = api.post("/submissions", ref="main", devices=["chromium"], **ONE_CASE)
     compose("stop", "server")
     compose("exec", "-T", "replica", "montfleet", "submissions", "show", waiting["id"], "--wait")
     compose("exec", "-T", "replica", "montfleet", "submit", "main", "--wait", "--device=host", "--kernel=cios")
