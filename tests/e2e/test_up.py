@@ -41,6 +41,8 @@ def test_ctrl_c_stops_everything_and_a_second_start_finds_the_data(project, tmp_
     data = tmp_path / "data"
     with up(data, *project) as first:
         report, token = first.wait_for(1), (data / "admin-token").read_text()
+        webhook_secret = first.get("/projects/project/github")["webhook_secret"]
+        assert (data / "secret-key").stat().st_mode & 0o077 == 0
         assert "already using" in montfleet("up", "--data", data).stderr
         assert processes_that_use(data)
     assert (first.process.returncode, processes_that_use(data)) == (0, [])
@@ -50,6 +52,7 @@ def test_ctrl_c_stops_everything_and_a_second_start_finds_the_data(project, tmp_
     with up(data, "--device=host") as second:
         assert second.get("/submissions/1")["results"] == report["results"]
         assert (data / "admin-token").read_text() == token
+        assert second.get("/projects/project/github")["webhook_secret"] == webhook_secret
         assert [len(second.get(path)["items"]) for path in ("/projects", "/devices")] == [1, 1]
         kill_database(data)
         eventually(lambda: "the database is running again" in second.log.read_text())
