@@ -1,6 +1,7 @@
 import pytest
 
 from benchmarks.rig.repository import Repo
+from montfleet_server.fleet import agents
 from montfleet_server.runs.leases import MAX_FAULTS, PAUSE_SECONDS
 from montfleet_server.runs.sweep import sweep
 from tests.support.fake_device import put_kernel
@@ -74,6 +75,22 @@ def test_the_pause_between_tries_grows_and_holds_up_no_other_job(service, agent)
         assert agent.claim() is None
         service.end_pauses()
     assert agent.work().job == first.job
+
+
+def test_a_claim_that_outlives_its_agent_takes_no_job_from_the_next(service, agent, monkeypatch):
+    submit(service)
+    check_in, taken = agents.check_in, []
+
+    def restart_meanwhile(*arguments):
+        monkeypatch.setattr(agents, "check_in", check_in)
+        checked_in = check_in(*arguments)
+        taken.append(agent.claim())
+        return checked_in
+
+    monkeypatch.setattr(agents, "check_in", restart_meanwhile)
+    assert agent.claim() is None
+    agent.report(*taken)
+    assert service.sql("select sum(faults) from jobs") == [(0,)]
 
 
 def test_a_job_has_a_hard_deadline(service, agent):

@@ -1,7 +1,8 @@
 """Enrols agents, and keeps the list of their devices."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from sqlalchemy import Engine, func, select, text
 from sqlalchemy.orm import Session
@@ -22,10 +23,16 @@ _CHECK_IN = text("""
     update agents set last_seen_at = now() from tokens
     where tokens.id = token_id and secret_hash = :hash and use = 'bearer'
       and revoked_at is null and (expires_at is null or expires_at > now())
-    returning agents.id, exists (
+    returning agents.id, last_seen_at, exists (
       select from devices join jobs on device_id = devices.id where agent_id = agents.id and finished_at is null
     ) as has_work
 """)
+
+
+class CheckIn(NamedTuple):
+    agent_id: int
+    at: datetime
+    has_work: bool  # Whether it has an open job.
 
 
 def invite(session: Session, name: str, labels: Sequence[str] | None = None) -> str:
@@ -56,14 +63,18 @@ def identify(session: Session, secret: str) -> Agent:
     return agent
 
 
-def check_in(engine: Engine, secret: str) -> tuple[int, bool] | None:
-    """An agent's id, and whether it has an open job. None if the secret is no agent's valid token.
+def check_in(engine: Engine, secret: str) -> CheckIn | None:
+    """None if the secret is no agent's valid token.
 
     This is all that an idle agent costs, so it is one statement, outside the ORM and any transaction.
     """
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         found = connection.execute(_CHECK_IN, {"hash": tokens.hash_of(secret)}).first()
-    return (found.id, found.has_work) if found else None
+    return CheckIn(found.id, found.last_seen_at, found.has_work) if found else None
+
+
+def has_called_since(session: Session, earlier: CheckIn) -> bool:
+    return session.scalar(select(Agent.last_seen_at).where(Agent.id == earlier.agent_id)) != earlier.at
 
 
 def store_inventory(session: Session, agent: Agent, inventory: Inventory) -> list[str]:

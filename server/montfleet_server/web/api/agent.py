@@ -30,6 +30,10 @@ from montfleet_server.web.guards import Secret
 router = APIRouter(prefix="/agent", tags=["agent"])
 
 
+class _Superseded(Exception):
+    """A claim can outlive its agent, and must not take a job from the next. A live agent just asks again."""
+
+
 def _caller(session: Db, secret: Secret) -> Agent:
     return agents.identify(session, secret)
 
@@ -56,17 +60,19 @@ async def claim(
     state, deadline = request.app.state, asyncio.get_running_loop().time() + wait
     asked_at = state.wakeups.count
     checked_in = await run_in_threadpool(agents.check_in, state.engine, secret)
-    agent_id, has_work = checked_in or (await run_in_threadpool(_identify, state.sessions, secret), True)
+    checked_in = checked_in or await run_in_threadpool(_identify, state.sessions, secret)
     hung_up = asyncio.create_task(_hang_up(request))
-    with state.wakeups.subscribe(agent_id, since=asked_at) as woken:
+    with state.wakeups.subscribe(checked_in.agent_id, since=asked_at) as woken:
         hung_up.add_done_callback(lambda _: woken.set())
-        if has_work:
+        if checked_in.has_work:
             woken.set()
         try:
             while await _is_set_by(woken, deadline) and not hung_up.done():
                 woken.clear()
-                if assignment := await run_in_threadpool(_claim, state.sessions, agent_id):
+                if assignment := await run_in_threadpool(_claim, state.sessions, checked_in):
                     return assignment
+        except _Superseded:
+            return None
         finally:
             hung_up.cancel()
     return None
@@ -79,15 +85,18 @@ async def _is_set_by(event: asyncio.Event, deadline: float) -> bool:
     return event.is_set()
 
 
-def _identify(sessions: sessionmaker[Session], secret: str) -> int:
+def _identify(sessions: sessionmaker[Session], secret: str) -> agents.CheckIn:
     """The slow way, which says what is wrong with a token."""
     with sessions.begin() as session:
-        return agents.identify(session, secret).id
+        agent = agents.identify(session, secret)
+        return agents.CheckIn(agent.id, agent.last_seen_at, has_work=True)
 
 
-def _claim(sessions: sessionmaker[Session], agent_id: int) -> Assignment | None:
+def _claim(sessions: sessionmaker[Session], checked_in: agents.CheckIn) -> Assignment | None:
     with sessions.begin() as session:
-        return leases.claim(session, agent_id)
+        if agents.has_called_since(session, checked_in):
+            raise _Superseded
+        return leases.claim(session, checked_in.agent_id)
 
 
 async def _hang_up(request: Request) -> None:
