@@ -16,8 +16,8 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -117,7 +117,7 @@ class Sandbox:
         file_bytes = len(stdin) + MAX_OUTPUT_BYTES
         script = _limits(seconds, file_bytes, memory_bytes, reserved_bytes) + 'exec "$@"'
         user = self.stand_in if spawning is not Spawning.NOTHING and all(map(_is_public, shown)) else None
-        with ExitStack() as stack:
+        with _blaming_the_machine(command[0]), ExitStack() as stack:
             source, output, log, rules, report = (stack.enter_context(stream_file()) for _ in range(5))
             _fill(source, stdin)
             if self.bubblewrap:
@@ -147,6 +147,14 @@ class Sandbox:
                 if self.bubblewrap and b"exit-code" not in _read(report):
                     raise MachineTrouble(f"the sandbox did not start: {ended.log.strip() or ended.cause}")
             return ended
+
+
+@contextmanager
+def _blaming_the_machine(program: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise MachineTrouble(f"cannot run {Path(program).name}: {error}") from None
 
 
 def stream_file() -> IO[bytes]:
@@ -240,7 +248,7 @@ def _wait(process: subprocess.Popen[bytes], cpu_seconds: int) -> tuple[int, bool
 
 
 def _works(sandbox: Sandbox) -> bool:
-    with suppress(OSError, MachineTrouble):
+    with suppress(MachineTrouble):
         ended = sandbox.run(["/bin/sh", "-c", ":"], cpu_seconds=5, readable=SYSTEM_FOLDERS, spawning=Spawning.THREADS)
         return ended.status == 0
     return False
