@@ -28,6 +28,12 @@ def read(tmp_path):
         f'="{X}",="{Y}"\r,\r',
         f"a1,b1\n{X:064x},{Y:064X}\n",
         f" {X:#x} , {Y} \n",
+        f"\ufeffsep=;\r\nx;y\r\n{X};{Y}\r\n",
+        f"SEP=|\n{X}|{Y}\n",
+        f"Operands; from run 7,\n2027-01-02,\nRows,1\n\nx,y\n{X},{Y}\n",
+        f"2027 operands\n{X}\t{Y}\n",
+        f"Y,X\n{Y},{X}\n",
+        f"sep=,\nOperands\nright operand (hex),left operand (hex)\n{Y:#x},{X:#x}\n",
     ],
 )
 def test_a_file_reads_as_people_save_it(read, text):
@@ -60,6 +66,21 @@ def test_a_long_file_is_sampled_evenly_and_checked_whole(read):
     lines[1] = f"{FIELD.modulus},1"
     with pytest.raises(UserError, match="line 2:"):
         read("\n".join(lines))
+
+
+@pytest.mark.parametrize("start", ["x,y\nfoo,bar", "Title\n12x4,5", "x,y\nz12,5", "Title\nz12,5", "x,y\n5"])
+def test_a_mistyped_first_pair_is_not_taken_for_a_title(read, start):
+    with pytest.raises(UserError, match="line 2:"):
+        read(f"{start}\n7,8\n")
+
+
+def test_short_hex_values_below_a_header_are_no_header(read):
+    assert read("u,v\nab,cd\nef,1f\n") == [(0xAB, 0xCD), (0xEF, 0x1F)]
+
+
+def test_a_file_of_too_many_lines_is_refused(read):
+    with pytest.raises(UserError, match="at most 524,288 lines"):
+        read("1,2\n" * (2**19 + 1))
 
 
 def test_an_empty_file_is_refused(read):

@@ -12,6 +12,7 @@ A plan is little-endian 32-bit words:
 The answer is each block as the run left it, then each slice's nanoseconds as a double.
 """
 
+import math
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -149,6 +150,8 @@ class Plan:
         for launch in self.launches:
             durations.append(struct.unpack_from(f"<{len(launch.slices)}d", answer, offset))
             offset += 8 * len(launch.slices)
+        if not all(0 <= ns < math.inf for ns in chain(*durations)):
+            raise Crash("it overwrote the harness's memory")
         return Answer(blocks, durations)
 
 

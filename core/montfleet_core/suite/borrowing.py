@@ -2,28 +2,22 @@
 
 import posixpath
 from collections.abc import Mapping
-from typing import Annotated
+from functools import partial
 
-from pydantic import AfterValidator, Field, TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from montfleet_core.errors import UserError
-from montfleet_core.model import Label, Model
-from montfleet_core.suite.tomlfile import read_toml
+from montfleet_core.limits import limited
+from montfleet_core.model import Model
+from montfleet_core.suite.budget import SUITE_WORK, Budget, OverBudget
+from montfleet_core.suite.tomlfile import RelativePath, read_toml
 
 SUITE_FILE = "suite.toml"
-
-
-def _relative(path: str) -> str:
-    if path.startswith("/"):
-        raise ValueError("give a path relative to this file, such as ../src")
-    return posixpath.normpath(path.replace("\\", "/"))
-
-
-RelativePath = Annotated[Label, AfterValidator(_relative)]
+MAX_PATHS = 64
 
 
 class _SuiteSettings(Model):
-    paths: list[RelativePath] = Field(default=[], max_length=64)
+    paths: list[RelativePath] = Field(default=[], max_length=MAX_PATHS)
 
 
 _SETTINGS = TypeAdapter(_SuiteSettings)
@@ -31,13 +25,23 @@ _SETTINGS = TypeAdapter(_SuiteSettings)
 
 def borrowed_paths(files: Mapping[str, bytes], folder: str) -> list[str]:
     """From the root of the repository, in which `folder` is the suite that has these files."""
-    paths = []
-    for name, content in files.items():
-        if name.lower() == SUITE_FILE:
-            for given in read_toml(f"{folder}/{name}", content, _SETTINGS).paths:
-                paths.append(path := posixpath.normpath(f"{folder}/{given}"))
-                if path.split("/")[0] == "..":
-                    raise UserError(f"{folder}/{name}: paths: {given} leaves the repository")
+    settings = {f"{folder}/{name}": content for name, content in files.items() if name.lower() == SUITE_FILE}
+    return limited(f"{folder}/{SUITE_FILE}", partial(_read_paths, settings, folder)) if settings else []
+
+
+def _read_paths(settings: Mapping[str, bytes], folder: str) -> list[str]:
+    paths, budget = [], Budget(SUITE_WORK // 4)
+    for file, content in settings.items():
+        try:
+            given_paths = read_toml(file, content, _SETTINGS, budget).paths
+        except OverBudget as error:
+            raise UserError(error) from None
+        for given in given_paths:
+            paths.append(path := posixpath.normpath(f"{folder}/{given}"))
+            if path.split("/")[0] == "..":
+                raise UserError(f"{file}: paths: {given} leaves the repository")
+    if len(paths := list(dict.fromkeys(paths))) > MAX_PATHS:  # Over files whose names differ only in letter case.
+        raise UserError(f"{folder}/{SUITE_FILE}: paths: there are over {MAX_PATHS}")
     return paths
 
 

@@ -1,6 +1,7 @@
 """A bundle: the files of a suite, frozen, so that they can be hashed, stored and sent."""
 
 import base64
+import bisect
 import hashlib
 import json
 import re
@@ -8,16 +9,18 @@ import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Self
 
-from montfleet_core.errors import UserError
+from montfleet_core.errors import UserError, shortened
 from montfleet_core.suite.borrowing import borrowed_paths, missing_path, seen_from
 
 MAX_FILES = 2_000
 MAX_BYTES = 16 * 2**20
+MAX_PATH_LENGTH = 1_000
+_MAX_UNPACKED_BYTES = 8 * MAX_BYTES  # With room for base64, for names, and for an outside library.
 
-_USABLE_PATH = re.compile(r"(?=.{1,1000}$)(\.\./){0,16}[^./][^/]*(/[^./][^/]*)*")
+_USABLE_PATH = re.compile(r"(\.\./){0,16}[^./][^/]*+(/[^./][^/]*+)*+")
 _PROBLEM_KEY = ".problem"  # No file of a suite has such a name.
 _STAND_IN = "(suite)"  # For each folder between the repository's root and the suite.
 
@@ -32,7 +35,7 @@ def check_size(origin: str, sizes: Iterable[int]) -> None:
 
 
 def is_hidden(path: str) -> bool:
-    return any(part.startswith(".") for part in PurePosixPath(path).parts)
+    return path != "." and "/." in f"/{path}"
 
 
 def bad_link(path: str | Path) -> UserError:
@@ -48,10 +51,19 @@ class Bundle:
     problem: str = ""  # Why a commit's files could not be gathered. It then has none.
 
     def __post_init__(self) -> None:
-        folders = {path[:index] for path in self.files for index, character in enumerate(path) if character == "/"}
-        for path in self.files:
-            if not (_USABLE_PATH.fullmatch(path) and path.isprintable()) or path in folders:
-                raise UserError(f"{path!r} is not a usable name for a file in a suite")
+        for path in self.paths:
+            is_usable = len(path) <= MAX_PATH_LENGTH and _USABLE_PATH.fullmatch(path) and path.isprintable()
+            if not is_usable or self.paths_in(path):
+                raise UserError(f"{shortened(path)!r} is not a usable name for a file in a suite")
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return sorted(self.files)
+
+    def paths_in(self, folder: str) -> list[str]:
+        """At any depth."""
+        start, end = (bisect.bisect_left(self.paths, folder + mark) for mark in "/0")  # "0" follows "/".
+        return self.paths[start:end]
 
     @classmethod
     def from_folder(cls, folder: Path) -> Self:
@@ -70,9 +82,17 @@ class Bundle:
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        entries = json.loads(zlib.decompress(packed))
-        problem = entries.pop(_PROBLEM_KEY, "")
-        return cls({path: base64.b64decode(content) for path, content in entries.items()}, problem)
+        try:
+            stream = zlib.decompressobj()
+            text = stream.decompress(packed, _MAX_UNPACKED_BYTES)
+            if not stream.eof:
+                raise ValueError("its end was not reached")
+            entries = json.loads(text)
+            problem = entries.pop(_PROBLEM_KEY, "")
+            files = {path: base64.b64decode(content) for path, content in entries.items()}
+        except (AttributeError, RecursionError, TypeError, ValueError, zlib.error) as error:
+            raise UserError(f"a bundle is damaged or too large: {error}") from None
+        return cls(files, problem)
 
     def pack(self) -> bytes:
         return zlib.compress(self._canonical)

@@ -7,12 +7,15 @@ from fractions import Fraction
 from typing import Any
 
 from montfleet_core.errors import UserError
+from montfleet_core.suite.budget import Budget, OverBudget
 from montfleet_core.suite.fields import MAX_MODULUS_BITS, Field
-from montfleet_core.suite.formula import MAX_ITEMS, FormulaError, evaluate
+from montfleet_core.suite.formula import MAX_ITEMS, FormulaError, evaluate, limbs_of
 from montfleet_core.suite.layout import Layout
 from montfleet_core.suite.manifest import Reduction, Variant
 
 MAX_OUTPUT_BOUND = 64
+_CONTRACT_WORK = 15_000
+_EXPORTED_WORD_WORK = 400
 
 # An integer becomes a macro in kernel.h, and a list an array of limb_t with one or two dimensions.
 Constant = int | list[int] | list[list[int]]
@@ -45,28 +48,32 @@ class Refusal:
 class _Scope:
     """The names that a manifest's formulas see. It blames the file and key for a formula that fails."""
 
-    def __init__(self, manifest_path: str, field: Field, limb_bits: int) -> None:
+    def __init__(self, manifest_path: str, field: Field, limb_bits: int, budget: Budget) -> None:
         self.names: dict[str, Any] = {"p": field.modulus, "w": limb_bits, "D": 1 << limb_bits}
-        self._manifest_path, self._field = manifest_path, field
+        self._manifest_path, self._field, self._budget = manifest_path, field, budget
 
     def fault(self, key: str, problem: object) -> UserError:
         return UserError(f"{self._manifest_path}: {key}: {problem} (for {self._field.name})")
 
     def value(self, key: str, formula: str) -> Any:
         try:
-            return evaluate(formula, self.names)
+            return evaluate(formula, self.names, self._budget)
         except FormulaError as error:
             raise self.fault(key, error) from None
+        except OverBudget as error:
+            raise error.at(f"{self._manifest_path}: {key}") from None
 
     def limit(self, key: str, formula: str) -> int:
         bound = self.value(key, formula)
         if not isinstance(bound, int | Fraction) or bound < 1:
             raise self.fault(key, "a bound is a multiple of p, and at least 1")
+        self._budget.spend(bound.denominator.bit_length() * 30)  # For a long division.
         return math.ceil(bound * int(self.names["p"]))
 
 
-def derive_contract(manifest_path: str, variant: Variant, field: Field) -> Contract | Refusal:
-    settings, scope = variant.settings, _Scope(manifest_path, field, variant.limb_bits)
+def derive_contract(manifest_path: str, variant: Variant, field: Field, budget: Budget) -> Contract | Refusal:
+    budget.spend(_CONTRACT_WORK)
+    settings, scope = variant.settings, _Scope(manifest_path, field, variant.limb_bits, budget)
     limbs = scope.value("limbs", settings.limbs)
     if type(limbs) is not int or not 1 <= limbs <= 2 * MAX_MODULUS_BITS // variant.limb_bits:
         raise scope.fault("limbs", f"must be a whole number, for at most {2 * MAX_MODULUS_BITS} bits in all")
@@ -75,7 +82,7 @@ def derive_contract(manifest_path: str, variant: Variant, field: Field) -> Contr
         return Refusal(f"the modulus does not fit {limbs} limbs")
 
     is_lazy = variant.reduction is Reduction.LAZY
-    scope.names |= {"n": limbs, "R": layout.radix, "lazy": is_lazy, "limbs": layout.split}
+    scope.names |= {"n": limbs, "R": layout.radix, "lazy": is_lazy, "limbs": limbs_of(layout)}
     for name, formula in settings.constants.items():
         scope.names[name] = scope.value(f"constants.{name}", formula)
     for reason, condition in settings.requires.items():
@@ -94,9 +101,15 @@ def derive_contract(manifest_path: str, variant: Variant, field: Field) -> Contr
 
     exported = {name: scope.names[name] for name in settings.constants if name.isupper()}
     for name, constant in exported.items():
+        budget.spend(_EXPORTED_WORD_WORK * _word_count(constant))
         if not _is_exportable(constant, layout):
             raise scope.fault(f"constants.{name}", "must be a 64-bit integer, limbs(...) or a list of those")
     return Contract(layout, min(input_limit, layout.radix), output_limit, exported)
+
+
+def _word_count(constant: object) -> int:
+    rows = constant if isinstance(constant, list) else []
+    return sum(len(row) if isinstance(row, list) else 1 for row in rows)
 
 
 def _is_exportable(constant: object, layout: Layout) -> bool:

@@ -7,6 +7,7 @@ from pydantic import PlainValidator, TypeAdapter
 
 from montfleet_core.errors import UserError
 from montfleet_core.model import Name
+from montfleet_core.suite.budget import Budget
 from montfleet_core.suite.tomlfile import read_toml
 
 MAX_MODULUS_BITS = 2048
@@ -59,9 +60,9 @@ def _parse_modulus(value: object) -> int:
 _FIELDS_FILE = TypeAdapter(dict[Name, Annotated[int, PlainValidator(_parse_modulus)]])
 
 
-def read_fields(path: str, content: bytes) -> dict[str, Field]:
+def read_fields(path: str, content: bytes, budget: Budget) -> dict[str, Field]:
     """The fields that a suite's `fields.toml` adds."""
-    moduli = read_toml(path, content, _FIELDS_FILE)
+    moduli = read_toml(path, content, _FIELDS_FILE, budget)
     if len(moduli) > MAX_OWN_FIELDS:
         raise UserError(f"{path}: {len(moduli)} fields; the limit is {MAX_OWN_FIELDS}")
     if taken := sorted(moduli.keys() & BUILT_IN_FIELDS.keys()):

@@ -4,18 +4,22 @@ import io
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from montfleet_core.errors import UserError
+from montfleet_core.errors import UserError, shortened
+from montfleet_core.limits import OverLimit
 from montfleet_core.suite.borrowing import borrowed_paths, missing_path, seen_from
-from montfleet_core.suite.bundle import Bundle, bad_link, check_size, is_hidden
+from montfleet_core.suite.bundle import MAX_FILES, Bundle, bad_link, check_size, is_hidden
 
 TIMEOUT_SECONDS = 600
 _SYMLINK_MODE = "120000"
+_MAX_OUTPUT_BYTES = 6 * 2**20
+_MAX_DESCRIPTION_LENGTH = 1000  # Of a commit's subject, and of its author.
+_LAST_SECOND = int(datetime(9999, 1, 1, tzinfo=UTC).timestamp())
 # These would turn git to another repository, as they do inside a hook, or change what its arguments mean.
 _IGNORED_VARIABLES = re.compile(
     r"GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH"
@@ -56,21 +60,32 @@ class Repository:
             return None
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        location = ["--git-dir=."] if self.is_bare else []  # `safe.bareRepository` may forbid git to find it alone.
-        inherited = {name: value for name, value in os.environ.items() if not _IGNORED_VARIABLES.fullmatch(name)}
+        command, variables = self._command(arguments), _variables(env or {})
         try:
             return subprocess.run(
-                ["git", "--literal-pathspecs", "-C", self.path, *location, *as_options(_FIXED_SETTINGS), *arguments],
-                input=stdin,
-                env={**inherited, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **(env or {})},
-                capture_output=True,
-                timeout=TIMEOUT_SECONDS,
-                check=True,
+                command, input=stdin, env=variables, capture_output=True, timeout=TIMEOUT_SECONDS, check=True
             ).stdout
         except subprocess.CalledProcessError as error:
             raise GitError(error.stderr.decode(errors="replace").strip()) from None
         except subprocess.TimeoutExpired:
             raise GitError(f"git {arguments[0]} took over {TIMEOUT_SECONDS} seconds") from None
+
+    def _start_of(self, *arguments: str) -> bytes:
+        """For output that a small commit can make endless. Git is stopped once there is over _MAX_OUTPUT_BYTES."""
+        command, pipe = self._command(arguments), subprocess.PIPE
+        with subprocess.Popen(command, env=_variables({}), stdout=pipe, stderr=pipe) as git:
+            assert git.stdout
+            if len(output := git.stdout.read(_MAX_OUTPUT_BYTES + 1)) > _MAX_OUTPUT_BYTES:
+                git.kill()
+                return output
+            _, complaint = git.communicate()
+        if git.returncode:
+            raise GitError(complaint.decode(errors="replace").strip())
+        return output
+
+    def _command(self, arguments: Sequence[str]) -> list[str | Path]:
+        location = ["--git-dir=."] if self.is_bare else []  # `safe.bareRepository` may forbid git to find it alone.
+        return ["git", "--literal-pathspecs", "-C", self.path, *location, *as_options(_FIXED_SETTINGS), *arguments]
 
     def text(self, *arguments: str) -> str:
         return self.run(*arguments).decode(errors="replace").strip()
@@ -107,8 +122,11 @@ class Repository:
         return self.text("rev-list", "--first-parent", "--reverse", sha, "--").split()
 
     def describe(self, sha: str) -> CommitInfo:
-        seconds, author, subject = self.text("log", "-1", "--format=%ct%x00%an%x00%s", sha, "--").split("\0", 2)
-        return CommitInfo(sha, subject, author, datetime.fromtimestamp(int(seconds), UTC))
+        """Git lets a commit have any date, or none, and a subject of any length."""
+        line = self._start_of("log", "-1", "--format=%ct%x00%an%x00%s", sha, "--").decode(errors="replace").strip()
+        seconds, author, subject, *_ = (shortened(part, _MAX_DESCRIPTION_LENGTH) for part in f"{line}\0".split("\0"))
+        moment = min(int(seconds), _LAST_SECOND) if seconds.isdecimal() else 0
+        return CommitInfo(sha, subject, author, datetime.fromtimestamp(moment, UTC))
 
     def bundle(self, sha: str, folder: str) -> Bundle:
         """The suite as the commit has it, with what it borrows, or an empty bundle."""
@@ -124,7 +142,7 @@ class Repository:
         """A commit cannot be mended, so what is wrong with its files is a finding, and not an error."""
         try:
             return self.bundle(sha, folder)
-        except GitError:
+        except (GitError, OverLimit):
             raise
         except UserError as error:
             return Bundle({}, problem=str(error))
@@ -132,7 +150,10 @@ class Repository:
     def files(self, sha: str, folder: str, *others: str) -> dict[str, bytes]:
         """Those under the folder and the other paths, as the folder reaches them. Links stay within the commit."""
         paths, links, sizes = list[str](), list[str](), list[int]()
-        for entry in self.run("ls-tree", "-r", "-l", "-z", sha, "--", folder, *others).split(b"\0")[:-1]:
+        listing = self._start_of("ls-tree", "-r", "-t", "-l", "-z", sha, "--", folder, *others)
+        if len(listing) > _MAX_OUTPUT_BYTES:
+            raise UserError(f"{folder}: a suite has at most {MAX_FILES} files, and git lists far more in it")
+        for entry in listing.split(b"\0")[:-1]:
             details, path = os.fsdecode(entry).split("\t", 1)
             mode, kind, _, size = details.split()
             if path == folder and mode == _SYMLINK_MODE:
@@ -155,6 +176,11 @@ class Repository:
                 raise bad_link(path)
             files[name] = answers.read(int(size) + 1)[:-1]
         return files
+
+
+def _variables(extra: Mapping[str, str]) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not _IGNORED_VARIABLES.fullmatch(name)}
+    return {**inherited, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **extra}
 
 
 def as_options(settings: Mapping[str, str]) -> list[str]:

@@ -1,22 +1,26 @@
 """A suite: a folder of kernels, the files that they share, and the fields that they serve."""
 
 import dataclasses
+import hashlib
 import posixpath
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from fractions import Fraction
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Self
 
-from montfleet_core.errors import UserError, unknown_name
+from montfleet_core.errors import UserError, shortened, unknown_name
+from montfleet_core.limits import limited
 from montfleet_core.suite.borrowing import SUITE_FILE
+from montfleet_core.suite.budget import Budget, OverBudget, Sharing
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.cases import LIBRARY_PREFIX, WHOLE_SUITE, Case, RecipeKey, is_library
 from montfleet_core.suite.contract import Contract, Refusal, derive_contract
 from montfleet_core.suite.fields import BUILT_IN_FIELDS, Field, read_fields
-from montfleet_core.suite.manifest import Manifest, Variant, read_manifest
-from montfleet_core.suite.sources import with_includes
+from montfleet_core.suite.manifest import Manifest, Variant, read_manifest, variants_of
+from montfleet_core.suite.sources import IncludeFinder
 from montfleet_core.targets import Target
 
 DEFAULT_SUITE_FOLDER = "kernels"
@@ -25,9 +29,13 @@ SOURCE_FILE = "kernel.c"
 RUST_FILE = "kernel.rs"
 FIELDS_FILE = "fields.toml"
 MAX_RECIPES = 10_000
+MAX_NAME_BYTES = 255  # Of a file or a folder, on every file system.
+MAX_PATH_BYTES = 3_000  # Linux takes 4,096, with the build's folder.
 
 _NO_FILES = Bundle({})
 _COMPILED = (".c", ".S", ".s")
+_VARIANT_WORK = 40_000
+_HINT_WORK = 1_000  # For each pair of characters that a search for a close name may compare.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +71,21 @@ class Recipe:
     kernel: Kernel
     variant: Variant
     field: Field
+    _contract: list[Contract | Refusal] = dataclasses.field(default_factory=list, init=False, repr=False)
 
-    @cached_property
+    @property
     def contract(self) -> Contract | Refusal:
-        if not self.is_offered:
-            return Refusal("its manifest does not list this field")
-        return derive_contract(self.kernel.manifest_path, self.variant, self.field)
+        return self._contract[0] if self._contract else self.work_out(Budget())
+
+    def work_out(self, budget: Budget) -> Contract | Refusal:
+        """Only the first time costs anything."""
+        if not self._contract:
+            self._contract.append(
+                derive_contract(self.kernel.manifest_path, self.variant, self.field, budget)
+                if self.is_offered
+                else Refusal("its manifest does not list this field")
+            )
+        return self._contract[0]
 
     @property
     def is_offered(self) -> bool:
@@ -112,11 +129,16 @@ class Suite:
     @classmethod
     def read(cls, bundle: Bundle, origin: str) -> Self:
         """A bad manifest costs only its own kernel. `origin` is the suite's folder, as messages should name it."""
+        return limited(origin, partial(cls.read_in_this_process, bundle, origin))
+
+    @classmethod
+    def read_in_this_process(cls, bundle: Bundle, origin: str) -> Self:
+        budget = Budget()
         try:
-            fields = _read_fields(bundle, origin)
-            kernels, problems = _read_kernels(bundle, origin, fields)
-        except UserError as error:
-            return cls({}, BUILT_IN_FIELDS, {WHOLE_SUITE: str(error)}, bundle)
+            fields = _read_fields(bundle, origin, budget)
+            kernels, problems = _read_kernels(bundle, origin, fields, budget)
+        except (UserError, OverBudget) as error:
+            return cls({}, BUILT_IN_FIELDS, {WHOLE_SUITE: _message(error, origin)}, bundle)
         return cls(kernels, fields, problems, bundle)
 
     @property
@@ -172,35 +194,52 @@ class Suite:
         return self.kernels.get(name) or next(renamed, None)
 
 
-def _read_fields(bundle: Bundle, origin: str) -> dict[str, Field]:
+def _read_fields(bundle: Bundle, origin: str, budget: Budget) -> dict[str, Field]:
     if bundle.problem:
         raise UserError(bundle.problem)
     fields = dict(BUILT_IN_FIELDS)
     for path, content in bundle.files.items():
         if path.lower() == FIELDS_FILE:
-            fields |= read_fields(f"{origin}/{path}", content)
+            fields |= read_fields(f"{origin}/{path}", content, budget)
     return fields
 
 
-def _read_kernels(bundle: Bundle, origin: str, fields: Mapping[str, Field]) -> tuple[dict[str, Kernel], dict[str, str]]:
+def _read_kernels(
+    bundle: Bundle, origin: str, fields: Mapping[str, Field], budget: Budget
+) -> tuple[dict[str, Kernel], dict[str, str]]:
     """Those that can be read, and why each of the rest cannot."""
-    kernels, problems = dict[str, Kernel](), dict[str, str]()
     manifests = _manifests_by_folder(bundle)
     if not manifests:
         raise UserError(f"{origin}: no kernels here. A kernel is a folder in it with {MANIFEST_FILE} and {SOURCE_FILE}")
-    builds = 0
-    for folder, path in manifests.items():
-        try:
-            kernel = _read_folder(bundle, origin, folder, path)
-            builds += len(kernel.variants) * len(fields)
-            if builds <= MAX_RECIPES:
-                _check_against(kernel, fields)
-            kernels[folder] = kernel
-        except UserError as error:
-            problems[folder] = str(error)
-    if builds > MAX_RECIPES:
+    finder, kernels = IncludeFinder(bundle), dict[str, Kernel]()
+
+    def read(folder: str, share: Budget) -> None:
+        kernels[folder] = _read_folder(finder, origin, folder, manifests[folder], share)
+
+    def work_out(folder: str, share: Budget) -> None:
+        _check_against(kernels[folder], fields, share)
+
+    problems = Sharing(budget, read, keep=budget.left // 4).run(manifests)
+    if sum(len(kernel.variants) for kernel in kernels.values()) * len(fields) > MAX_RECIPES:
         raise UserError(f"{origin}: variants times fields come to more than {MAX_RECIPES} builds")
-    return kernels, problems
+    problems |= Sharing(budget, work_out).run(kernels)
+    return (
+        {folder: kernels[folder] for folder in manifests if folder not in problems},
+        {_storable(folder): _message(problems[folder], f"{origin}/{folder}") for folder in sorted(problems)},
+    )
+
+
+def _message(problem: UserError | OverBudget, place: str) -> str:
+    """What a user wrote may be quoted in it, and PostgreSQL stores no NUL."""
+    text = str(problem.at(place) if isinstance(problem, OverBudget) else problem)
+    return text if text.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in text)
+
+
+def _storable(folder: str) -> str:
+    """The name under which a kernel's problem is reported, even if the problem is its name."""
+    if len(folder.encode()) <= MAX_NAME_BYTES:
+        return folder
+    return f"{folder[:40]}...{hashlib.sha256(folder.encode()).hexdigest()[:8]}"
 
 
 def _manifests_by_folder(bundle: Bundle) -> dict[str, str | None]:
@@ -215,38 +254,63 @@ def _manifests_by_folder(bundle: Bundle) -> dict[str, str | None]:
     return manifests
 
 
-def _read_folder(bundle: Bundle, origin: str, folder: str, manifest_path: str | None) -> Kernel:
+def _read_folder(finder: IncludeFinder, origin: str, folder: str, manifest_path: str | None, budget: Budget) -> Kernel:
+    _check_name(origin, folder)
     if manifest_path is None:
-        source = SOURCE_FILE if f"{folder}/{SOURCE_FILE}" in bundle.files else RUST_FILE
+        source = SOURCE_FILE if f"{folder}/{SOURCE_FILE}" in finder.bundle.files else RUST_FILE
         raise UserError(f"{origin}/{folder}: it has a {source} but no {MANIFEST_FILE}")
     if is_library(folder.lower()):
         raise UserError(f"{origin}/{folder}: names that start with {LIBRARY_PREFIX} belong to outside libraries")
-    return read_kernel(bundle, folder, manifest_path, f"{origin}/{manifest_path}")
+    kernel = _read_kernel(finder, folder, manifest_path, f"{origin}/{manifest_path}", budget)
+    for path in kernel.sources.files:
+        _check_name(origin, path)
+    return kernel
 
 
-def _check_against(kernel: Kernel, fields: Mapping[str, Field]) -> None:
+def _check_name(origin: str, path: str) -> None:
+    """An agent must be able to write it, and the server to store it."""
+    if len(encoded := path.encode()) > MAX_PATH_BYTES:
+        raise UserError(f"{origin}/{shortened(path)}: a path has at most {MAX_PATH_BYTES} bytes")
+    if len(encoded) > MAX_NAME_BYTES and max(map(len, encoded.split(b"/"))) > MAX_NAME_BYTES:
+        raise UserError(f"{origin}/{shortened(path)}: the name of a file or folder has at most {MAX_NAME_BYTES} bytes")
+
+
+def _check_against(kernel: Kernel, fields: Mapping[str, Field], budget: Budget) -> None:
     for variant in kernel.variants.values():
         for name in variant.settings.fields or ():
             if name not in fields:
+                budget.spend(_HINT_WORK * len(name) * sum(map(len, fields)))
                 raise UserError(f"{kernel.manifest_path}: fields: {unknown_name('field', name, fields)}")
-    for field in fields.values():
-        for recipe in kernel.recipes_on(field):
-            _ = recipe.contract  # A bad formula is a bad manifest: say so now, not in the middle of a job.
+    recipes = [recipe for field in fields.values() for recipe in kernel.recipes_on(field) if recipe.is_offered]
+    for number, recipe in enumerate(recipes):
+        try:
+            recipe.work_out(budget)  # A bad formula is a bad manifest: say so now, not in the middle of a job.
+        except OverBudget as stop:
+            stop.progress = Fraction(number, len(recipes))
+            raise
 
 
 def read_kernel(bundle: Bundle, folder: str, path: str, shown_path: str) -> Kernel:
-    manifest, variants = read_manifest(shown_path, bundle.files[path])
+    """In this process, and so only for montfleet's own manifests."""
+    return _read_kernel(IncludeFinder(bundle), folder, path, shown_path, Budget())
+
+
+def _read_kernel(finder: IncludeFinder, folder: str, path: str, shown_path: str, budget: Budget) -> Kernel:
+    manifest = read_manifest(shown_path, finder.bundle.files[path], budget)
+    budget.spend(_VARIANT_WORK * len(manifest.variants))
+    variants = variants_of(shown_path, manifest)
 
     def located(key: str, given: str) -> str:
         found = posixpath.normpath(f"{folder}/{given}")
         is_above_suite = set(found.split("/")) <= {".", ".."} and key == "include"
-        if not (is_above_suite or any(f"{file}/".startswith(f"{found}/") for file in bundle.files)):
+        if not (is_above_suite or found in finder.bundle.files or finder.bundle.paths_in(found)):
             raise UserError(f"{shown_path}: {key}: the suite has no {given}. Is it among the paths in {SUITE_FILE}?")
         return found
 
     include = [located("include", given) for given in manifest.include]
     listed = [located("sources", given) for given in manifest.sources]
-    own = [file for file in bundle.files if file.startswith(f"{folder}/") and file != path]
+    own = [file for file in finder.bundle.paths_in(folder) if file != path]
     compiled = [file for file in own if file.count("/") == 1] + listed
     units = sorted({file for file in compiled if file.endswith(_COMPILED)} - {f"{folder}/{SOURCE_FILE}"})
-    return Kernel(folder, shown_path, manifest, variants, with_includes(bundle, own + listed, include), include, units)
+    sources = finder.with_includes(own + listed, include, budget)
+    return Kernel(folder, shown_path, manifest, variants, sources, include, units)

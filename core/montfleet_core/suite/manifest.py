@@ -12,15 +12,16 @@ from pydantic import (
     StrictInt,
     StringConstraints,
     TypeAdapter,
+    ValidationInfo,
     model_validator,
 )
 
 from montfleet_core.errors import UserError
 from montfleet_core.model import AnyCase, Label, Model, Name, Text
 from montfleet_core.suite import formula
-from montfleet_core.suite.borrowing import RelativePath
+from montfleet_core.suite.budget import Budget
 from montfleet_core.suite.cases import DEFAULT_VARIANT
-from montfleet_core.suite.tomlfile import read_toml
+from montfleet_core.suite.tomlfile import RelativePath, read_toml
 from montfleet_core.targets import FEATURES, Target
 
 MAX_ENTRIES = 32
@@ -33,8 +34,12 @@ class Reduction(StrEnum):
     LAZY = "lazy"
 
 
-def _as_formula(value: object) -> str:
-    formula.parse(text := str(value))
+def _as_formula(value: object, info: ValidationInfo) -> str:
+    """With no budget, it comes from an outline, and was parsed when that was made."""
+    text = str(value)
+    if budget := info.context:
+        budget.spend(formula.parsing_work(text))
+        formula.parse(text)
     return text
 
 
@@ -44,6 +49,10 @@ def _as_macro(value: object) -> object:
 
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
+
+
+def _without_repeats(items: list[str]) -> list[str]:
+    return list(dict.fromkeys(items))
 
 
 def _as_table(targets: object) -> object:
@@ -59,12 +68,13 @@ def _check_features(targets: dict[Target, list[str]]) -> dict[Target, list[str]]
 
 
 _OneOrMore = BeforeValidator(_as_list)
+_EachOnce = AfterValidator(_without_repeats)
 Formula = Annotated[str, BeforeValidator(_as_formula)]
 Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=64)]
 MacroName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=64)]
 MacroValue = Annotated[str, StringConstraints(pattern=r"^[ -~]*$", max_length=255), BeforeValidator(_as_macro)]
 Targets = Annotated[
-    dict[Annotated[Target, AnyCase], Annotated[list[Name], _OneOrMore]],
+    dict[Annotated[Target, AnyCase], Annotated[list[Name], _OneOrMore, _EachOnce]],
     BeforeValidator(_as_table),
     AfterValidator(_check_features),
 ]
@@ -95,13 +105,13 @@ class Settings(_Table):
     description: Text = ""
     limb_bits: Annotated[StrictInt, Field(ge=8, le=64)] | None = None
     limbs: Formula = "ceil(bits(p) / w)"
-    fields: Annotated[list[Name], _OneOrMore, Field(min_length=1)] | None = None
+    fields: Annotated[list[Name], _OneOrMore, Field(min_length=1), _EachOnce] | None = None
     targets: Targets = Field(default={target: [] for target in Target}, min_length=1)
     square: StrictBool = False
     batch: StrictBool = False
     element: StrictBool = False
     lanes: Annotated[StrictInt, Field(ge=1, le=16)] = 1
-    reduction: Annotated[list[Annotated[Reduction, AnyCase]], _OneOrMore] = Field(
+    reduction: Annotated[list[Annotated[Reduction, AnyCase]], _OneOrMore, _EachOnce] = Field(
         default=[Reduction.REDUCED], min_length=1
     )
     input_bound: Formula = "1"
@@ -157,8 +167,11 @@ class Variant:
 _MANIFEST = TypeAdapter(Manifest)
 
 
-def read_manifest(path: str, content: bytes) -> tuple[Manifest, dict[str, Variant]]:
-    manifest = read_toml(path, content, _MANIFEST)
+def read_manifest(path: str, content: bytes, budget: Budget) -> Manifest:
+    return read_toml(path, content, _MANIFEST, budget)
+
+
+def variants_of(path: str, manifest: Manifest) -> dict[str, Variant]:
     tables = {name: manifest.overridden_by(table) for name, table in manifest.variants.items()}
     variants = {}
     for table, settings in (tables or {DEFAULT_VARIANT: manifest}).items():
@@ -167,8 +180,8 @@ def read_manifest(path: str, content: bytes) -> tuple[Manifest, dict[str, Varian
             raise UserError(f"{where}limb_bits: this key is required")
         if settings.lanes > 1 and not settings.element:
             raise UserError(f"{where}lanes: a kernel with several lanes needs `element = true`")
-        for position, reduction in enumerate(dict.fromkeys(settings.reduction)):
+        for position, reduction in enumerate(settings.reduction):
             # The first reduction adds no suffix, so listing another one renames nothing.
             name = table if position == 0 else f"{table}/{reduction}".removeprefix(f"{DEFAULT_VARIANT}/")
             variants[name] = Variant(name, settings, settings.limb_bits, reduction, table)
-    return manifest, variants
+    return variants

@@ -3,24 +3,37 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints
 
-from montfleet_core.errors import UserError
+from montfleet_core.errors import UserError, shortened
+from montfleet_core.limits import limited
 from montfleet_core.model import Label, Model
 from montfleet_core.suite import fields
 
 MAX_FILE_BYTES = 64 * 2**20
+MAX_LINES = 2**19  # As many as fit, if values have 256 bits.
 MAX_PAIRS = 1024  # As many as a batch draws on. A longer file is sampled evenly.
 _MAX_DIGITS = 700  # More than any modulus has, in decimal.
+_MAX_HEADING_ROWS = 20
+_MAX_CELLS = 8 * MAX_LINES  # A spreadsheet may save empty columns too.
+_CPU_SECONDS = 10  # The limits above bound the work already. The largest sound file must never meet this one.
 
-_PREFIXED, _DECIMAL, _BARE_HEX = (re.compile(pattern) for pattern in ("0x[0-9a-f]+", "[0-9]+", "[0-9a-f]+"))
+_DELIMITERS = b";\t,"
+_SEPARATOR_LINE = re.compile(rb'(?:\xef\xbb\xbf)?"?sep=([!#-~\t])"?[;,\t ]*(?=[\r\n])', re.IGNORECASE)  # Excel's.
+_PREFIXED, _BARE_HEX = re.compile("0x[0-9a-f]+"), re.compile("[0-9a-f]+")
 # A spreadsheet keeps about 15 digits, and shows the rest as an exponent or as zeros.
-_ROUNDED = re.compile(r"[0-9]+([.,][0-9]+)?e[+-][0-9]+|[0-9]+[.,][0-9]+(e[0-9]+)?|(?=.{24})[1-9][0-9]{10,15}[1-9]0+")
+_ROUNDED = re.compile(r"[0-9]++([.,][0-9]++)?e[+-][0-9]+|[0-9]++[.,][0-9]+(e[0-9]+)?|(?=.{24})[1-9][0-9]{10,15}[1-9]0+")
+_NUMBER_LIKE = re.compile(r"[-+]?(0x\w*|[0-9a-f][0-9a-f.,+-]*)")
+_COLUMN_NAMES = ("x", "y"), ("a", "b"), ("left", "right"), ("lhs", "rhs"), ("first", "second")
 
 Hex = Annotated[str, StringConstraints(pattern=r"^0x[0-9a-f]{1,600}$")]
+_Row = tuple[int, list[str]]  # With its line.
 
 
 class Recording(Model):
@@ -32,16 +45,19 @@ class Recording(Model):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        rows = _read_rows(path)
-        is_hex = _has_bare_hex([cell for cells in rows.values() for cell in cells])
-        pairs = {
-            line: [_number(f"{path}, line {line}", cell, is_hex) for cell in cells] for line, cells in rows.items()
-        }
-        largest, line = max((max(pair), line) for line, pair in pairs.items())
-        ordered, count = list(pairs.values()), min(len(pairs), MAX_PAIRS)
-        sample = (ordered[index * len(ordered) // count] for index in range(count))
+        return limited(str(path), partial(cls._read_in_this_process, path), _CPU_SECONDS)
+
+    @classmethod
+    def _read_in_this_process(cls, path: Path) -> Self:
+        lines, cells = _read_pairs(path)
+        values = _numbers(path, lines, cells)
+        largest, count = max(values), min(len(lines), MAX_PAIRS)
+        starts = (2 * (index * len(lines) // count) for index in range(count))
         return cls(
-            name=path.name, pairs=tuple((hex(x), hex(y)) for x, y in sample), largest=hex(largest), largest_line=line
+            name=path.name,
+            pairs=tuple((hex(values[start]), hex(values[start + 1])) for start in starts),
+            largest=hex(largest),
+            largest_line=lines[values.index(largest) // 2],
         )
 
     def check_range(self, field: fields.Field) -> None:
@@ -52,53 +68,118 @@ class Recording(Model):
                     raise UserError(f"{self.name}, {place}: {value} is not below the modulus of {field.name}")
 
 
-def _read_rows(path: Path) -> dict[int, list[str]]:
-    """By line. Blank lines and a header are left out."""
-    if path.stat().st_size > MAX_FILE_BYTES:
+def _read_pairs(path: Path) -> tuple[list[int], list[str]]:
+    """The line of each pair, and x and y of each in turn."""
+    rows, lines, cells = _read_rows(path), list[int](), list[str]()
+    first_rows = list(islice(rows, _MAX_HEADING_ROWS))
+    heading = _heading_length([row for _, row in first_rows])
+    for line, row in chain(first_rows[heading:], rows):
+        if len(row) != 2:
+            raise UserError(f"{path}, line {line}: expected two values, x and y, and found {len(row)}")
+        lines.append(line)
+        cells += row
+    if not lines:
+        raise UserError(f"{path}: no operands in it")
+    if any(_names_y_first(row) for _, row in first_rows[:heading]):
+        cells[::2], cells[1::2] = cells[1::2], cells[::2]
+    return lines, cells
+
+
+def _read_rows(path: Path) -> Iterator[_Row]:
+    """Empty cells and rows are left out."""
+    with path.open("rb") as file:
+        content = file.read(MAX_FILE_BYTES + 1).lower()
+    if len(content) > MAX_FILE_BYTES:
         raise UserError(f"{path}: a file of operands has at most {MAX_FILE_BYTES >> 20} MiB")
+    declared = _SEPARATOR_LINE.match(content)
+    delimiter = declared[1] if declared else _delimiter_of(content)
+    if max(map(content.count, b"\r\n")) > MAX_LINES or content.count(delimiter) > _MAX_CELLS:
+        raise UserError(f"{path}: a file of operands has at most {MAX_LINES:,} lines of two values. Give a part of it")
+    text = io.TextIOWrapper(io.BytesIO(content[declared.end() :] if declared else content), encoding="utf-8-sig")
+    reader = csv.reader(text, delimiter=delimiter.decode(), skipinitialspace=True)
     try:
-        text = path.read_text(encoding="utf-8-sig").lower()
-        reader = csv.reader(
-            io.StringIO(text), delimiter=next((c for c in ";\t" if c in text), ","), skipinitialspace=True
-        )
-        # A quote or an equals sign is how people keep a spreadsheet from rounding.
-        cleaned = ((reader.line_num, [cell.strip().strip("='\"") for cell in cells]) for cells in reader)
-        rows = {line: [cell for cell in cells if cell] for line, cells in cleaned if any(cells)}
+        for cells in reader:
+            # A quote or an equals sign is how people keep a spreadsheet from rounding.
+            if row := [cleaned for cell in cells if (cleaned := cell.strip().strip("='\""))]:
+                yield reader.line_num, row
     except (UnicodeDecodeError, csv.Error) as error:
         raise UserError(f"{path}: not CSV in UTF-8: {error}") from None
-    if rows and all(map(_is_column_name, rows[first := min(rows)])):
-        del rows[first]
-    if not rows:
-        raise UserError(f"{path}: no operands in it")
-    for line, cells in rows.items():
-        if len(cells) != 2:
-            raise UserError(f"{path}, line {line}: expected two values, x and y, and found {len(cells)}")
-    return rows
+
+
+def _delimiter_of(content: bytes) -> bytes:
+    """As the last lines have it, since a title may hold any."""
+    for line in reversed(content[-(2**16) :].splitlines()):
+        for delimiter in _DELIMITERS:
+            if delimiter in line.strip():
+                return bytes([delimiter])
+    return b","
+
+
+def _heading_length(rows: list[list[str]]) -> int:
+    """How many rows are titles, or the header. A mistyped pair is never taken for one."""
+    length = 0
+    for number, row in enumerate(rows):
+        is_header = all(map(_is_column_name, row))
+        has_number = any(map(_NUMBER_LIKE.fullmatch, row))
+        if is_header and (number == 0 or not has_number or _names_columns(row)):
+            length = number + 1
+            if _names_columns(row):
+                break
+        elif not has_number and (len(row) != 2 or " " in row[0]) and length == number:
+            length += 1
+        elif len(row) == 2 and (row[0][0].isdigit() or _NUMBER_LIKE.fullmatch(row[0])) and " " not in row[0]:
+            break  # Any other row is a title only if a header follows.
+    return length
 
 
 def _is_column_name(cell: str) -> bool:
     return cell[0].isalpha() and (len(cell) < 16 or not _BARE_HEX.fullmatch(cell))
 
 
+def _names_columns(row: list[str]) -> bool:
+    return _names_y_first(row) or _names_y_first(row[::-1])
+
+
+def _names_y_first(row: list[str]) -> bool:
+    """As `y,x` does, and `right operand,left operand`."""
+    if len(row) != 2:
+        return False
+    first, second = (set(re.findall("[a-z]+", cell)) for cell in row)
+    return any(y in first - second and x in second - first for x, y in _COLUMN_NAMES)
+
+
+def _numbers(path: Path, lines: list[int], cells: list[str]) -> list[int]:
+    is_hex, values = _has_bare_hex(cells), list[int]()
+    try:
+        for cell in cells:
+            values.append(_number(cell, is_hex))
+    except ValueError as error:
+        raise UserError(f"{path}, line {lines[len(values) // 2]}: {error}") from None
+    return values
+
+
 def _has_bare_hex(cells: list[str]) -> bool:
     """Whether values with no 0x are hex. One stray letter must not turn a file of decimals into other numbers."""
-    bare = [cell for cell in cells if _BARE_HEX.fullmatch(cell)]
-    lettered = sum(not _DECIMAL.fullmatch(cell) for cell in bare)
-    is_padded = len({len(cell) for cell in bare}) == 1 and any(cell.startswith("0") for cell in bare)
-    return lettered > 0 and (is_padded or 2 * lettered > len(bare))
+    lettered = sum(1 for cell in cells if not cell.isdigit() and _BARE_HEX.fullmatch(cell))
+    bare = list(filter(_BARE_HEX.fullmatch, cells)) if lettered else []
+    is_padded = len(set(map(len, bare))) == 1 and any(cell.startswith("0") for cell in bare)
+    return is_padded or 2 * lettered > len(bare)
 
 
-def _number(place: str, cell: str, is_hex: bool) -> int:
+def _number(cell: str, is_hex: bool) -> int:
     if len(cell) > _MAX_DIGITS:
-        raise UserError(f"{place}: a value of {len(cell)} digits is not below any modulus")
-    if _PREFIXED.fullmatch(cell) or (is_hex and _BARE_HEX.fullmatch(cell)):
+        raise ValueError(f"a value of {len(cell)} digits is not below any modulus")
+    is_decimal = cell.isascii() and cell.encode().isdigit()
+    if is_decimal and not is_hex and not cell.endswith("0"):  # The quick way, for one that cannot be rounded.
+        value = int(cell)
+    elif _PREFIXED.fullmatch(cell) or (is_hex and _BARE_HEX.fullmatch(cell)):
         value = int(cell, 16)
     elif _ROUNDED.fullmatch(cell):
-        raise UserError(f"{place}: {cell} looks rounded or formatted by a spreadsheet. Save it as text, or as 0x hex")
-    elif _DECIMAL.fullmatch(cell):
+        raise ValueError(f"{cell} looks rounded or formatted by a spreadsheet. Save it as text, or as 0x hex")
+    elif is_decimal:
         value = int(cell)
     else:
-        raise UserError(f"{place}: {cell!r} is not a whole number from zero up, in decimal or hex")
+        raise ValueError(f"{shortened(cell)!r} is not a whole number from zero up, in decimal or hex")
     if value.bit_length() > fields.MAX_MODULUS_BITS:
-        raise UserError(f"{place}: a value of {value.bit_length()} bits is not below any modulus")
+        raise ValueError(f"a value of {value.bit_length()} bits is not below any modulus")
     return value

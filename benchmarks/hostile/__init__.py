@@ -1,0 +1,1 @@
+"""Small files that once stopped the service, and what each costs now."""
