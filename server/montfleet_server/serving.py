@@ -13,8 +13,10 @@ import uvicorn
 from fastapi import FastAPI
 from sqlalchemy.exc import OperationalError, ProgrammingError
 
+from montfleet_core import limits
 from montfleet_core.errors import UserError
 from montfleet_core.files import write_private
+from montfleet_core.suite import outline
 from montfleet_server.access import grafana, tokens
 from montfleet_server.access.models import Role, Use
 from montfleet_server.db.connection import migrate
@@ -31,6 +33,7 @@ _log = logging.getLogger(__name__)
 
 def prepare(settings: Settings, admin_token_file: Path | None = None, *, with_worker: bool = True) -> FastAPI:
     """The application, on an up-to-date schema."""
+    limits.warm_up(outline.reader_version)
     app = create_app(settings, with_worker=with_worker)
     try:
         with app.state.sessions() as session:

@@ -12,7 +12,9 @@ from sqlalchemy.orm import Session, sessionmaker
 
 from montfleet_server.access.grafana import evict_overstayers
 from montfleet_server.alerts.analysis import analyse
+from montfleet_server.db.isolation import on_its_own
 from montfleet_server.db.tasks import BackgroundTask, TryLater, defer, is_waiting
+from montfleet_server.db.unlocked import restartable
 from montfleet_server.forges.github.pulls import judge_pull_request
 from montfleet_server.forges.github.reporting import report_to_github
 from montfleet_server.notifications.announcing import announce_alerts, announce_silence
@@ -35,6 +37,11 @@ def _watch_project(session: Session, settings: Settings, project_id: int) -> Non
     watch(ProjectCommits(session, settings, session.get_one(Project, project_id)))
 
 
+def _ask_to_watch(session: Session, project_id: int) -> None:
+    if not is_waiting(session, BackgroundTask.WATCH_PROJECT, project_id):
+        defer(session, BackgroundTask.WATCH_PROJECT, project_id)
+
+
 _HANDLERS: Mapping[BackgroundTask, Callable[[Session, Settings, int], None]] = {
     BackgroundTask.ANALYSE_JOB: analyse,
     BackgroundTask.WATCH_PROJECT: _watch_project,
@@ -50,7 +57,9 @@ class _Backoff(procrastinate.BaseRetryStrategy):
         if job.attempts >= MAX_ATTEMPTS and job.task_name != BackgroundTask.DELIVER:
             return None
         asked = exception.seconds or 0 if isinstance(exception, TryLater) else 0
-        seconds = max(asked, min(2 ** min(job.attempts, 16), LONGEST_WAIT_SECONDS))
+        # A project's later watches wait behind this one, and the next push may be what mends it.
+        longest = 60 if job.task_name == BackgroundTask.WATCH_PROJECT else LONGEST_WAIT_SECONDS
+        seconds = max(asked, min(2 ** min(job.attempts, 16), longest))
         return procrastinate.RetryDecision(retry_in={"seconds": int(seconds)})
 
 
@@ -59,27 +68,36 @@ class Worker:
         self._settings, self._sessions = settings, sessions
 
     def do(self, task: BackgroundTask, subject: int) -> None:
-        with self._sessions() as session:
-            try:
-                _HANDLERS[task](session, self._settings, subject)
-            except TryLater:
-                session.commit()
-                raise
-            session.commit()
+        with self._sessions.begin() as session:
+            later = restartable(session, partial(self._try, session, task, subject))
+        if later:
+            raise later
+
+    def _try(self, session: Session, task: BackgroundTask, subject: int) -> TryLater | None:
+        try:
+            _HANDLERS[task](session, self._settings, subject)
+        except TryLater as later:
+            return later
+        return None
 
     def make_rounds(self, timestamp: int) -> None:
         """Each minute. A project that webhooks keep up to date is still looked at hourly, for its schedule."""
-        is_on_the_hour = timestamp % 3600 < 60
-        with self._sessions.begin() as session:
-            for project in session.scalars(select(Project)):
-                is_due = project.polls or is_on_the_hour
-                if is_due and not is_waiting(session, BackgroundTask.WATCH_PROJECT, project.id):
-                    defer(session, BackgroundTask.WATCH_PROJECT, project.id)
-                announce_alerts(session, self._settings, project.id)
-            announce_silence(session, self._settings)
-            evict_overstayers(session)
-            if self._settings.sample_days:
-                thin(session, self._settings.sample_days)
+        is_on_the_hour, settings = timestamp % 3600 < 60, self._settings
+        with self._sessions() as session:
+            projects = session.execute(select(Project.id, Project.polls).order_by(Project.id)).all()
+        steps = dict[str, Callable[[Session], object]]()
+        for number, polls in projects:
+            if polls or is_on_the_hour:
+                steps[f"asking to watch project {number}"] = partial(_ask_to_watch, project_id=number)
+            steps[f"announcing alerts of project {number}"] = partial(
+                announce_alerts, settings=settings, project_id=number
+            )
+        steps["announcing silent agents"] = partial(announce_silence, settings=settings)
+        steps["ending Grafana's long queries"] = evict_overstayers
+        if settings.sample_days:
+            steps["dropping old samples"] = partial(thin, days=settings.sample_days)
+        for name, step in steps.items():
+            on_its_own(self._sessions, name, step)
 
     async def run(self) -> None:
         """Until it is cancelled. Procrastinate's worker ends when the database goes away, so it is started again."""

@@ -3,7 +3,8 @@ import time
 import httpx
 import pytest
 
-from montfleet_agent.service.client import Refused, Server, TokenRejected
+from montfleet_agent.service.client import MAX_SERVER_ERRORS, Refused, Server, TokenRejected
+from montfleet_core.protocol.jobs import Release
 
 
 @pytest.fixture
@@ -50,3 +51,11 @@ def test_a_refusal_is_final_and_no_sign_of_health(status, error, tmp_path):
     with pytest.raises(error):
         server_that_answers(status, pulse=tmp_path / "pulse").claim()
     assert not (tmp_path / "pulse").exists()
+
+
+def test_a_call_about_a_job_is_given_up_if_the_server_keeps_failing_on_it_but_not_for_an_outage(pauses):
+    message = Release(attempt=1, ending="done")
+    server_that_answers(*[503] * 50, *[500] * (MAX_SERVER_ERRORS - 1), 200).release(7, message)
+    assert server_that_answers(*[500] * 50, 200).claim() is None
+    with pytest.raises(Refused, match="keeps failing on POST /jobs/7/release"):
+        server_that_answers(*[500] * MAX_SERVER_ERRORS).release(7, message)

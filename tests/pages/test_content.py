@@ -101,7 +101,9 @@ def test_a_line_breaks_where_there_is_no_time():
 
 def test_a_diff_numbers_both_sides_and_leaves_out_what_is_far_from_a_change():
     old = "".join(f"-- {number}\n" for number in range(1, 21))
-    lines = [(each.kind, each.old, each.new, each.text) for each in code.diff(old, old.replace("-- 10\n", "a\nb\n"))]
+    lines = [
+        (each.kind, each.old, each.new, each.text) for each in code.diffs(((old, old.replace("-- 10\n", "a\nb\n")),))[0]
+    ]
     assert len(lines) == 10
     assert lines[4:8] == [
         ("removed", 10, None, "-- 10"),

@@ -11,12 +11,15 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import select
 
 from benchmarks.rig.listener import inbox, listening
 from montfleet_agent.service.state import StateFolder
 from montfleet_core.protocol.jobs import Release
 from montfleet_server import serving
 from montfleet_server.projects import service as projects
+from montfleet_server.projects.models import Commit, Project
+from montfleet_server.projects.suites import suite_of
 from montfleet_server.runs.sweep import sweep
 from montfleet_server.settings import Settings
 from tests.support import released
@@ -419,6 +422,17 @@ def test_the_agents_folder_opens_and_its_outbox_is_accepted_whole(service, tmp_p
     assert (report["state"], report["outcome"]) == ("done", "passed")
     assert len(report["results"]) == job["evidence"]
     assert len(service.sql(f"select id from rankings where job_id = {job['job']}")) == job["races"]
+
+
+def test_every_old_suite_gets_its_outline_when_it_is_needed(service):
+    with service.sessions.begin() as session:
+        for commit in session.scalars(select(Commit)).all():
+            suite = suite_of(session.get_one(Project, commit.project_id), commit)
+            assert suite.kernels or suite.is_unreadable
+    [(bundles, outlines)] = service.sql(
+        "select count(distinct bundle_digest), (select count(*) from outlines) from commits"
+    )
+    assert outlines == bundles > 1
 
 
 def test_an_agent_is_told_of_the_wrong_answers_that_are_on_record(service, tmp_path):

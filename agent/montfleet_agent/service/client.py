@@ -1,5 +1,9 @@
-"""Calls to the server. One that cannot get through is repeated until it does: every call is harmless to repeat."""
+"""Calls to the server. One that cannot get through is repeated until it does: every call is harmless to repeat.
 
+A call about a job is given up if the server itself keeps failing on it, so that one job cannot hold the agent for ever.
+"""
+
+import itertools
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,6 +31,7 @@ from montfleet_core.suite.bundle import Bundle
 
 FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 15
+MAX_SERVER_ERRORS = 8  # About half a minute.
 _TRANSIENT_ERRORS = httpx.NetworkError, httpx.TimeoutException, httpx.RemoteProtocolError, httpx.ProxyError
 _MAYBE_ASSIGNMENT = TypeAdapter[Assignment | None](Assignment | None)
 _CHECKS = TypeAdapter(list[Check])
@@ -45,6 +50,10 @@ class _Unreachable(ConnectionError):
     def __init__(self, problem: str) -> None:
         super().__init__(f"cannot reach the server: {problem}")
         self.problem = problem
+
+
+class _ServerError(_Unreachable):
+    """A 500. A proxy, or a server with no database, gives other statuses."""
 
 
 class Server:
@@ -87,8 +96,17 @@ class Server:
     ) -> bytes:
         """Unless it is `patient`, raises ConnectionError at the first failure to get through."""
         content = body.model_dump_json() if body else None
-        request = _until_reachable(self._request) if patient else self._request
-        return request(method, path, content, timeout)
+        errors = itertools.count(1)
+
+        def request() -> bytes:
+            try:
+                return self._request(method, path, content, timeout)
+            except _ServerError:
+                if path.startswith("/jobs/") and next(errors) == MAX_SERVER_ERRORS:
+                    raise Refused(f"the server keeps failing on {method} {path}: its log says why") from None
+                raise
+
+        return _until_reachable(request)() if patient else request()
 
     def _request(self, method: str, path: str, content: str | None, timeout: float) -> bytes:
         try:
@@ -96,7 +114,8 @@ class Server:
         except _TRANSIENT_ERRORS as error:
             raise _Unreachable(str(error) or type(error).__name__) from None
         if response.is_server_error:
-            raise _Unreachable(f"it answered {response.status_code}")
+            kind = _ServerError if response.status_code == HTTPStatus.INTERNAL_SERVER_ERROR else _Unreachable
+            raise kind(f"it answered {response.status_code}")
         if not response.is_success:
             raise _refusal(response)
         if self._pulse:

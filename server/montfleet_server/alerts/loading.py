@@ -23,8 +23,8 @@ from montfleet_server.alerts.logic.state import (
 from montfleet_server.alerts.models import Alert, AlertState, Finding
 from montfleet_server.history.models import Series
 from montfleet_server.history.recording import Answers, last_sound_commit, series_of
-from montfleet_server.projects.commits import suite_of
 from montfleet_server.projects.models import Commit
+from montfleet_server.projects.suites import suite_of
 from montfleet_server.runs.models.jobs import Job, JobState
 from montfleet_server.runs.models.results import Result
 

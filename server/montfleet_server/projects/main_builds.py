@@ -3,15 +3,15 @@
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from montfleet_core.suite.contract import Contract
 from montfleet_server.db.bulk import insert_rows
-from montfleet_server.projects.commits import suite_of
 from montfleet_server.projects.models import Commit, MainBuild, Project
+from montfleet_server.projects.suites import outline_of, suite_of
 
 
 def list_main_builds(session: Session, project: Project, tip: Commit) -> None:
     if project.listed_bundle == tip.bundle_digest:
         return
+    recipes = suite_of(project, tip).recipes
     rows = [
         {
             "project_id": project.id,
@@ -20,8 +20,7 @@ def list_main_builds(session: Session, project: Project, tip: Commit) -> None:
             "field": recipe.field.name,
             "targets": list(recipe.variant.targets),
         }
-        for recipe in suite_of(project, tip).recipes.values()
-        if isinstance(recipe.contract, Contract)
+        for recipe in (recipes[key] for key in outline_of(project, tip).served)
     ]
     session.execute(delete(MainBuild).where(MainBuild.project_id == project.id))
     if rows:

@@ -69,6 +69,17 @@ class StoredBundle(Base):
     packed: Mapped[bytes]
 
 
+class StoredOutline(Base):
+    """What reading a bundle found. It is only a cache."""
+
+    __tablename__ = "outlines"
+
+    digest: Mapped[str] = mapped_column(ForeignKey("bundles.digest", ondelete="CASCADE"), primary_key=True)
+    folder: Mapped[str] = mapped_column(primary_key=True)  # Its messages name the suite's folder.
+    reader: Mapped[str]  # The version of the code that made it.
+    text: Mapped[str]
+
+
 class Commit(Entity):
     __tablename__ = "commits"
     __table_args__ = (UniqueConstraint("project_id", "sha"), Index(None, "project_id", "position"))

@@ -5,6 +5,7 @@ from statistics import median
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from montfleet_core.errors import UserError
 from montfleet_core.judging.evidence import Evidence
 from montfleet_core.judging.measurements import RankingRun
 from montfleet_core.judging.ranking import rank
@@ -16,8 +17,8 @@ from montfleet_core.suite.cases import Case
 from montfleet_server.db.bulk import insert_rows
 from montfleet_server.db.tables import Json
 from montfleet_server.db.tasks import BackgroundTask, defer
-from montfleet_server.projects.commits import suite_of
 from montfleet_server.projects.models import Commit
+from montfleet_server.projects.suites import suite_of
 from montfleet_server.runs import checks
 from montfleet_server.runs.models.jobs import Job
 from montfleet_server.runs.models.results import CASE_COLUMNS, Ranking, Reading, Result
@@ -43,7 +44,10 @@ def record_findings(session: Session, job: Job, findings: Findings) -> bool:
 
 def record_unanswered(session: Session, job: Job) -> None:
     """Every case that the job still owed gets a row, so that no summary can leave it out."""
-    selection, suite = job.selection, suite_of(job.submission.project, job.head)
+    try:
+        selection, suite = job.selection, suite_of(job.submission.project, job.head)
+    except UserError:  # Its state still says that it did not answer.
+        return
     judgement = Judgement(verdict=Verdict.UNANSWERED, reason=job.error or "")
     owed = [
         Evidence(case=Case.of(recipe.key, task), head=None)

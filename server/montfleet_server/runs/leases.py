@@ -1,6 +1,7 @@
 """Leases: an agent holds one job at a time, for as long as it keeps reporting."""
 
 from datetime import timedelta
+from functools import partial
 
 from sqlalchemy import ColumnElement, Select, and_, case, exists, select
 from sqlalchemy.dialects.postgresql import insert
@@ -12,6 +13,7 @@ from montfleet_server.db.tables import now
 from montfleet_server.errors import Conflict, NotFound
 from montfleet_server.fleet.models import Agent, Availability, Device
 from montfleet_server.runs import jobs
+from montfleet_server.runs.containing import contained
 from montfleet_server.runs.ingest import answered_cases, record_findings
 from montfleet_server.runs.models.jobs import Job, JobState, LastServed
 from montfleet_server.runs.models.submissions import Submission
@@ -45,17 +47,30 @@ def _ready_for(agent_id: int) -> Select[Job]:
 
 def claim(session: Session, agent_id: int) -> Assignment | None:
     """The most urgent job; among equals, that of the project which has waited longest, and then the oldest."""
-    for dropped in session.scalars(_jobs_of(agent_id, JobState.RUNNING).with_for_update(of=Job)).all():
-        fault(session, dropped, "the agent restarted during the job")
-    job = session.scalar(
+    for job_id in session.scalars(_jobs_of(agent_id, JobState.RUNNING).with_only_columns(Job.id)).all():
+        contained(session, job_id, partial(_take_back, session, job_id))
+    most_urgent = (
         _ready_for(agent_id)
+        .with_only_columns(Job.id)
         .outerjoin(LastServed, and_(LastServed.agent_id == agent_id, LastServed.project_id == Submission.project_id))
         .order_by(Job.priority, LastServed.taken_at.nulls_first(), Submission.id, _KIND_ORDER, Job.id)
         .limit(1)
         .with_for_update(of=Job, skip_locked=True)
     )
-    if job is None:
-        return None
+    while next_id := session.scalar(most_urgent):
+        if assignment := contained(session, next_id, partial(_lease, session, agent_id, next_id)):
+            return assignment
+    return None
+
+
+def _take_back(session: Session, job_id: int) -> None:
+    job = session.get_one(Job, job_id, with_for_update=True)
+    if job.state is JobState.RUNNING:
+        fault(session, job, "the agent restarted during the job")
+
+
+def _lease(session: Session, agent_id: int, job_id: int) -> Assignment:
+    job = session.get_one(Job, job_id)
     job.attempt += 1
     job.started_at, job.environment = now(), job.device.environment
     _renew(job)

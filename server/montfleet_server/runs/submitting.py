@@ -14,11 +14,13 @@ from montfleet_core.reports.submissions import Side, State
 from montfleet_core.suite.bundle import Bundle, check_size
 from montfleet_core.suite.selection import MAX_FILTER_LENGTH, Filters, Selection
 from montfleet_server.access.models import Role, Token
+from montfleet_server.db.unlocked import restartable
 from montfleet_server.fleet.agents import choose_devices
 from montfleet_server.fleet.models import Device
-from montfleet_server.projects.commits import ProjectCommits, suite_of
+from montfleet_server.projects.commits import ProjectCommits, Snapshot
 from montfleet_server.projects.main_builds import list_main_builds
 from montfleet_server.projects.models import Commit, Project
+from montfleet_server.projects.suites import read_ahead, suite_of
 from montfleet_server.runs.jobs import add_job
 from montfleet_server.runs.models.jobs import Priority
 from montfleet_server.runs.models.results import Ranking
@@ -61,7 +63,16 @@ class Question:
 
 def submit(commits: ProjectCommits, request: SubmissionRequest, token: Token) -> Submission:
     """Raises UserError for anything that can be known to be wrong before a device starts."""
-    devices = choose_devices(commits.session, request.devices)
+    devices, upload = choose_devices(commits.session, request.devices), None
+    if request.worktree is not None:
+        check_size("worktree", map(len, request.worktree.values()))
+        upload = Snapshot.of_upload(Bundle(request.worktree), token.name)
+        read_ahead(commits.session, upload.digest, upload.packed, commits.project.suite_folder)
+    commits.fetch()
+    return restartable(commits.session, lambda: ask(commits, _question(commits, request, token, upload), devices))
+
+
+def _question(commits: ProjectCommits, request: SubmissionRequest, token: Token, upload: Snapshot | None) -> Question:
     commits.refresh()
     mirror, main = commits.mirror, commits.project.main_branch
     sha = mirror.resolve_in_fork(request.repo, request.ref) if request.repo else mirror.resolve(request.ref)
@@ -77,11 +88,10 @@ def submit(commits: ProjectCommits, request: SubmissionRequest, token: Token) ->
         base = base_on_main(commits.session, head) if on_main else fork_point(commits, head, commits.tip)
     selection = Selection.model_validate(request.model_dump(include=set(Filters.model_fields)))
     question = Question(request.ref, head, base, on_main, Trigger.PERSON, selection, token.name)
-    if request.worktree is not None:
-        check_size("worktree", map(len, request.worktree.values()))
-        question.ref, question.head = "working tree", commits.pin_upload(Bundle(request.worktree), token.name)
+    if upload:
+        question.ref, question.head = "working tree", commits.pin_upload(upload)
         question.trusts_head = token.role is Role.ADMIN  # Who could add any repository anyway.
-    return ask(commits, question, devices)
+    return question
 
 
 def fork_point(commits: ProjectCommits, head: Commit, target: str) -> Commit:

@@ -1,12 +1,15 @@
 """Ends what nobody else will: leases that ran out, jobs past their deadline, and jobs whose device never came."""
 
 from datetime import timedelta
+from functools import partial
 
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session, sessionmaker
 
+from montfleet_server.db.isolation import on_its_own
 from montfleet_server.db.tables import now
 from montfleet_server.runs import jobs, leases
+from montfleet_server.runs.containing import contained
 from montfleet_server.runs.models.jobs import Job, JobState, Priority
 from montfleet_server.runs.models.submissions import Submission
 from montfleet_server.runs.state import settle
@@ -22,11 +25,16 @@ def sweep(sessions: sessionmaker[Session]) -> None:
     with sessions() as session:
         overdue = session.scalars(select(Job.id).where(_is_overdue())).all()
     for job_id in overdue:
-        with sessions.begin() as session:
-            query = select(Job).where(Job.id == job_id, _is_overdue()).with_for_update(skip_locked=True)
-            if job := session.scalar(query):
-                _deal_with(session, job)
+        on_its_own(sessions, f"sweeping job {job_id}", partial(_sweep_job, job_id))
     _stop_waiting_for_absent_devices(sessions)
+
+
+def _sweep_job(job_id: int, session: Session) -> None:
+    def action() -> None:
+        if job := session.scalar(select(Job).where(Job.id == job_id, _is_overdue()).with_for_update(skip_locked=True)):
+            _deal_with(session, job)
+
+    contained(session, job_id, action)
 
 
 def _stop_waiting_for_absent_devices(sessions: sessionmaker[Session]) -> None:
@@ -35,8 +43,11 @@ def _stop_waiting_for_absent_devices(sessions: sessionmaker[Session]) -> None:
     with sessions() as session:
         waiting = session.scalars(select(Job.submission_id).join(Submission).where(is_waited_for).distinct()).all()
     for submission_id in waiting:
-        with sessions.begin() as session:
-            settle(session, session.get_one(Submission, submission_id))
+        on_its_own(sessions, f"settling submission {submission_id}", partial(_settle, submission_id))
+
+
+def _settle(submission_id: int, session: Session) -> None:
+    settle(session, session.get_one(Submission, submission_id))
 
 
 def _is_overdue() -> ColumnElement[bool]:

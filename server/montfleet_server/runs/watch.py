@@ -13,11 +13,13 @@ from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.protocol.devices import DeviceKind
 from montfleet_core.protocol.jobs import Ranks
 from montfleet_server.db.tables import now
+from montfleet_server.db.unlocked import restartable
 from montfleet_server.fleet.agents import choose_devices
 from montfleet_server.fleet.models import Device
-from montfleet_server.projects.commits import ProjectCommits, suite_of
+from montfleet_server.projects.commits import ProjectCommits
 from montfleet_server.projects.main_builds import list_main_builds
 from montfleet_server.projects.models import Commit, Project
+from montfleet_server.projects.suites import suite_of
 from montfleet_server.runs.models.jobs import Job
 from montfleet_server.runs.models.results import Result, StoredCheck
 from montfleet_server.runs.models.submissions import Submission, Trigger
@@ -31,6 +33,7 @@ def watch(commits: ProjectCommits) -> None:
     try:
         commits.refresh()
         tip = commits.pin(commits.tip)
+        is_unreadable = suite_of(project, tip).is_unreadable
     except UserError as error:
         project.fetch_error = str(error)
         return
@@ -41,7 +44,6 @@ def watch(commits: ProjectCommits) -> None:
     devices, base = choose_devices(session), base_on_main(session, tip)
     since_force_push = Submission.id > _last_before_force_push(session, project)
     of_tip = _in_full(project) & (Submission.head_id == tip.id) & since_force_push
-    is_unreadable = suite_of(project, tip).is_unreadable
     question = partial(Question, project.main_branch, tip, on_main=True)
     if is_unreadable and base is None:  # It has never had a suite, which is no regression.
         if not session.scalar(select(Submission.id).where(of_tip).limit(1)):
@@ -56,9 +58,15 @@ def watch(commits: ProjectCommits) -> None:
 
 def backfill(commits: ProjectCommits, count: int, devices: Sequence[Device]) -> list[Submission]:
     """Judges the last commits that touched the suite, oldest first, on each device that has not seen them."""
+    commits.fetch()
+    commits.read_ahead(shas := commits.suite_changes(None, commits.tip)[-count:])
+    return restartable(commits.session, partial(_backfill, commits, shas, devices))
+
+
+def _backfill(commits: ProjectCommits, shas: Sequence[str], devices: Sequence[Device]) -> list[Submission]:
     session, project = commits.session, commits.project
     commits.refresh()
-    recent = [commits.pin(sha) for sha in commits.suite_changes(None, commits.tip)[-count:]]
+    recent = list(map(commits.pin, shas))
     submissions, base = [], None
     for commit in recent:
         if not suite_of(project, commit).is_unreadable:

@@ -33,6 +33,7 @@ from montfleet_server.web.api.projects import router as projects
 from montfleet_server.web.api.rankings import router as rankings
 from montfleet_server.web.api.submissions import router as submissions
 from montfleet_server.web.api.tokens import router as tokens
+from montfleet_server.web.bodies import ValueLimit
 from montfleet_server.web.operating import router as operating
 from montfleet_server.web.pages import site
 from montfleet_server.web.pages.routes import router as pages
@@ -72,6 +73,7 @@ def create_app(settings: Settings, *, with_worker: bool = True) -> FastAPI:
     app.include_router(operating)
     app.include_router(pages)
     app.mount("/static", StaticFiles(directory=site.FOLDER / "static"))
+    app.add_middleware(ValueLimit, agent_prefix=API_PREFIX + agent.prefix)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     app.state.request_seconds = request_histogram()
     app.add_middleware(RequestObserver, histogram=app.state.request_seconds)
@@ -90,7 +92,7 @@ def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, UserError):
         status, detail = status_of(error), str(error)
     elif isinstance(error, RequestValidationError):
-        faults = ({**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors())
+        faults = [{**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()]
         status, detail = HTTPStatus.UNPROCESSABLE_ENTITY, describe_faults(faults)
     else:
         _log.warning("%s %s: %s", request.method, request.url.path, getattr(error, "orig", error))

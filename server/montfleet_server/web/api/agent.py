@@ -23,6 +23,7 @@ from montfleet_server.errors import NotFound
 from montfleet_server.fleet import agents
 from montfleet_server.fleet.models import Agent
 from montfleet_server.runs import checks, devices, leases
+from montfleet_server.runs.containing import contained
 from montfleet_server.runs.models.jobs import Job
 from montfleet_server.web.endpoints import Db, Id
 from montfleet_server.web.guards import Secret
@@ -122,9 +123,16 @@ def list_known_faults(agent: Caller, session: Db, job_id: Id, query: FaultQuery)
 
 @router.post("/jobs/{job_id}/updates")
 def report(agent: Caller, session: Db, job_id: Id, update: Update) -> Directive:
-    return leases.report(session, leases.held(session, agent, job_id, update.attempt), update)
+    def action() -> Directive:
+        return leases.report(session, leases.held(session, agent, job_id, update.attempt), update)
+
+    return contained(session, job_id, action) or Directive(should_yield=True)
 
 
 @router.post("/jobs/{job_id}/release", status_code=204)
 def release(agent: Caller, session: Db, job_id: Id, message: Release) -> None:
-    leases.release(session, leases.held(session, agent, job_id, message.attempt), message)
+    def action() -> None:
+        leases.release(session, leases.held(session, agent, job_id, message.attempt), message)
+
+    session.expire(agent)  # To store when it was last seen would lock its row, and ending a job may read a suite.
+    contained(session, job_id, action)

@@ -9,6 +9,7 @@ from montfleet_core.protocol.jobs import LOCAL_AGENT
 from montfleet_core.targets import Target
 from montfleet_server.db import dash
 from montfleet_server.db.tables import fetch
+from montfleet_server.db.unlocked import restartable
 from montfleet_server.errors import Conflict
 from montfleet_server.fleet import agents
 from montfleet_server.fleet.models import Availability, Device
@@ -67,7 +68,8 @@ def list_devices(_: Viewer, session: Db, paging: Paging, agent: Name | None = No
 @router.patch("/devices/{device_id}")
 def change_device(_: Admin, session: Db, device_id: Id, change: DeviceChange) -> DeviceView:
     """Drains a device, retires it, makes it active again, or marks it optional. Retiring ends its open jobs."""
-    devices.change_device(session, fetch(session, Device, device_id), change.duty, change.is_optional)
+    device = fetch(session, Device, device_id)
+    restartable(session, lambda: devices.change_device(session, device, change.duty, change.is_optional))
     return _view(dash.one(session, "devices", "device", device_id))
 
 

@@ -42,7 +42,8 @@ class ChangedFile:
 
     @property
     def diff(self) -> list[code.DiffLine]:
-        return code.diff(_as_text(self.old), _as_text(self.new))
+        [lines] = code.diffs(((_as_text(self.old), _as_text(self.new)),))
+        return lines
 
 
 @router.get("/submissions/{submission_id}/changes/{side}")

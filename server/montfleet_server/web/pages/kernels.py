@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from markupsafe import Markup
 from sqlalchemy.orm import Session
 
-from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.kernels import SOURCE_FILE, Kernel
 from montfleet_server.db import dash
 from montfleet_server.db.dash import Record
 from montfleet_server.db.tables import MAX_ID
 from montfleet_server.errors import NotFound
-from montfleet_server.projects.commits import suite_of
 from montfleet_server.projects.models import Commit, Project
+from montfleet_server.projects.suites import suite_of
 from montfleet_server.runs.models.listings import StoredListing
 from montfleet_server.web.endpoints import Db
 from montfleet_server.web.pages import code
@@ -44,14 +44,6 @@ class Piece:
     name: str
     old: str
     new: str
-
-    @property
-    def diff(self) -> list[code.DiffLine]:
-        return code.diff(self.old, self.new)
-
-    @property
-    def highlighted(self) -> list[str]:
-        return list(code.highlighted(self.name, self.new))
 
     @property
     def instructions(self) -> tuple[int, int]:
@@ -91,21 +83,40 @@ def kernel(
     files = _pieces(old_files, new_files)
     changed_files = [each for each in files if each.old != each.new and shown.base_id]
     is_rebuilt = bool(chosen and _has_changed(chosen))
+    view = view or ("changes" if changed_files or is_rebuilt else "source")
+    symbols = _pieces(*(each or {} for each in listings))
     return render(
         request,
         "kernel.html",
         kernel=either,
         submission=shown,
-        view=view or ("changes" if changed_files or is_rebuilt else "source"),
+        view=view,
         files=[each for each in files if each.name in new_files][:MAX_FILES],
         changed_files=changed_files[:MAX_FILES],
+        highlighted=_highlighted,
+        diffs=_diffs,
+        listed=_listed,
+        max_symbols=code.MAX_SYMBOLS,
         max_files=MAX_FILES,
         builds=builds,
         build=chosen,
         is_rebuilt=is_rebuilt,
         is_listed=[each is not None for each in listings],
-        symbols=_pieces(*(each or {} for each in listings)),
+        symbols=[each for each in symbols if each.new][: code.MAX_SYMBOLS],
+        changed_symbols=[each for each in symbols if each.old != each.new][: code.MAX_SYMBOLS],
     )
+
+
+def _highlighted(pieces: list[Piece]) -> list[list[Markup]]:
+    return code.highlighted(tuple((each.name, each.new) for each in pieces)) if pieces else []
+
+
+def _diffs(pieces: list[Piece]) -> list[list[code.DiffLine]]:
+    return code.diffs(tuple((each.old, each.new) for each in pieces)) if pieces else []
+
+
+def _listed(pieces: list[Piece]) -> list[list[str]]:
+    return [text.splitlines() for text in code.within_page([each.new for each in pieces])]
 
 
 def _latest_on_main(session: Session, project_id: int) -> int:
@@ -123,9 +134,9 @@ def _kernel_at(session: Session, commit_id: int | None, names: list[str]) -> tup
     commit = session.get(Commit, commit_id) if commit_id else None
     suite = commit and suite_of(session.get_one(Project, commit.project_id), commit)
     found = next((suite.kernels[name] for name in names if name in suite.kernels), None) if suite else None
-    if not (commit and found):
+    if not (suite and found):
         return None, {}
-    folder, files = f"{found.name}/", Bundle.unpack(commit.bundle.packed).files
+    folder, files = f"{found.name}/", suite.bundle.files
     paths = [path for path in files if path.startswith(folder) or path in found.sources.files]
     paths.sort(key=lambda path: (path != folder + SOURCE_FILE, not path.startswith(folder), path))
     return found, {
