@@ -10,8 +10,8 @@ RUN apt-get update \
  && install -d -o montfleet -g montfleet /var/lib/montfleet /var/lib/montfleet-agent \
       /run/montfleet/database /run/montfleet/grafana /run/montfleet/key
 ENV PATH=/opt/montfleet/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 MONTFLEET_LOG_FORMAT=json
-COPY requirements/agent.txt /tmp/
-RUN pip install --requirement /tmp/agent.txt
+COPY requirements/agent-64-bit.txt /tmp/
+RUN pip install --requirement /tmp/agent-64-bit.txt
 
 FROM plain AS wheel
 COPY . /source

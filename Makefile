@@ -46,6 +46,7 @@ pins: | .venv/dev.installed  ## Pin the dependencies again, after a change to py
 	$(PIN) --extra server --extra dev -o requirements/dev.txt
 	$(PIN) --extra server --constraint requirements/dev.txt -o requirements/server.txt
 	$(PIN) --constraint requirements/dev.txt -o requirements/agent.txt
+	$(PIN) --extra aarch64 --constraint requirements/dev.txt -o requirements/agent-64-bit.txt
 	$(PIN) --extra server --extra deploy --constraint requirements/dev.txt -o requirements/deploy.txt
 
 PYTHONS = 3.11 3.12 3.13 3.14 3.15

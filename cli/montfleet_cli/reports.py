@@ -71,6 +71,25 @@ def _print_faults(rows: Iterable[RowT], word: Callable[[RowT], str]) -> None:
         results.print()
 
 
+def _constant_time(rows: Iterable[Row]) -> str:
+    found = {row.constant_time for row in rows}
+    return "no" if False in found else "unknown" if None in found else "yes"
+
+
+def _print_properties(rows: Sequence[CheckRow], verbose: bool) -> None:
+    """Each once for a kernel and device, by its first field."""
+    remarks: dict[tuple[str, str, str], str] = {}
+    for row in (row for row in rows if row.status is Status.OK):
+        labelled = {"warning": row.warning, "not reentrant": row.reentrant_reason if row.reentrant is False else ""}
+        if verbose:
+            labelled["not shown to be constant time"] = row.constant_time_reason
+        for label, text in labelled.items():
+            if text:
+                remarks.setdefault((label, _name(row), row.device), text)
+    for (label, name, device), text in remarks.items():
+        results.print(f"{label}: {name} on {device}: {text}", style="yellow", soft_wrap=True)
+
+
 def _print_skips(rows: Sequence[CheckRow | BenchRow]) -> None:
     skipped = _grouped((row for row in rows if row.status is Status.SKIPPED), lambda row: (row.device, row.reason))
     for (device, reason), alike in skipped.items():
@@ -83,8 +102,10 @@ def print_check(rows: Sequence[CheckRow], verbose: bool) -> None:
         lines: list[list[str | Text]] = []
         for (name, status), alike in _grouped(own, lambda row: (_name(row), row.status)).items():
             if status is not Status.SKIPPED:
-                lines.append([name, styled(status), " ".join(row.field for row in alike)])
-        print_table(f"The gate on {device}", ("kernel", "status", "fields"), sorted(lines, key=lambda c: str(c[0])))
+                lines.append([name, styled(status), _constant_time(alike), " ".join(row.field for row in alike)])
+        lines.sort(key=lambda cells: str(cells[0]))
+        print_table(f"The gate on {device}", ("kernel", "status", "constant time", "fields"), lines)
+    _print_properties(rows, verbose)
     _print_statuses(rows, verbose)
 
 
@@ -94,7 +115,16 @@ def print_rankings(rows: Sequence[BenchRow]) -> None:
         for lazy, kind in _grouped(ranked, lambda row: row.reduction is Reduction.LAZY).items():
             title = f"{device}, {field}, {task}" + ", lazy: results are not fully reduced" * lazy
             per = "ns per step" if task.workload == "chain" else "ns per product"
-            headers = (">#", "kernel", "reduction", f">{per}", ">95% interval", ">relative", ">reach p")
+            headers = (
+                ">#",
+                "kernel",
+                "reduction",
+                "constant time",
+                f">{per}",
+                ">95% interval",
+                ">relative",
+                ">reach p",
+            )
             print_table(title, headers, (_ranking_line(row, kind) for row in kind))
 
 
@@ -112,6 +142,7 @@ def _ranking_line(row: BenchRow, kind: Sequence[BenchRow]) -> list[str]:
         f"{'=' * is_tied}{row.rank}",
         _name(row) + (f" ({row.lanes} lanes)" if row.lanes != 1 else ""),
         f"{row.reduction}{bound}",
+        _constant_time([row]),
         nanoseconds(row.ns_per_op),
         interval(row.ns_low, row.ns_high, nanoseconds),
         f"{row.relative:.2f}x",

@@ -28,8 +28,11 @@ def dashboard() -> Dashboard:
         "Standings",
         "From one interleaved run of main. Tied kernels share a rank. Low and high bound the 95% interval.",
         f"""
-        SELECT rank AS "Rank", form AS "Kernel", reduction AS "Reduction", ns_per_op AS "Median", ns_low AS "Low",
-               ns_high AS "High", relative AS "Against the leader", left(sha, 10) AS "Commit",
+        SELECT rank AS "Rank", form AS "Kernel", reduction AS "Reduction",
+               CASE constant_time WHEN true THEN 'yes' WHEN false THEN 'no' ELSE 'unknown' END AS "Constant time",
+               CASE reentrant WHEN true THEN 'yes' WHEN false THEN 'no' ELSE 'unknown' END AS "Reentrant",
+               ns_per_op AS "Median", ns_low AS "Low", ns_high AS "High",
+               relative AS "Against the leader", left(sha, 10) AS "Commit",
                measured_at AS "Measured", project_id::text, device_id::text, series_id::text
         FROM dash.rankings
         WHERE {_IN_RUN}

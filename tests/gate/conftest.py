@@ -33,7 +33,8 @@ def verdict(workbench):
 
     def judge(recipe, device="host"):
         bench = workbench(device)
-        bench.check([recipe], will_time=lambda _: False)
+        with bench.analysis_put_off():  # It would find some of these faults first.
+            bench.check([recipe], will_time=lambda _: False)
         outcome = bench[recipe].check
         assert outcome.status is not Status.FAILED, f"{outcome.reason}\n{outcome.log}"
         if outcome.status is Status.WRONG:

@@ -4,20 +4,13 @@ import json
 
 import pytest
 
-from benchmarks.rig.repository import FIXTURES, ONE_FIELD, Repo
+from benchmarks.rig.repository import ONE_FIELD, Repo
 from benchmarks.rig.running import montfleet
 from montfleet_agent.devices.cpu import host_target
 from montfleet_core.targets import Target
+from tests.support.real_kernels import BRANCH_FREE, SOUND, wrapped
 
-SOUND = (FIXTURES / "sound/kernel.c").read_text()
 ONE_TASK = "--op", "mul", "--workload", "chain"
-WRAPPER = "void mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS])"
-
-
-def wrapped(after="", before=""):
-    """The sound kernel, with statements around each product."""
-    body = f"{before} multiply(z, x, y); {after}"
-    return SOUND.replace("void mont_mul", "static void multiply") + f"{WRAPPER} {{ {body} }}\n"
 
 
 @pytest.fixture
@@ -69,10 +62,11 @@ def test_a_kernel_that_changes_the_rounding_mode_does_not_make_its_neighbour_wro
     repo.write("kernels/careless/kernel.c", wrapped(rounds_down))
     repo.write("kernels/k/kernel.c", wrapped(needs_nearest))
     rows = json.loads(montfleet("bench", "--json", *ONE_TASK, cwd=repo.path).stdout)["results"]
-    assert {row["kernel"]: row["status"] for row in rows}["k"] == "ok"
+    assert {row["kernel"]: row["status"] for row in rows} == {"k": "ok", "careless": "wrong"}
 
 
 def test_a_weaker_promise_for_the_same_machine_code(repo):
+    repo.write("kernels/k/kernel.c", BRANCH_FREE)
     repo.write("kernels/k/kernel.toml", f'{ONE_FIELD}reduction = "branch-free"')
     repo.commit()
     repo.write("kernels/k/kernel.toml", f'{ONE_FIELD}reduction = "branching"')

@@ -13,6 +13,7 @@ from itertools import groupby
 from threading import Lock
 
 from montfleet_agent.build.builder import Builder
+from montfleet_agent.build.linked import Linked
 from montfleet_agent.build.toolchain import BuildError
 from montfleet_agent.cache import Cache
 from montfleet_agent.devices.device import Device, DeviceUnavailable
@@ -86,7 +87,7 @@ class FakeBuilder(Builder):
             "options": [settings.square, settings.batch, settings.lanes, settings.defines],
             "compiler": [self.toolchain.family, self.toolchain.version, target],
         }
-        return json.dumps(image, sort_keys=True).encode()
+        return Linked(json.dumps(image, sort_keys=True).encode())
 
 
 class FakeDevice(Device):

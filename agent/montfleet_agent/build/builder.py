@@ -1,6 +1,6 @@
 """Builds kernels and executors, each only once for the same inputs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import Self
 
 from montfleet_agent.build import rust
 from montfleet_agent.build.header import generate_header
+from montfleet_agent.build.linked import Linked
 from montfleet_agent.build.macos import build_mac_executor
 from montfleet_agent.build.toolchain import BuildError, BuildTimeout, Toolchain
 from montfleet_agent.build.units import compile_units
@@ -33,6 +34,7 @@ class Build:
     recipe: Recipe
     contract: Contract
     image: bytes
+    entry_points: Mapping[str, int]
 
     @cached_property
     def hash(self) -> str:
@@ -88,8 +90,11 @@ class Builder:
         """Raises BuildError if the kernel is at fault, and MachineTrouble otherwise."""
         inputs = self.inputs_digest(recipe, contract, target)
         compiler = self.toolchain.family, self.toolchain.version
-        image = self._remembered(lambda: self._compile_kernel(recipe, contract, target), target, inputs, *compiler)
-        return Build(recipe, contract, image)
+        packed = self._remembered(
+            lambda: self._compile_kernel(recipe, contract, target).pack(), target, inputs, *compiler
+        )
+        linked = Linked.unpack(packed)
+        return Build(recipe, contract, linked.image, linked.entry_points(recipe.kernel.prefix))
 
     def executor(self, target: Target) -> bytes:
         """The program that runs plans on Linux and Android."""
@@ -120,7 +125,7 @@ class Builder:
 
         return self._remembered(make, target, "runtime")
 
-    def _compile_kernel(self, recipe: Recipe, contract: Contract, target: Target) -> bytes:
+    def _compile_kernel(self, recipe: Recipe, contract: Contract, target: Target) -> Linked:
         """A failure is the kernel's only if it comes again, after the compiler has been seen to work."""
         try:
             return self._make_image(recipe, contract, target)
@@ -134,17 +139,17 @@ class Builder:
             self.check_toolchain(target)  # It may have broken since.
             raise
 
-    def _make_image(self, recipe: Recipe, contract: Contract, target: Target) -> bytes:
+    def _make_image(self, recipe: Recipe, contract: Contract, target: Target) -> Linked:
         objects: list[bytes] = []
         with scratch_folder("build") as folder:
             for made in compile_units(self.toolchain, folder, recipe, contract, target, strict=bool(self._strictness)):
                 objects.append(made)
                 if sum(map(len, objects)) > MAX_OBJECT_BYTES:
                     raise BuildError(f"its object files are over {MAX_OBJECT_BYTES >> 20} MiB", "", is_repeatable=True)
-            image = self.toolchain.link_image(folder, [*objects, self._runtime(target)], target)
-        if len(image) > MAX_IMAGE_BYTES:
+            linked = self.toolchain.link_image(folder, [*objects, self._runtime(target)], target)
+        if len(linked.image) > MAX_IMAGE_BYTES:
             raise BuildError(f"the build is over {MAX_IMAGE_BYTES >> 20} MiB", "", is_repeatable=True)
-        return image
+        return linked
 
     def _remembered(self, make: Callable[[], bytes], *inputs: str) -> bytes:
         key = digest(BUILDER_VERSION, self._pinned.version, *self._strictness, *inputs)

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from montfleet_agent.build.builder import Build, Builder
+from montfleet_agent.build.linked import ENTRY_POINTS, Linked
 from montfleet_agent.build.toolchain import Toolchain
 from montfleet_core.protocol.listings import MAX_LISTING_LENGTH, Listing
 from montfleet_core.targets import Target
 
-_ENTRY_POINTS = ("mont_mul", "mont_sqr", "mont_mul_batch", "mont_sqr_batch")
 _DATA = r"\.(?:byte|short|value|[hx]?word|long|quad|int\d+|zero|skip|space|asci[iz]|string)\b"
 # A constant is a run of data. A function ends where its size is given.
 _SYMBOL = re.compile(
@@ -37,8 +37,8 @@ class _AssemblyToolchain(Toolchain):
         despite_dash_c = () if self.family == "gcc" else ("-Qunused-arguments",)
         return self._real.compile(workdir, source, target, features, *extra, "-S", "-fno-verbose-asm", *despite_dash_c)
 
-    def link_image(self, workdir: Path, objects: Sequence[bytes], target: Target) -> bytes:
-        return b"\n".join(reversed(objects))  # The kernel's own definitions come last, and so win.
+    def link_image(self, workdir: Path, objects: Sequence[bytes], target: Target) -> Linked:
+        return Linked(b"\n".join(reversed(objects)))  # The kernel's own definitions come last, and so win.
 
 
 def listing_of(builder: Builder, build: Build, target: Target) -> Listing:
@@ -46,7 +46,7 @@ def listing_of(builder: Builder, build: Build, target: Target) -> Listing:
     lister = builder.with_toolchain(_AssemblyToolchain(builder.toolchain))
     assembly = lister.kernel(build.recipe, build.contract, target).image.decode(errors="replace")
     bodies = {name: "\n".join(_tidy(body)) for name, body in _SYMBOL.findall(assembly)}
-    reached = [name for name in _ENTRY_POINTS if name in bodies]
+    reached = [name for name in ENTRY_POINTS if name in bodies]
     for name in reached:
         mentioned = dict.fromkeys(re.findall(r"[\w.]+", bodies[name]))
         reached.extend([word for word in mentioned if word in bodies and word not in reached])

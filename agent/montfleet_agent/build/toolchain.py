@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from importlib import metadata, resources
 from pathlib import Path
 
+from montfleet_agent.build.linked import Linked
 from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_agent.sandbox import Exit, Sandbox
 from montfleet_agent.seccomp import Spawning
@@ -46,10 +47,11 @@ _FEATURE_FLAGS = {
     (Target.WASM32, FUSED_MADD): ("-mrelaxed-simd",),
 }
 _WASM_LINK = (
-    *("wasm-ld", "--no-entry", "--export=mf_entry", "--strip-all"),
+    *("wasm-ld", "--no-entry", "--export=mf_entry"),
     *("--stack-first", "-z", f"stack-size={256 * 2**10}", f"--max-memory={256 * 2**20}"),
 )
-_ELF_LINK = ("ld.lld", "-static", "--no-dynamic-linker", "--gc-sections", "--strip-all")
+_ELF_LINK = ("ld.lld", "-static", "--no-dynamic-linker", "--gc-sections")
+_STRIP = ("--strip-all",)
 _POINTS_INTO_SOURCE = re.compile(r"^\S+:\d+:\d+: (fatal )?error: ", re.MULTILINE)
 # The system's own words, at the end of a line that neither points into a source file nor quotes one.
 _MACHINE_FAULT = re.compile(
@@ -88,6 +90,12 @@ def flags_for(target: Target, features: Collection[str], compiler_headers: Path)
     return flags
 
 
+def image_link_command(target: Target) -> Sequence[str | Path]:
+    if target is Target.WASM32:
+        return _WASM_LINK
+    return *_ELF_LINK, "-pie", "-z", "norelro", "-T", HARNESS_FOLDER / "image.ld"
+
+
 class Toolchain:
     family = "zig"
     rust_output = "obj"
@@ -107,14 +115,15 @@ class Toolchain:
         flags = (f"--target={_TRIPLES[target]}", *CLANG_FLAGS, *flags_for(target, features, ZIG_HOME / "lib/include"))
         return self._run("compile", workdir, [ZIG_HOME / "zig", "clang", *flags, *extra, "-c", source])
 
-    def link_image(self, workdir: Path, objects: Sequence[bytes], target: Target) -> bytes:
-        flat = (*_ELF_LINK, "-pie", "-z", "norelro", "-T", HARNESS_FOLDER / "image.ld", "--oformat=binary")
-        return self._link(workdir, objects, _WASM_LINK if target is Target.WASM32 else flat)
+    def link_image(self, workdir: Path, objects: Sequence[bytes], target: Target) -> Linked:
+        bare = _STRIP if target is Target.WASM32 else (*_STRIP, "--oformat=binary")
+        command = *image_link_command(target), *bare, "--print-map"
+        return Linked.from_output(self.link(workdir, objects, command), target)
 
     def link_program(self, workdir: Path, objects: Sequence[bytes]) -> bytes:
-        return self._link(workdir, objects, (*_ELF_LINK, "-pie"))
+        return self.link(workdir, objects, (*_ELF_LINK, *_STRIP, "-pie"))
 
-    def _link(self, workdir: Path, objects: Sequence[bytes], command: Sequence[str | Path]) -> bytes:
+    def link(self, workdir: Path, objects: Sequence[bytes], command: Sequence[str | Path]) -> bytes:
         names = [f".{index}.o" for index in range(len(objects))]
         for name, content in zip(names, objects, strict=True):
             (workdir / name).write_bytes(content)

@@ -24,7 +24,8 @@ def check(workbench: Workbench, suite: Suite, selection: Selection) -> list[Chec
     info = workbench.device.info
     recipes = [recipe for recipe in suite.recipes.values() if selection.allows(recipe)]
     workbench.check(recipes, selection.features)
-    return [CheckRow.of(each.key, workbench[each].check, info.name, info.toolchain) for each in recipes]
+    rows = (CheckRow.of(each.key, workbench[each].check, info.name, info.toolchain) for each in recipes)
+    return [row.with_properties(workbench.properties) for row in rows]
 
 
 def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[list[BenchRow]]:
@@ -42,7 +43,7 @@ def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[
                 if not (checked.build and info.is_timed):
                     case = Case.of(recipe.key, task)
                     rows.append(BenchRow.untimed(case, checked.check, info.name, info.toolchain))
-        yield rows
+        yield [row.with_properties(workbench.properties) for row in rows]
 
 
 def run_rankings(

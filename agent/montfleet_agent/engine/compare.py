@@ -3,7 +3,7 @@
 1. What needs no build: kernels that cannot be read, or are gone.
 2. What the head touched, paired with the base.
 3. The other timed cases, and each field's ranking.
-4. The check of every build that is left.
+4. The analysis of those, and the check of every build that is left.
 """
 
 from collections import defaultdict
@@ -44,7 +44,8 @@ class Comparison:
         self._workbench, self._base, self._head = workbench, base, head
         self._selection, self._threshold, self._ranks = selection, threshold, ranks
         self._answered = set(answered)
-        self._answered_as_faulty: set[Case] = set()
+        self._answered_faults: dict[Case, Status] = {}
+        self._described: set[str] = set()
 
         self._recipes = [recipe for recipe in head.recipes.values() if selection.allows(recipe)]
         self._old = {recipe: base.counterpart(recipe) if base else None for recipe in self._recipes}
@@ -52,6 +53,14 @@ class Comparison:
         self._timed = {*filter(selection.features, self._recipes), *filter(selection.times_field, self._touched)}
 
     def run(self) -> Iterator[Findings]:
+        for findings in self._steps():
+            fresh = {
+                build: found for build, found in self._workbench.properties.items() if build not in self._described
+            }
+            self._described.update(fresh)
+            yield findings.model_copy(update={"properties": fresh})
+
+    def _steps(self) -> Iterator[Findings]:
         yield Findings(evidence=list(unreadable_kernels(self._base, self._head, self._selection)))
         if self._base:
             yield Findings(evidence=list(dropped_recipes(self._base, self._head, self._selection)))
@@ -62,8 +71,11 @@ class Comparison:
 
         timed = [recipe for recipe in self._recipes if recipe in self._timed]
         for recipes in _grouped(timed, lambda recipe: recipe.field):
-            yield self._rank_field(recipes)
+            with self._workbench.analysis_put_off():
+                findings = self._rank_field(recipes)
+            yield findings
 
+        self._workbench.catch_up()
         for recipes in _grouped(self._recipes, lambda recipe: recipe.field):
             yield self._check_field(recipes)
 
@@ -130,7 +142,7 @@ class Comparison:
         head = self._workbench[recipe].at(task).check
         self._answered.add(case)
         if head.status.is_fault:
-            self._answered_as_faulty.add(case)
+            self._answered_faults[case] = head.status
         alone, leader = _place_in(rankings, case)
         is_emulated = not self._workbench.device.info.is_timed
         return Evidence(
@@ -152,8 +164,10 @@ class Comparison:
         return tasks if recipe in self._timed else tasks[:1]
 
     def _open_tasks(self, recipe: Recipe) -> list[Task]:
-        closed = self._answered_as_faulty if self._workbench[recipe].check.status.is_fault else self._answered
-        return [task for task in self._tasks(recipe) if Case.of(recipe.key, task) not in closed]
+        status, tasks = self._workbench[recipe].check.status, self._tasks(recipe)
+        if status.is_fault:
+            return [task for task in tasks if self._answered_faults.get(Case.of(recipe.key, task)) is not status]
+        return [task for task in tasks if Case.of(recipe.key, task) not in self._answered]
 
     def _open_cases(self, recipes: Sequence[Recipe]) -> list[tuple[Recipe, Task]]:
         return [(recipe, task) for recipe in recipes for task in self._open_tasks(recipe)]

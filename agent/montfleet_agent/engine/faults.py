@@ -19,6 +19,11 @@ def check_of(build: Build, cause: Wrong | Crash | None = None) -> Check:
     return sound
 
 
+def analysed_fault(build: Build, reason: str) -> Check:
+    """It is not remembered with the others: each analysis finds it again, and a new promise may mend it."""
+    return Check(status=Status.WRONG, reason=reason, build=build.hash, traits=build.traits)
+
+
 class KnownFaults:
     def __init__(self, cache: Cache, device: DeviceInfo) -> None:
         self._cache = cache

@@ -1,17 +1,19 @@
 """Takes recipes to checked builds on one device, and lets only sound ones be timed."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+from montfleet_agent.analysis.analyser import Analyser, Analysis
 from montfleet_agent.build import rust
 from montfleet_agent.build.builder import Build, Builder
 from montfleet_agent.build.toolchain import BuildError
 from montfleet_agent.cache import digest
 from montfleet_agent.devices.device import Device, Progress
-from montfleet_agent.engine.faults import KnownFaults, check_of
+from montfleet_agent.engine.faults import KnownFaults, analysed_fault, check_of
 from montfleet_agent.engine.pacing import measure_when_fit
 from montfleet_agent.gate.check import GATE_VERSION, run_gate
 from montfleet_agent.gate.oracle import Wrong
@@ -19,7 +21,7 @@ from montfleet_agent.harness.protocol import Crash
 from montfleet_agent.measure.runners import RunnerFault
 from montfleet_agent.measure.stopwatch import Stopwatch
 from montfleet_agent.shares import WORKERS
-from montfleet_core.judging.checks import Check, Status
+from montfleet_core.judging.checks import Check, Properties, Status
 from montfleet_core.protocol.devices import Conditions
 from montfleet_core.suite.cases import Inputs, Task, Workload
 from montfleet_core.suite.contract import Contract, Refusal
@@ -66,25 +68,39 @@ class Workbench:
         self.device = device
         self.progress = progress
         self.stopwatch = Stopwatch(device)
+        self.properties: dict[str, Properties] = {}  # Of the builds that were analysed, by hash.
         self._builder = device.own_builder or builder
         self._cache = builder.cache
         self._faults = KnownFaults(builder.cache, device.info)
         self._faults_elsewhere = faults_elsewhere
         self._checked: dict[Recipe, Checked] = {}
         self._ready_to_time: set[Recipe] = set()
+        self._analyser = Analyser(self._builder, builder.cache, device.info.target)
+        self._analyses: dict[Recipe, Analysis] = {}
+        self._unanalysed: set[Recipe] = set()
+        self._puts_analysis_off = False
         self._conditions: Conditions | None = None
 
     def __getitem__(self, recipe: Recipe) -> Checked:
         """As it stands now: a fault may have been seen since, in this recipe or one with the same machine code."""
         checked = self._checked[recipe]
-        fault = checked.build and self._faults.of(checked.build)
-        return Checked(fault) if fault else checked
+        if checked.build is None:
+            return checked
+        if fault := self._faults.of(checked.build):
+            return Checked(fault)
+        analysis = self._analyses.get(recipe)
+        return (
+            Checked(analysed_fault(checked.build, analysis.broken_promise))
+            if analysis and analysis.broken_promise
+            else checked
+        )
 
     def check(self, recipes: Iterable[Recipe], will_time: Callable[[Recipe], bool]) -> None:
-        """Builds and gates on as many cores as memory allows. Nothing is timed until it returns."""
+        """Builds, analyses and gates on as many cores as memory allows. Nothing is timed until it returns."""
         unique = list(dict.fromkeys(recipes))
         to_time = {recipe for recipe in unique if will_time(recipe)} - self._ready_to_time
-        waiting = [recipe for recipe in unique if recipe in to_time or recipe not in self._checked]
+        to_analyse = set() if self._puts_analysis_off else self._unanalysed
+        waiting = [each for each in unique if each in to_time or each in to_analyse or each not in self._checked]
         pool = ThreadPoolExecutor(WORKERS)
         try:
             futures = [pool.submit(self._check, recipe, recipe in to_time) for recipe in waiting]
@@ -94,7 +110,22 @@ class Workbench:
         finally:
             pool.shutdown(cancel_futures=True)
         self._ready_to_time |= to_time
+        self._unanalysed = (
+            self._unanalysed | set(waiting) if self._puts_analysis_off else self._unanalysed - set(waiting)
+        )
         self._adopt_faults_from_elsewhere([build for recipe in waiting if (build := self[recipe].build)])
+
+    @contextmanager
+    def analysis_put_off(self) -> Iterator[None]:
+        """So that times come first. Each build is analysed at its next check, or by `catch_up`."""
+        self._puts_analysis_off = True
+        try:
+            yield
+        finally:
+            self._puts_analysis_off = False
+
+    def catch_up(self) -> None:
+        self.check([recipe for recipe in self._checked if recipe in self._unanalysed], will_time=lambda _: False)
 
     def measure(self, measurement: Callable[[], _Result]) -> _Result | None:
         """None if a build went wrong in it. That build's check then says so."""
@@ -143,6 +174,11 @@ class Workbench:
             build = self._builder.kernel(recipe, contract, self.device.info.target)
         except BuildError as error:
             return Checked(Check(status=Status.FAILED, reason=error.reason, log=error.log))
+        if recipe in self._analyses or not self._puts_analysis_off:
+            analysis = self._analyses[recipe] = self._analyses.get(recipe) or self._analyser.analyse(build)
+            self.properties[build.hash] = analysis.properties
+            if analysis.misconduct:  # The gate would see only a crash or a hang, if it saw anything.
+                return Checked(analysed_fault(build, analysis.misconduct))
         self._try("gate", build, partial(run_gate, self.device))
         if will_time and self.device.info.is_timed:
             self._try("soak", build, self.stopwatch.soak)

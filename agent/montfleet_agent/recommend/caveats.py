@@ -1,22 +1,17 @@
 """What to know before a kernel takes the place of an ordinary multiplication on 64-bit limbs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from montfleet_core.reports.rows import BenchRow
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.manifest import Reduction, Variant
 
 USUAL_LIMB_BITS = 64
 
-_ON_BRANCHES = {
-    Reduction.BRANCH_FREE: '"Branch-free" is the manifest\'s word, and no proof of constant time. Nothing checked it.',
-    Reduction.BRANCHING: "It branches on its values, so it is not for secrets.",
-    Reduction.REDUCED: "Its manifest does not claim that it is branch-free.",
-    Reduction.LAZY: "Its manifest does not claim that it is branch-free.",
-}
 
-
-def caveats(variant: Variant, contract: Contract) -> Iterator[str]:
+def caveats(variant: Variant, contract: Contract, rows: Sequence[BenchRow]) -> Iterator[str]:
+    """The rows are its own, one for each device."""
     settings, layout = variant.settings, contract.layout
     if variant.reduction is Reduction.LAZY:
         yield f"It is lazy: results are below {bound(contract.output_limit, contract)}, and not fully reduced."
@@ -33,7 +28,21 @@ def caveats(variant: Variant, contract: Contract) -> Iterator[str]:
         yield f"Its R is 2^{bits}, not the usual 2^{usual_bits}, so its Montgomery form is not that of other libraries."
     if needs := [f"{', '.join(features)} on {target}" for target, features in settings.targets.items() if features]:
         yield f"It needs CPU features, and does not test for them: {'; '.join(needs)}."
-    yield _ON_BRANCHES[variant.reduction]
+    yield _on_constant_time(rows)
+    if any(row.reentrant is False for row in rows):
+        yield "It writes to static data, so two threads must not call it at once."
+    yield from dict.fromkeys(f"On {row.device}, {row.warning}." for row in rows if row.warning)
+
+
+def _on_constant_time(rows: Sequence[BenchRow]) -> str:
+    if leaking := [row.device for row in rows if row.constant_time is False]:
+        return f"Its time depends on its operands on {', '.join(leaking)}, so it is not for secrets."
+    if unknown := [row.device for row in rows if row.constant_time is None]:
+        return f"It was not shown to take constant time on {', '.join(unknown)}."
+    return (
+        f"As built for {', '.join(row.device for row in rows)}, no branch, address or division depends on an operand. "
+        "Another compiler may add one, and so may a WASM engine's."
+    )
 
 
 def bound(limit: int, contract: Contract) -> str:

@@ -41,13 +41,15 @@ def recommend_from(candidates: Candidates, request: ExportRequest | None, progre
     contract = recipe.contract
     assert isinstance(contract, Contract)  # It passed the gate.
     how_chosen = _how_chosen(choice, candidates)
-    warnings = list(caveats(recipe.variant, contract))
+    winners_rows = [row for row in candidates.rows if Form.of(row) == choice.winner]
+    warnings = list(caveats(recipe.variant, contract, winners_rows))
     if obstacle := unexportable.get(choice.winner):
         warnings.append(f"--output would pass it over: {obstacle}.")
 
     written = None
     if request:
-        written = write_export(request, recipe, contract, how_chosen, candidates.find_gate_devices(), progress)
+        devices = candidates.find_gate_devices()
+        written = write_export(request, recipe, contract, how_chosen, warnings, devices, progress)
     case = Case.of(recipe.key, candidates.task)
     return Recommendation(
         **dict(case),

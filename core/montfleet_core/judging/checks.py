@@ -41,6 +41,16 @@ class Traits(Model):
     output_bound: float
 
 
+class Properties(Model):
+    """What following a build's machine code showed. None: it could not be told. Each has a reason unless it is true."""
+
+    constant_time: bool | None = None
+    constant_time_reason: Text = ""
+    reentrant: bool | None = None
+    reentrant_reason: Text = ""
+    warning: Text = ""
+
+
 class Check(Model):
     """All that is known about whether one build is right on one device."""
 
@@ -58,8 +68,11 @@ class Check(Model):
 
     @property
     def is_lasting_fault(self) -> bool:
-        """Whether it stands until the machine code changes, however often the build then passes."""
-        return self.status is Status.WRONG or self.trapped
+        """Whether it stands until the machine code changes, however often the build then passes.
+
+        What analysis finds needs no such memory, since it is found every time.
+        """
+        return self.counterexample is not None or self.trapped
 
     def still_holds(self, traits: Traits, input_limit: int) -> bool:
         """Of a fault, under another promise for the same machine code. Only a narrower input bound can excuse it."""

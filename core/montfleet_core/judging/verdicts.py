@@ -174,7 +174,7 @@ def _why_not_compared(evidence: Evidence) -> NotCompared | None:
     base = evidence.base
     if base is None or not base.status.is_fault:
         return None
-    if base.is_lasting_fault:
+    if base.status is Status.WRONG or base.trapped:
         return NotCompared.BASE_WRONG
     return NotCompared.BASE_UNREADABLE if evidence.is_edited_unseen else NotCompared.BASE_BROKEN
 

@@ -1,19 +1,19 @@
 """The rows that `--json` and the API give to programs."""
 
+from collections.abc import Mapping
 from typing import Self
 
-from montfleet_core.judging.checks import Check, Counterexample, Status, Traits
+from montfleet_core.judging.checks import Check, Counterexample, Properties, Status, Traits
 from montfleet_core.judging.evidence import Evidence
 from montfleet_core.judging.ranking import Standing
 from montfleet_core.judging.verdicts import Judgement
-from montfleet_core.model import Model
 from montfleet_core.operations import Op
 from montfleet_core.protocol.devices import Conditions
 from montfleet_core.suite.cases import Case, Inputs, RecipeKey, Workload
 from montfleet_core.suite.manifest import Reduction
 
 
-class Row(Model):
+class Row(Properties):
     kernel: str
     variant: str
     field: str
@@ -23,6 +23,10 @@ class Row(Model):
     reason: str = ""
     log: str = ""
     counterexample: Counterexample | None = None
+
+    def with_properties(self, by_build: Mapping[str, Properties]) -> Self:
+        found = by_build.get(self.build or "")
+        return self.model_copy(update=dict(found)) if found else self
 
 
 class CaseRow(Row):

@@ -47,6 +47,7 @@ class Kernel:
     sources: Bundle  # Its folder and whatever that includes: the compiler sees nothing else of the suite.
     include_folders: Sequence[str]
     units: Sequence[str]  # C and assembly files beside kernel.c, each compiled on its own.
+    prefix: str = "mont"  # Of its entry points. Only an export has another.
     _recipes: dict[Field, list["Recipe"]] = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     @property

@@ -19,7 +19,7 @@ from montfleet_server.db.tables import Json
 from montfleet_server.db.tasks import BackgroundTask, defer
 from montfleet_server.projects.models import Commit
 from montfleet_server.projects.suites import suite_of
-from montfleet_server.runs import checks
+from montfleet_server.runs import analyses, checks
 from montfleet_server.runs.models.jobs import Job
 from montfleet_server.runs.models.results import CASE_COLUMNS, Ranking, Reading, Result
 from montfleet_server.runs.purposes import Purpose
@@ -36,6 +36,7 @@ def record_findings(session: Session, job: Job, findings: Findings) -> bool:
     judged = [(each, judge(each, threshold)) for each in latest]
     _insert(session, [_row(job, evidence, judgement) | seen for evidence, judgement in judged])
     _record_checks(session, job, findings.evidence)
+    analyses.store(session, job.device_id, findings.properties)
     if findings.rankings:
         _record_rankings(session, job, findings.rankings)
     _record_reading(session, job, findings)
@@ -68,7 +69,9 @@ def _insert(session: Session, rows: list[Json]) -> None:
         return
     statement = insert_rows(Result, rows)
     changes = {name: statement.excluded[name] for name in rows[0]}
-    is_late_fault = statement.excluded.verdict.in_(_FAULTS) & Result.verdict.not_in(_FAULTS)
+    new, old = statement.excluded.verdict, Result.verdict
+    is_explained = (new == Verdict.WRONG) & (old == Verdict.FAILED)  # Analysis has found why it crashed.
+    is_late_fault = (new.in_(_FAULTS) & old.not_in(_FAULTS)) | is_explained
     session.connection().execute(statement.on_conflict_do_update("results_case_key", set_=changes, where=is_late_fault))
 
 

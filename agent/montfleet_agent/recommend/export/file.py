@@ -1,5 +1,6 @@
 """Puts an exported file together, and makes a recipe of it so that it can face the gate."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from montfleet_agent.build.toolchain import Toolchain
@@ -46,7 +47,9 @@ class Export:
     recipe: Recipe  # A kernel whose one source is that content, called by its public names.
 
 
-def export(toolchain: Toolchain, recipe: Recipe, contract: Contract, prefix: str, how_chosen: str) -> Export:
+def export(
+    toolchain: Toolchain, recipe: Recipe, contract: Contract, prefix: str, how_chosen: str, beware: Sequence[str]
+) -> Export:
     """Raises CannotJoin."""
     settings = recipe.variant.settings
     interface, code = Interface(prefix, settings, contract.layout), joined_sources(recipe, contract)
@@ -56,7 +59,7 @@ def export(toolchain: Toolchain, recipe: Recipe, contract: Contract, prefix: str
     renames |= {"element": f"{prefix}_element"} if settings.element else {}
     renames = {old: new for old, new in renames.items() if old != new}
     content = _LAYOUT.format(
-        preface="\n".join(preface(recipe, contract, interface, how_chosen)),
+        preface="\n".join(preface(recipe, contract, interface, how_chosen, beware)),
         guard=f"{prefix.upper()}_DECLARED",
         declarations="\n".join(interface.declarations()),
         declarations_only=interface.declarations_only,
@@ -78,5 +81,5 @@ def _recipe_of(content: bytes, original: Recipe, interface: Interface) -> Recipe
     header = "".join(f"#undef {name}\n" for name in pointers) + _as_macros(pointers)
     sources = Bundle({f"{original.kernel.name}/{SOURCE_FILE}": content, KERNEL_HEADER: header.encode()})
     settings = original.variant.settings.model_copy(update={"square": True, "batch": True, "defines": {}})
-    kernel = replace(original.kernel, sources=sources, include_folders=(), units=())
+    kernel = replace(original.kernel, sources=sources, include_folders=(), units=(), prefix=interface.prefix)
     return Recipe(kernel, replace(original.variant, settings=settings), original.field)

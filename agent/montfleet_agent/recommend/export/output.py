@@ -12,7 +12,7 @@ from montfleet_agent.engine.local import open_workbenches
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.recommend.export.file import export
 from montfleet_core.errors import UserError
-from montfleet_core.judging.checks import Check, Status
+from montfleet_core.judging.checks import Check
 from montfleet_core.model import Model
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.kernels import Recipe
@@ -53,11 +53,12 @@ def write_export(
     recipe: Recipe,
     contract: Contract,
     how_chosen: str,
+    beware: Sequence[str],
     devices: Sequence[str],
     progress: Progress,
 ) -> WrittenExport:
     toolchain = Builder.for_this_machine().toolchain
-    exported = export(toolchain, recipe, contract, request.prefix, how_chosen)
+    exported = export(toolchain, recipe, contract, request.prefix, how_chosen, beware)
     checks = {device: _check_on(device, exported.recipe, progress) for device in devices}
     _require_a_pass(recipe, checks)
     for device in _SYSTEM_COMPILERS:
@@ -69,7 +70,7 @@ def write_export(
         path=request.path,
         prefix=request.prefix,
         gated_on=[device for device, check in checks.items() if check.is_sound],
-        rejected_on={device: check.reason for device, check in checks.items() if _is_fault(check)},
+        rejected_on={device: check.reason for device, check in checks.items() if check.status.is_fault},
     )
 
 
@@ -82,14 +83,10 @@ def _check_on(device: str, recipe: Recipe, progress: Progress) -> Check:
     return check
 
 
-def _is_fault(check: Check) -> bool:
-    return check.status in (Status.WRONG, Status.FAILED)
-
-
 def _require_a_pass(recipe: Recipe, checks: Mapping[str, Check]) -> None:
     """A device that stands in for one of the fleet's may lack what the kernel needs, but not all of them may."""
     for device, check in checks.items():
-        if _is_fault(check):
+        if check.status.is_fault:
             problem = f"as one file, {recipe} does not pass the gate on {device}: {check.reason}"
             if check.log:
                 problem += f"\nIts C files may clash over a name, with each other or with --prefix.\n{check.log}"

@@ -1,11 +1,11 @@
 """The comment that opens an exported file. It holds no time and no date, so that the file is reproducible."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from montfleet_agent.build.toolchain import flags_for
-from montfleet_agent.recommend.caveats import bound, caveats
+from montfleet_agent.recommend.caveats import bound
 from montfleet_agent.recommend.export.amalgamation import comment
 from montfleet_agent.recommend.export.interface import Interface
 from montfleet_core.suite.cases import form_name
@@ -29,11 +29,13 @@ def target_flags(settings: Settings) -> dict[Target, list[str]]:
     }
 
 
-def preface(recipe: Recipe, contract: Contract, interface: Interface, how_chosen: str) -> list[str]:
+def preface(
+    recipe: Recipe, contract: Contract, interface: Interface, how_chosen: str, beware: Sequence[str]
+) -> list[str]:
     name = form_name(recipe.kernel.name, recipe.variant.name)
     lines = [f"Montgomery multiplication in {recipe.field.name}, z = x*y/R mod p, by the kernel {name}."]
     lines += [*textwrap.wrap(recipe.variant.settings.description, _WIDTH), ""]
-    for label, *sentences in _facts(recipe, contract, interface, how_chosen):
+    for label, *sentences in _facts(recipe, contract, interface, how_chosen, beware):
         wrapped = [line for sentence in sentences for line in _wrap(sentence)]
         lines += (f"{'' if index else label:{_LABEL_WIDTH}}{line}" for index, line in enumerate(wrapped))
     return list(map(comment, lines))
@@ -43,7 +45,9 @@ def _wrap(sentence: str) -> list[str]:
     return textwrap.wrap(sentence, _WIDTH - _LABEL_WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
-def _facts(recipe: Recipe, contract: Contract, interface: Interface, how_chosen: str) -> Iterator[tuple[str, ...]]:
+def _facts(
+    recipe: Recipe, contract: Contract, interface: Interface, how_chosen: str, beware: Sequence[str]
+) -> Iterator[tuple[str, ...]]:
     layout, prefix = contract.layout, interface.prefix
     operands, results = bound(contract.input_limit, contract), bound(contract.output_limit, contract)
     yield "p", hex(layout.modulus)
@@ -61,4 +65,4 @@ def _facts(recipe: Recipe, contract: Contract, interface: Interface, how_chosen:
     yield "Flags", " ".join(COMMON_FLAGS)
     yield "Targets", *(f"{target}, with {' '.join(flags)}" if flags else target for target, flags in by_target)
     yield "Chosen", how_chosen
-    yield "Beware", *caveats(recipe.variant, contract)
+    yield "Beware", *beware

@@ -19,4 +19,6 @@
     mode: "0644"
   loop:
     - {src: "{{ montfleet_agent_wheel }}", dest: wheel/}
-    - {src: "{{ montfleet_agent_source }}/requirements/agent.txt", dest: constraints.txt}
+    - {src: "{{ montfleet_agent_source }}/requirements/{{ montfleet_agent_pins }}", dest: constraints.txt}
+  vars:
+    montfleet_agent_pins: "{{ 'agent-64-bit.txt' if ansible_facts.userspace_bits == '64' else 'agent.txt' }}"

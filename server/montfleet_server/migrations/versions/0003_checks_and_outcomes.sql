@@ -54,6 +54,17 @@ FROM results r JOIN jobs j ON j.id = r.job_id
 WHERE r.verdict = 'wrong' AND r.build IS NOT NULL
 ORDER BY j.device_id, r.build, r.id;
 
+CREATE TABLE analyses (
+    device_id bigint NOT NULL REFERENCES devices,
+    build text NOT NULL,
+    constant_time boolean,
+    constant_time_reason text NOT NULL,
+    reentrant boolean,
+    reentrant_reason text NOT NULL,
+    warning text NOT NULL,
+    PRIMARY KEY (device_id, build)
+);
+
 ALTER TABLE series ADD broken_as varchar(32);
 CREATE INDEX series_broken_idx ON series (project_id, kernel, variant, field, broken_as, device_id)
 WHERE broken_as IS NOT NULL;
@@ -178,11 +189,13 @@ SELECT r.id, s.project_id, j.submission_id, r.job_id, j.purpose, j.device_id, d.
         WHERE (e.project_id, e.device_id, e.toolchain) = (s.project_id, j.device_id, d.toolchain)
           AND (e.kernel, e.variant, e.field, e.op, e.workload, e.inputs)
             = (r.kernel, r.variant, r.field, r.op, r.workload, r.inputs)) AS series_id,
-       r.not_compared
+       r.not_compared, a.constant_time, coalesce(a.constant_time_reason, '') AS constant_time_reason,
+       a.reentrant, coalesce(a.reentrant_reason, '') AS reentrant_reason, coalesce(a.warning, '') AS warning
 FROM results r
 JOIN jobs j ON j.id = r.job_id
 JOIN submissions s ON s.id = j.submission_id
-JOIN devices d ON d.id = j.device_id;
+JOIN devices d ON d.id = j.device_id
+LEFT JOIN analyses a ON (a.device_id, a.build) = (j.device_id, r.build);
 COMMENT ON VIEW dash.results IS
 'The verdict on one case in one job. A submission''s own have the `purpose` judge. `verdict_order` is 0 for the worst. '
 '`not_compared` is base-wrong, base-broken or base-unreadable where the base had nothing to set it against.';
@@ -248,7 +261,8 @@ SELECT r.id AS race_id, r.project_id, r.device_id, r.device, r.field, r.op, r.wo
         WHERE (e.project_id, e.device_id, e.toolchain) = (r.project_id, r.device_id, s.toolchain)
           AND (e.kernel, e.variant, e.field, e.op, e.workload, e.inputs)
             = (s.kernel, s.variant, r.field, r.op, r.workload, r.inputs)) AS series_id,
-       s.toolchain
+       s.toolchain, a.constant_time, coalesce(a.constant_time_reason, '') AS constant_time_reason,
+       a.reentrant, coalesce(a.reentrant_reason, '') AS reentrant_reason, coalesce(a.warning, '') AS warning
 FROM dash.races r
 JOIN rankings stored ON stored.id = r.id
 JOIN projects project ON project.id = r.project_id
@@ -280,7 +294,8 @@ CROSS JOIN LATERAL (
               WHERE (e.project_id, e.kernel, e.variant, e.field) = (r.project_id, entry.kernel, entry.variant, r.field)
                 AND e.broken_as = 'failed' AND e.device_id = r.device_id OFFSET 0)
     WINDOW kind AS (PARTITION BY entry.reduction = 'lazy')
-) s;
+) s
+LEFT JOIN analyses a ON (a.device_id, a.build) = (r.device_id, s.build);
 COMMENT ON VIEW dash.rankings IS
 'A kernel''s place in a current ranking, while main has it and it is sound. Lazy kernels are ranked apart, and tied '
 'kernels share a `rank`.';

@@ -19,6 +19,7 @@ _SHOWN = {
     "jobs": "EXISTS (SELECT FROM submissions WHERE id = submission_id)",
     "results": "EXISTS (SELECT FROM jobs WHERE id = job_id)",
     "checks": "EXISTS (SELECT FROM project_builds WHERE build = checks.build)",
+    "analyses": "EXISTS (SELECT FROM project_builds WHERE build = analyses.build)",
 }
 
 

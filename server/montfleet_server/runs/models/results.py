@@ -77,6 +77,20 @@ class ProjectBuild(Base):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
 
 
+class StoredAnalysis(Base):
+    """What a device's agent found in a build's machine code. No agent speaks for another's device."""
+
+    __tablename__ = "analyses"
+
+    device_id: Mapped[int] = mapped_column(ForeignKey("devices.id"), primary_key=True)
+    build: Mapped[str] = mapped_column(primary_key=True)
+    constant_time: Mapped[bool | None]
+    constant_time_reason: Mapped[str]
+    reentrant: Mapped[bool | None]
+    reentrant_reason: Mapped[str]
+    warning: Mapped[str]
+
+
 class Reading(Entity):
     """A device's health, each time that it reports a time."""
 

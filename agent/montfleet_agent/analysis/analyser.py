@@ -1,0 +1,81 @@
+"""Analyses each build once, and holds what that showed against the build's promise."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from montfleet_agent.analysis import workers
+from montfleet_agent.analysis.subject import Subject
+from montfleet_agent.analysis.trace import Blame, Trace
+from montfleet_agent.build.builder import Build, Builder
+from montfleet_agent.build.debugging import with_line_table
+from montfleet_agent.build.toolchain import BuildError
+from montfleet_agent.cache import Cache, digest, digest_files
+from montfleet_core.judging.checks import Properties
+from montfleet_core.suite.cases import is_library
+from montfleet_core.suite.manifest import Reduction
+from montfleet_core.targets import Target
+
+ANALYSIS_VERSION = digest_files(*Path(__file__).parent.rglob("*.py"))
+
+_PACKAGES = {
+    Target.X86_64: ("pypcode", "iced_x86"),
+    Target.AARCH64: ("pypcode",),
+    Target.ARMV7: ("pypcode",),
+    Target.WASM32: (),
+}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    properties: Properties
+    misconduct: str = ""
+    broken_promise: str = ""
+
+
+class Analyser:
+    def __init__(self, builder: Builder, cache: Cache, target: Target) -> None:
+        self._builder, self._cache, self._target = builder, cache, target
+        self._missing = _missing(_PACKAGES[target])
+
+    def analyse(self, build: Build) -> Analysis:
+        """A library is described, and never judged."""
+        trace = self._trace(build)
+        if is_library(build.recipe.kernel.name):
+            return Analysis(trace.properties)
+        if trace.misconduct:
+            return Analysis(trace.properties, misconduct=self._with_source_line(build, trace.misconduct))
+        if trace.leak and build.recipe.variant.reduction is Reduction.BRANCH_FREE:
+            leak = self._with_source_line(build, trace.leak)
+            return Analysis(trace.properties, broken_promise=f"it is declared branch-free, but in {leak}")
+        return Analysis(trace.properties)
+
+    def _trace(self, build: Build) -> Trace:
+        if self._missing:
+            return Trace.not_followed(f"this agent lacks {self._missing}, which docs/analysis.md says how to get")
+        if not build.entry_points:
+            return Trace.not_followed("its entry points were not found")
+        subject = Subject.of(build, self._target)
+        key = f"trace/{digest(ANALYSIS_VERSION, build.hash, repr((subject.features, subject.entry_points)))}"
+        if known := self._cache.get(key):
+            return Trace.model_validate_json(known)
+        try:
+            trace = Trace.model_validate(workers.ask("trace", subject))
+        except workers.WorkerEnded as reason:
+            return Trace.not_followed(f"the analysis was cut short, with {reason}")
+        self._cache.put(key, trace.model_dump_json().encode())
+        return trace
+
+    def _with_source_line(self, build: Build, blame: Blame) -> str:
+        """That takes another compilation, so only a fault gets one."""
+        line = None
+        with suppress(BuildError, workers.WorkerEnded):
+            file = with_line_table(self._builder, build, self._target)
+            line = workers.ask("source line", file, build.image, blame.position)
+        return str(blame.model_copy(update={"source_line": line}))
+
+
+def _missing(packages: Iterable[str]) -> str:
+    return " and ".join(name for name in packages if not find_spec(name))

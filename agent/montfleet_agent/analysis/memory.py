@@ -1,0 +1,107 @@
+"""The memory that a call may touch: its operands, its stack and its own image."""
+
+from dataclasses import dataclass, field
+
+from montfleet_agent.analysis import taint
+from montfleet_agent.analysis.stops import CannotFollow, Misconduct
+from montfleet_agent.analysis.subject import Call
+from montfleet_agent.analysis.taint import SECRET, UNKNOWN, UNWRITTEN, Bytes
+
+STACK_BYTES = 256 * 2**10
+
+_REAL_STACK_BYTES = 8 * 2**20
+_NEAR = 0x8000  # How far from a region an address is still described by it.
+_MAX_STALE_READS = 256
+
+
+@dataclass
+class Region:
+    name: str
+    start: int
+    data: Bytes
+    is_writable: bool = True
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.data)
+
+
+@dataclass
+class StaticState:
+    """What the calls to one build did with its own writable data."""
+
+    first_write: str | None = None  # The instruction.
+    written: set[int] = field(default_factory=set)
+    inherited: set[int] = field(default_factory=set)  # Read by a call that had not written them.
+
+    @property
+    def outlives_a_call(self) -> bool:
+        return not self.written.isdisjoint(self.inherited)
+
+
+class Memory:
+    def __init__(self, call: Call, stack_top: int, statics: Region, constants: Region | None = None) -> None:
+        self.stack = Region("the stack", stack_top - STACK_BYTES, [UNKNOWN | UNWRITTEN] * STACK_BYTES)
+        self._operands = [_operand(call, name, address) for name, address in call.addresses.items()]
+        self._statics = statics
+        self._regions = [self.stack, *self._operands, *filter(None, [constants]), statics]
+        self.position = 0  # The instruction that is running.
+        self.stale_reads: list[int] = []  # Their positions.
+        self.first_static_write: int | None = None
+        self.statics_written: set[int] = set()
+        self.statics_inherited: set[int] = set()
+
+    def load(self, address: int, size: int) -> Bytes:
+        region = self._region_of(address, size, "reads")
+        data = region.data[address - region.start : address - region.start + size]
+        if region is self._statics:
+            self.statics_inherited.update(set(range(address, address + size)) - self.statics_written)
+        elif region is self.stack and UNKNOWN | UNWRITTEN in data:
+            return self._unwritten(data)
+        return data
+
+    def store(self, address: int, data: Bytes) -> None:
+        region = self._region_of(address, len(data), "writes")
+        if not region.is_writable:
+            raise Misconduct(f"writes to {region.name}, at byte {address - region.start}")
+        if region is self._statics:
+            self.statics_written.update(range(address, address + len(data)))
+            self.first_static_write = self.first_static_write or self.position
+        region.data[address - region.start : address - region.start + len(data)] = data
+
+    @property
+    def result(self) -> Bytes:
+        return self._operands[0].data
+
+    def check_result(self) -> None:
+        taint.require_written(taint.joined(self.result), "the result")
+
+    def _unwritten(self, data: Bytes) -> Bytes:
+        """Compilers may load more than they stored, and ignore the rest. So only a load of nothing else is noted."""
+        if set(data) != {UNKNOWN | UNWRITTEN} or len(self.stale_reads) == _MAX_STALE_READS:
+            return [byte & ~UNWRITTEN for byte in data]
+        self.stale_reads.append(self.position)
+        return [UNKNOWN | taint.from_stale_read(len(self.stale_reads) - 1)] * len(data)
+
+    def _region_of(self, address: int, size: int, verb: str) -> Region:
+        for region in self._regions:
+            if region.start <= address and address + size <= region.end:
+                return region
+        if self.stack.end - _REAL_STACK_BYTES < address < self.stack.start:
+            raise CannotFollow(f"uses over {STACK_BYTES >> 10} KiB of stack")
+        raise Misconduct(f"{verb} {size} bytes {self._place_of(address)}")
+
+    def _place_of(self, address: int) -> str:
+        for region in self._operands:
+            if region.start - _NEAR < address < region.end + _NEAR:
+                return f"at {region.name}{address - region.start:+d}, outside its {len(region.data)} bytes"
+        if self.stack.start <= address < self.stack.end + _NEAR:
+            return "of its caller's stack"
+        return f"at {address:#x}, which is not its own"
+
+
+def _operand(call: Call, name: str, address: int) -> Region:
+    if name == "z":  # It may be x or y, so what it holds at first is as secret as they are.
+        return Region(name, address, [UNKNOWN | SECRET] * call.size)
+    data = list(call.contents[name]) if call.contents else [UNKNOWN | SECRET] * call.size
+    return Region(name, address, data, is_writable=False)

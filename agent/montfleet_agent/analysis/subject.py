@@ -1,0 +1,80 @@
+"""What is analysed: a build, and the calls that are made to it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from montfleet_agent.build.builder import Build
+from montfleet_core.suite.layout import Layout
+from montfleet_core.targets import Target
+
+BATCH_COUNT = 31  # An unrolled loop of up to 30 has a full round, and a tail of each power of two.
+# Which of three places z, x and y are in.
+APART = 0, 1, 2
+ALIASED = (1, 1, 2), (2, 1, 2), (0, 1, 1), (1, 1, 1)
+
+# Only the kernel's source knows the size and alignment of its own element, so such operands get room to spare.
+_OWN_ELEMENT_BYTES = 4096
+_OWN_ELEMENT_ALIGNMENT = 64
+_STEPS_FOR_ANY_SIZE = 50_000
+_STEPS_PER_LIMB_PAIR = 1000
+_MOST_STEPS = 2_000_000
+_OPERANDS_START = 0x5000_0000
+_OPERAND_SPACING = 0x10_0000
+
+
+def are_different_arguments(one: int, other: int) -> bool:
+    """Whether two numbers are pointers into different ones of z, x and y."""
+    places = {(number - _OPERANDS_START) // _OPERAND_SPACING for number in (one, other)}
+    return len(places) == 2 and places <= set(APART)
+
+
+@dataclass(frozen=True)
+class Call:
+    entry: str
+    addresses: Mapping[str, int]  # Of z, x and perhaps y.
+    size: int  # Of each, in bytes.
+    count: int | None  # Only a batch has one.
+    max_steps: int  # A count of instructions, so that a slow machine finds what a fast one does.
+    contents: Mapping[str, bytes] | None = None  # Of x and y. None stands for any operands at all.
+
+    @property
+    def arguments(self) -> list[int]:
+        return [*self.addresses.values(), *([self.count] if self.count else [])]
+
+
+@dataclass(frozen=True)
+class Subject:
+    image: bytes
+    target: Target
+    features: tuple[str, ...]
+    entry_points: Mapping[str, int]  # Where the linker put each one.
+    layout: Layout
+    has_own_element: bool
+
+    @classmethod
+    def of(cls, build: Build, target: Target) -> Self:
+        variant = build.recipe.variant
+        return cls(
+            image=build.image,
+            target=target,
+            features=tuple(variant.targets[target]),
+            entry_points=build.entry_points,
+            layout=replace(build.contract.layout),  # Without what it has cached, which cannot be pickled.
+            has_own_element=variant.settings.element,
+        )
+
+    def call(self, entry: str, operands: tuple[int, int] | None = None, places: Sequence[int] = APART) -> Call:
+        """Each operand is aligned as its type demands, and no better."""
+        names = "zxy" if entry.startswith("mont_mul") else "zx"
+        count = BATCH_COUNT if entry.endswith("_batch") else None
+        alignment = _OWN_ELEMENT_ALIGNMENT if self.has_own_element else self.layout.word_bits // 8
+        element_bytes = _OWN_ELEMENT_BYTES if self.has_own_element else self.layout.value_bytes
+        starts = (_OPERANDS_START + place * _OPERAND_SPACING + alignment for place in places)
+        addresses = dict(zip(names, starts, strict=False))
+        max_steps = (_STEPS_FOR_ANY_SIZE + _STEPS_PER_LIMB_PAIR * self.layout.limbs**2) * (count or 1)
+        contents = None
+        if operands:
+            columns = (self.layout.encode([value] * (count or 1)) for value in operands)
+            contents = dict(zip("xy", columns, strict=True))
+        return Call(entry, addresses, element_bytes * (count or 1), count, min(max_steps, _MOST_STEPS), contents)

@@ -1,0 +1,112 @@
+"""Follows each entry point of a build, and gathers what that shows."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from montfleet_agent.analysis.machine import Program
+from montfleet_agent.analysis.memory import StaticState
+from montfleet_agent.analysis.stops import CannotFollow, Leak, Misconduct, Stop
+from montfleet_agent.analysis.subject import ALIASED, Call, Subject
+from montfleet_agent.analysis.taint import StaleValue
+from montfleet_agent.analysis.trace import Blame, Trace
+from montfleet_agent.analysis.wasm.interpreter import WasmProgram
+from montfleet_core.suite.layout import Layout
+from montfleet_core.targets import Target
+
+_DRAWS = 200
+
+
+def trace(subject: Subject) -> Trace:
+    try:
+        program = program_of(subject)
+    except CannotFollow as reason:
+        return Trace.not_followed(f"it {reason}")
+    tracer = _Tracer(subject, program)
+    for entry in subject.entry_points:
+        tracer.follow_entry(entry)
+    return Trace(
+        misconduct=tracer.misconduct,
+        leak=tracer.leak,
+        static_write=tracer.statics.first_write,
+        keeps_state=tracer.statics.outlives_a_call,
+        unfollowed=tracer.unfollowed,
+        warning=tracer.warning,
+    )
+
+
+def program_of(subject: Subject) -> Program:
+    """Raises CannotFollow."""
+    if subject.target is Target.WASM32:
+        return WasmProgram(subject)
+    from montfleet_agent.analysis.native.interpreter import NativeProgram  # A 32-bit Pi has no lifter.
+
+    return NativeProgram(subject)
+
+
+@dataclass
+class _Tracer:
+    subject: Subject
+    program: Program
+    statics: StaticState = field(default_factory=StaticState)
+    misconduct: Blame | None = None
+    leak: Blame | None = None
+    unfollowed: str | None = None
+    warning: str = ""
+    compares_arguments: bool = False
+
+    def follow_entry(self, entry: str) -> None:
+        """With no leak, one path serves all operands. Otherwise its conduct is followed for a few of them."""
+        if not self._leaks(self.subject.call(entry)):
+            for places in ALIASED if self.compares_arguments else ():
+                self._leaks(self.subject.call(entry, places=places))
+            return
+        if self.subject.has_own_element:
+            self.unfollowed = self.unfollowed or "it was not followed past its first leak"
+            return
+        for operands in _either_side_of_the_subtraction(self.subject.layout, is_square="sqr" in entry):
+            self._leaks(self.subject.call(entry, operands))
+
+    def _leaks(self, call: Call) -> bool:
+        machine, stop = self.program.start(call), None
+        memory = machine.memory
+        try:
+            machine.run()
+        except Stop as raised:
+            stop = raised
+        except ZeroDivisionError:
+            stop = CannotFollow("divides by zero")
+
+        self.warning = self.warning or machine.warning
+        self.compares_arguments |= machine.compares_arguments
+        self.statics.written |= memory.statics_written
+        self.statics.inherited |= memory.statics_inherited
+        if memory.first_static_write and not self.statics.first_write:
+            self.statics.first_write = str(self._blame(call, memory.first_static_write, "writes to static data"))
+        if stop is None:
+            return False
+
+        position = memory.stale_reads[stop.read_number] if isinstance(stop, StaleValue) else stop.position
+        blame = self._blame(call, position or memory.position, str(stop))
+        if isinstance(stop, Misconduct):
+            self.misconduct = self.misconduct or blame
+        elif isinstance(stop, Leak):
+            self.leak = self.leak or blame
+        else:
+            self.unfollowed = self.unfollowed or str(blame)
+        return isinstance(stop, Leak)
+
+    def _blame(self, call: Call, position: int, what: str) -> Blame:
+        return Blame(entry=call.entry, position=position, instruction=self.program.describe(position), what=what)
+
+
+def _either_side_of_the_subtraction(layout: Layout, is_square: bool) -> Iterator[tuple[int, int]]:
+    """Operands whose product stays below p, and if there are such, operands whose product reaches it."""
+    draw, sides = random.Random(layout.modulus).randrange, set()
+    for _ in range(_DRAWS):
+        x = draw(layout.modulus)
+        y = x if is_square else draw(layout.modulus)
+        side = layout.unreduced_product(x, y) >= layout.modulus
+        if side not in sides:
+            sides.add(side)
+            yield x, y

@@ -1,0 +1,1 @@
+"""WebAssembly, which is simple enough to interpret as it stands."""

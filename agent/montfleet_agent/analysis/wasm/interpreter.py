@@ -1,0 +1,205 @@
+"""Runs a WebAssembly build on values that may be unknown. `select` counts as free of branches."""
+
+from typing import NamedTuple
+
+from montfleet_agent.analysis import taint
+from montfleet_agent.analysis.machine import Machine, Program
+from montfleet_agent.analysis.memory import STACK_BYTES, Memory, Region
+from montfleet_agent.analysis.stops import CannotFollow, Misconduct
+from montfleet_agent.analysis.subject import Call, Subject, are_different_arguments
+from montfleet_agent.analysis.wasm import opcodes as op
+from montfleet_agent.analysis.wasm import values
+from montfleet_agent.analysis.wasm.module import Function, Instruction, Module, Reader, read_instruction
+
+_MAX_STATIC_BYTES = 8 * 2**20
+_MAX_CALL_DEPTH = 100
+_STEPS_PER_NATIVE_ONE = 4
+_STACK_POINTER = 0  # The linker's first global. The stack lies below all data.
+_CONSTANT_BYTES = {op.I32_CONST: 4, op.I64_CONST: 8, op.F32_CONST: 4, op.F64_CONST: 8, op.V128_CONST: 16}
+
+
+class _Label(NamedTuple):
+    """Where a branch out of a block goes, and what it takes along."""
+
+    destination: int
+    height: int
+    results: int
+
+
+class WasmProgram(Program):
+    def __init__(self, subject: Subject) -> None:
+        self._entry_points = subject.entry_points
+        self.module = Module(subject.image)
+        if self.module.memory_bytes > STACK_BYTES + _MAX_STATIC_BYTES:
+            raise CannotFollow(f"has over {_MAX_STATIC_BYTES >> 20} MiB of data")
+
+    def start(self, call: Call) -> Machine:
+        return WasmMachine(self.module, self.module.function_at(self._entry_points[call.entry]), call)
+
+    def describe(self, position: int) -> str:
+        return op.name_of(read_instruction(Reader(self.module.file, position)).code)
+
+
+class WasmMachine(Machine):
+    """Positions are counted from the start of the file."""
+
+    def __init__(self, module: Module, entry: Function, call: Call) -> None:
+        statics = Region("its own data", STACK_BYTES, [0] * (module.memory_bytes - STACK_BYTES))
+        for address, data in module.data:
+            statics.data[address - STACK_BYTES : address - STACK_BYTES + len(data)] = data
+        self.memory = Memory(call, STACK_BYTES, statics)
+        self._module, self._entry = module, entry
+        self._globals = list(module.globals)
+        self._stack = call.arguments
+        self._steps_left = self._max_steps = _STEPS_PER_NATIVE_ONE * call.max_steps
+
+    def run(self) -> None:
+        self._call(self._entry, depth=0)
+        if self._globals[: _STACK_POINTER + 1] != self._module.globals[: _STACK_POINTER + 1]:
+            raise Misconduct("returns without restoring the stack pointer")
+        self.memory.check_result()
+
+    def _call(self, function: Function, depth: int) -> None:
+        if depth > _MAX_CALL_DEPTH:
+            raise CannotFollow(f"is over {_MAX_CALL_DEPTH} calls deep")
+        further_locals, body = function.body
+        stack = self._stack
+        variables = self._pop(function.parameters) + [0] * further_locals
+        labels = [_Label(len(body), len(stack), function.results)]
+        index = 0
+        while index < len(body):
+            instruction = body[index]
+            code = instruction.code
+            index += 1
+            self.memory.position = instruction.position
+            self._count_step()
+            if code == op.LOCAL_GET:
+                stack.append(variables[instruction.number])
+            elif code == op.LOCAL_SET:
+                variables[instruction.number] = stack.pop()
+            elif code == op.LOCAL_TEE:
+                variables[instruction.number] = stack[-1]
+            elif code > op.CALL_INDIRECT:
+                self._compute(instruction)
+            elif code == op.CALL:
+                self._call(self._module.functions[instruction.number], depth + 1)
+            elif code == op.CALL_INDIRECT:
+                self._call(self._function_in_table(), depth + 1)
+            else:
+                index = self._steer(instruction, index, labels)
+
+    def _steer(self, instruction: Instruction, following: int, labels: list[_Label]) -> int:
+        """Returns the index of the next instruction."""
+        code = instruction.code
+        if code == op.LOOP:
+            labels.append(_Label(following - 1, len(self._stack), 0))
+        elif code in (op.BLOCK, op.IF):
+            is_entered = code == op.BLOCK or self._pop_known("whether it branches")
+            labels.append(_Label(instruction.end + 1, len(self._stack), instruction.number))
+            if not is_entered:
+                return instruction.end if instruction.otherwise is None else instruction.otherwise + 1
+        elif code == op.END:
+            labels.pop()
+        elif code in (op.ELSE, op.BR) or (code == op.BR_IF and self._pop_known("whether it branches")):
+            return self._branch(labels, instruction.number)
+        elif code == op.BR_TABLE:
+            choice = min(self._pop_known("where it jumps"), len(instruction.labels) - 1)
+            return self._branch(labels, instruction.labels[choice])
+        elif code == op.RETURN:
+            return self._branch(labels, len(labels) - 1)
+        elif code not in (op.NOP, op.BR_IF):
+            raise CannotFollow("traps, or is not modelled")
+        return following
+
+    def _branch(self, labels: list[_Label], outwards: int) -> int:
+        label = labels[-1 - outwards]
+        del labels[-1 - outwards :]
+        del self._stack[label.height : len(self._stack) - label.results]
+        return label.destination
+
+    def _compute(self, instruction: Instruction) -> None:
+        code, stack = instruction.code, self._stack
+        if code in op.DIVISIONS:
+            taint.require_public(values.taint_of(stack[-op.OPERAND_COUNTS.get(code, 2) :]), "how long it takes")
+        if code in op.INTEGER_OPERATIONS:
+            one, other = self._pop(2)
+            if one > 0 and other > 0:
+                self.compares_arguments |= are_different_arguments(one, other)
+            stack.append(values.combined(*op.INTEGER_OPERATIONS[code], one, other))
+        elif code in _CONSTANT_BYTES:
+            stack.append(instruction.number % 256 ** _CONSTANT_BYTES[code])
+        elif code in (op.I32_EQZ, op.I64_EQZ):
+            stack.append(values.combined("eq", 8, stack.pop(), 0))
+        elif code in (op.I32_WRAP, op.I64_EXTEND_U):
+            stack.append(values.combined("and", 8, stack.pop(), 0xFFFF_FFFF))
+        elif code in op.SIGN_EXTENSIONS:
+            stack.append(values.sign_extended(stack.pop(), *op.SIGN_EXTENSIONS[code]))
+        elif code in op.OPERAND_COUNTS:
+            stack.append(values.unknown(self._pop(op.OPERAND_COUNTS[code])))
+        elif code in (op.SELECT, op.TYPED_SELECT):
+            one, other, choice = self._pop(3)
+            stack.append(values.unknown((one, other, choice)) if choice < 0 else one if choice else other)
+        elif code == op.DROP:
+            stack.pop()
+        elif code == op.GLOBAL_GET:
+            stack.append(self._globals[instruction.number])
+        elif code == op.GLOBAL_SET and instruction.number == _STACK_POINTER:
+            self._globals[_STACK_POINTER] = stack.pop()
+        else:
+            self._access_memory(instruction)
+
+    def _access_memory(self, instruction: Instruction) -> None:
+        code, stack, memory = instruction.code, self._stack, self.memory
+        if code in op.LOADS:
+            size, value_size = op.LOADS[code]
+            value = values.from_bytes(memory.load(self._pop_address(instruction), size))
+            if code in op.SIGNED_LOADS:
+                value = values.sign_extended(value, size, value_size)
+            stack.append(values.unknown([value]) if code in op.SPREADING_LOADS else value)
+        elif code in op.STORES:
+            data = values.to_bytes(stack.pop(), op.STORES[code])
+            memory.store(self._pop_address(instruction), data)
+        elif code in op.LANE_LOADS:
+            vector = stack.pop()
+            lane = values.from_bytes(memory.load(self._pop_address(instruction), op.LANE_LOADS[code]))
+            stack.append(values.unknown((vector, lane)))
+        elif code in op.LANE_STORES:
+            data = values.to_bytes(values.unknown([stack.pop()]), op.LANE_STORES[code])
+            memory.store(self._pop_address(instruction), data)
+        elif code in (op.MEMORY_COPY, op.MEMORY_FILL):
+            size = self._pop_known("its length")
+            if size > _MAX_STATIC_BYTES:
+                raise Misconduct(f"writes {size} bytes, which are not its own")
+            if code == op.MEMORY_COPY:
+                data = memory.load(self._pop_known("its address"), size)
+            else:
+                data = values.to_bytes(stack.pop(), 1) * size
+            memory.store(self._pop_known("its address"), data)
+        else:
+            raise CannotFollow("is not modelled")
+
+    def _function_in_table(self) -> Function:
+        slot = self._pop_known("where it jumps")
+        if slot not in self._module.table:
+            raise CannotFollow("traps")
+        return self._module.functions[self._module.table[slot]]
+
+    def _count_step(self) -> None:
+        self._steps_left -= 1
+        if self._steps_left < 0:
+            raise CannotFollow(f"is still running after {self._max_steps:,} instructions")
+
+    def _pop(self, count: int) -> list[int]:
+        start = len(self._stack) - count
+        popped = self._stack[start:]
+        del self._stack[start:]
+        return popped
+
+    def _pop_known(self, use: str) -> int:
+        value = self._stack.pop()
+        if value < 0:
+            taint.require_known(-value, use)
+        return value
+
+    def _pop_address(self, instruction: Instruction) -> int:
+        return self._pop_known("its address") + instruction.number

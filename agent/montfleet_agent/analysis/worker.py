@@ -1,0 +1,58 @@
+"""A process that reads users' machine code, within limits. It answers each request with one line of JSON."""
+
+import json
+import pickle
+import resource
+import select
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from montfleet_agent.analysis.source_lines import source_line
+from montfleet_agent.analysis.subject import Subject
+from montfleet_agent.analysis.trace import Trace
+from montfleet_agent.analysis.tracing import trace
+from montfleet_agent.shares import MEMORY_BYTES
+
+CPU_SECONDS = 300  # For one request. The count of instructions ends it long before, even on a Raspberry Pi.
+IDLE_SECONDS = 30
+
+
+def _trace(subject: Subject) -> object:
+    try:
+        found = trace(subject)
+    except Exception as error:  # Machine code may be anything, and so may what it does to a decoder.
+        found = Trace.not_followed(f"the analysis failed: {error!r}")
+    return found.model_dump(mode="json")
+
+
+def _source_line(file: bytes, stripped: bytes, position: int) -> object:
+    with suppress(Exception):  # Likewise, and the instruction is named anyway.
+        return source_line(file, stripped, position)
+    return None
+
+
+_REQUESTS: dict[str, Callable[..., Any]] = {"trace": _trace, "source line": _source_line}
+
+
+def _lower_limit(kind: int, wanted: int) -> None:
+    _, hard = resource.getrlimit(kind)
+    with suppress(ValueError):  # macOS has no limit on memory.
+        resource.setrlimit(kind, (wanted if hard == resource.RLIM_INFINITY else min(wanted, hard), hard))
+
+
+def main() -> None:
+    _lower_limit(resource.RLIMIT_CORE, 0)
+    _lower_limit(resource.RLIMIT_AS, MEMORY_BYTES)
+    while select.select([sys.stdin], [], [], IDLE_SECONDS)[0] and sys.stdin.buffer.peek():  # type: ignore[union-attr]
+        request, arguments = pickle.load(sys.stdin.buffer)
+        _lower_limit(resource.RLIMIT_CPU, int(time.process_time()) + CPU_SECONDS)
+        answer = _REQUESTS[request](*arguments)
+        sys.stdout.write(json.dumps(answer) + "\n")
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""Hands work to processes that run worker.py. Each thread gets its own, so builds are analysed on every core."""
+
+import json
+import pickle
+import subprocess
+import sys
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+# -P: nothing is imported from the folder that the user is in.
+_COMMAND = [sys.executable, "-P", "-m", "montfleet_agent.analysis.worker"]
+
+_idle = SimpleQueue[subprocess.Popen[bytes]]()  # They end by themselves when they stay idle, or this process ends.
+
+
+class WorkerEnded(Exception):
+    pass
+
+
+def ask(request: str, *arguments: object) -> Any:
+    """Raises WorkerEnded."""
+    message = pickle.dumps((request, arguments))
+    with suppress(Empty, WorkerEnded):
+        return _ask(_idle.get_nowait(), message)
+    fresh = subprocess.Popen(_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+    return _ask(fresh, message)
+
+
+def _ask(worker: subprocess.Popen[bytes], message: bytes) -> Any:
+    assert worker.stdin
+    assert worker.stdout
+    with suppress(BrokenPipeError):
+        worker.stdin.write(message)
+        worker.stdin.flush()
+    if answer := worker.stdout.readline():
+        _idle.put(worker)
+        return json.loads(answer)
+    worker.communicate()
+    raise WorkerEnded(f"exit status {worker.returncode}")

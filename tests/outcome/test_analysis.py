@@ -1,0 +1,52 @@
+"""What analysis finds in real machine code reaches every reader, and the outcome waits for it."""
+
+import re
+import shutil
+
+import pytest
+
+from benchmarks.rig.repository import ONE_FIELD
+from tests.support.agent import SteppedAgent, enrol
+from tests.support.real_kernels import BRANCH_FREE, wrapped
+
+LEAKS = wrapped(before="static const volatile char table[2]; (void)table[x[0] & 1];")
+PROMISE = f'{ONE_FIELD}reduction = "branch-free"'
+KERNELS = {
+    "steady": (BRANCH_FREE, PROMISE),
+    "frank": (LEAKS, ONE_FIELD),
+    "boastful": (LEAKS.replace("x[0] & 1", "y[0] & 1"), PROMISE),
+    "crashing": (wrapped(before="*(volatile limb_t *)64;"), ONE_FIELD),
+}
+
+
+@pytest.fixture
+def repo(repo):
+    shutil.rmtree(repo.path / "kernels")
+    for name, (source, manifest) in KERNELS.items():
+        repo.write(f"kernels/{name}/kernel.c", source)
+        repo.write(f"kernels/{name}/kernel.toml", manifest)
+    repo.commit()
+    return repo
+
+
+def test_faults_that_are_found_after_the_ranking_still_count(unstarted_team, device, builder):
+    team, service = unstarted_team, unstarted_team.service
+    token = enrol(service.app, service.post("/invitations", name="pi")["invitation"])
+    service.agents.append(SteppedAgent(service.app, token, device("host"), builder))
+    service.settle()
+
+    report = service.get("/submissions/1")
+    assert team.outcome(report) == "failed"
+    assert {(row["kernel"], row["verdict"], row["constant_time"]) for row in report["results"]} == {
+        ("steady", "added", True),
+        ("frank", "added", False),
+        ("boastful", "wrong", False),
+        ("crashing", "wrong", None),
+    }
+    assert sorted(team.ranked()) == ["frank", "steady"]
+    ranked = service.items("/rankings")[0]["results"]
+    assert {row["kernel"]: row["constant_time"] for row in ranked} == {"steady": True, "frank": False}
+    for address in "/rankings", "/submissions/1":
+        tags = re.findall(r">(\w+)</a>\s*<span[^>]*>(\w+ time)<", team.browser.get(address).text)
+        assert set(tags) == {("steady", "constant time"), ("frank", "variable time")}
+    assert "its address depends on an operand" in team.browser.get("/kernels/frank").text
