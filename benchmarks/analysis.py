@@ -1,4 +1,4 @@
-"""Analyses every build of a suite, on every target. It exits with 1 if any misbehaves or breaks its promise."""
+"""Analyses and proves every build of a suite, on every target. It exits with 1 if that finds a fault."""
 
 import argparse
 import statistics
@@ -7,9 +7,12 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from montfleet_agent.analysis.analyser import Analyser
+from montfleet_agent.analysis.analyser import Analyser, Analysis
+from montfleet_agent.analysis.trace import Proof
 from montfleet_agent.build import rust
 from montfleet_agent.build.builder import Build, Builder
 from montfleet_agent.cache import Cache
@@ -19,6 +22,7 @@ from montfleet_core.suite.kernels import RUST_FILE, Suite
 from montfleet_core.targets import Target
 
 FIELDS = "bn254-fr", "bls12-381-fq", "secp256k1-fp"
+HEADERS = "Target", "Builds", "Constant time", "Not", "Unknown", "Proved", "Both", "Trace, s", "Proof, s"
 
 
 def builds_of(suite: Suite, builder: Builder, target: Target) -> list[Build]:
@@ -32,32 +36,55 @@ def builds_of(suite: Suite, builder: Builder, target: Target) -> list[Build]:
         return list(pool.map(lambda each: builder.kernel(each[0], each[1], target), wanted))
 
 
-def report(builds: list[Build], analyser: Analyser, target: Target) -> bool:
-    """Prints the target's row. Returns whether every build is sound."""
-    seconds, findings, is_sound = [], Counter[bool | None](), True
-    for build in builds:
-        start = time.perf_counter()
-        analysis = analyser.analyse(build)
-        seconds.append(time.perf_counter() - start)
-        found, fault = analysis.properties, analysis.misconduct or analysis.broken_promise
-        findings[found.constant_time] += 1
-        is_sound &= not fault
-        if fault or found.constant_time is None:
-            print(f"{build.recipe} on {target}: {fault or found.constant_time_reason}", file=sys.stderr)
-    counts = " | ".join(str(findings[answer]) for answer in (True, False, None))
-    print(f"| `{target}` | {len(builds)} | {counts} | {statistics.median(seconds):.2f} | {max(seconds):.1f} |")
-    return is_sound
+class Trial(NamedTuple):
+    build: Build
+    analysis: Analysis
+    proof: Proof
+    trace_seconds: float
+    proof_seconds: float
+
+    @property
+    def fault(self) -> str:
+        failing = f"it fails for {self.proof.failing_operands}" if self.proof.failing_operands else ""
+        return self.analysis.misconduct or self.analysis.broken_promise or failing
+
+
+def try_build(analyser: Analyser, build: Build) -> Trial:
+    start = time.perf_counter()
+    analysis = analyser.analyse(build)
+    traced = time.perf_counter()
+    proof = analyser.prove(build)
+    return Trial(build, analysis, proof, traced - start, time.perf_counter() - traced)
+
+
+def print_row(name: str, trials: list[Trial]) -> None:
+    findings = Counter(each.analysis.properties.constant_time for each in trials)
+    steady = [each for each in trials if each.analysis.properties.constant_time]
+    cells: list[object] = [name, len(trials), *(findings[answer] for answer in (True, False, None))]
+    cells += (sum(not each.proof.gap for each in some) for some in (trials, steady))
+    for seconds in [each.trace_seconds for each in trials], [each.proof_seconds for each in trials]:
+        cells.append(f"{statistics.median(seconds):.2f}, {max(seconds):.1f}")
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.analysis", description=__doc__)
     parser.add_argument("suite", nargs="?", type=Path, default=Path("kernels"))
-    suite, builder = Suite.from_folder(parser.parse_args().suite), Builder.for_this_machine()
-    print("| Target | Builds | Constant time | Not | Unknown | Median, s | Slowest, s |\n|---|" + "--:|" * 6)
-    with tempfile.TemporaryDirectory() as empty:
-        cache = Cache(Path(empty))
-        sound = [report(builds_of(suite, builder, each), Analyser(builder, cache, each), each) for each in Target]
-    sys.exit(not all(sound))
+    parser.add_argument("--verbose", "-v", action="store_true", help="say why each unproved build is so")
+    arguments = parser.parse_args()
+    suite, builder, everything = Suite.from_folder(arguments.suite), Builder.for_this_machine(), []
+    print("|", " | ".join(HEADERS), "|\n|---|" + "--:|" * (len(HEADERS) - 1))
+    with tempfile.TemporaryDirectory() as empty, ThreadPoolExecutor(WORKERS) as pool:
+        for target in Target:
+            analyser = Analyser(builder, Cache(Path(empty)), target)
+            trials = list(pool.map(partial(try_build, analyser), builds_of(suite, builder, target)))
+            for trial in trials:
+                if remark := trial.fault or (arguments.verbose and trial.proof.gap):
+                    print(f"{trial.build.recipe} on {target}: {remark}", file=sys.stderr)
+            print_row(f"`{target}`", trials)
+            everything += trials
+    print_row("All", everything)
+    sys.exit(any(trial.fault for trial in everything))
 
 
 if __name__ == "__main__":

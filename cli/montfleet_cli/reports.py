@@ -71,6 +71,11 @@ def _print_faults(rows: Iterable[RowT], word: Callable[[RowT], str]) -> None:
         results.print()
 
 
+def _proved(rows: Sequence[Row]) -> str:
+    count = sum(bool(row.proved) for row in rows)
+    return "yes" if count == len(rows) else f"{count} of {len(rows)}" if count else "no"
+
+
 def _constant_time(rows: Iterable[Row]) -> str:
     found = {row.constant_time for row in rows}
     return "no" if False in found else "unknown" if None in found else "yes"
@@ -82,6 +87,7 @@ def _print_properties(rows: Sequence[CheckRow], verbose: bool) -> None:
     for row in (row for row in rows if row.status is Status.OK):
         labelled = {"warning": row.warning, "not reentrant": row.reentrant_reason if row.reentrant is False else ""}
         if verbose:
+            labelled["not proved"] = row.proved_reason
             labelled["not shown to be constant time"] = row.constant_time_reason
         for label, text in labelled.items():
             if text:
@@ -102,9 +108,11 @@ def print_check(rows: Sequence[CheckRow], verbose: bool) -> None:
         lines: list[list[str | Text]] = []
         for (name, status), alike in _grouped(own, lambda row: (_name(row), row.status)).items():
             if status is not Status.SKIPPED:
-                lines.append([name, styled(status), _constant_time(alike), " ".join(row.field for row in alike)])
+                lines.append(
+                    [name, styled(status), _proved(alike), _constant_time(alike), " ".join(row.field for row in alike)]
+                )
         lines.sort(key=lambda cells: str(cells[0]))
-        print_table(f"The gate on {device}", ("kernel", "status", "constant time", "fields"), lines)
+        print_table(f"The gate on {device}", ("kernel", "status", "proved", "constant time", "fields"), lines)
     _print_properties(rows, verbose)
     _print_statuses(rows, verbose)
 
@@ -119,6 +127,7 @@ def print_rankings(rows: Sequence[BenchRow]) -> None:
                 ">#",
                 "kernel",
                 "reduction",
+                "proved",
                 "constant time",
                 f">{per}",
                 ">95% interval",
@@ -142,6 +151,7 @@ def _ranking_line(row: BenchRow, kind: Sequence[BenchRow]) -> list[str]:
         f"{'=' * is_tied}{row.rank}",
         _name(row) + (f" ({row.lanes} lanes)" if row.lanes != 1 else ""),
         f"{row.reduction}{bound}",
+        _proved([row]),
         _constant_time([row]),
         nanoseconds(row.ns_per_op),
         interval(row.ns_low, row.ns_high, nanoseconds),

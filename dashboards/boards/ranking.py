@@ -29,6 +29,7 @@ def dashboard() -> Dashboard:
         "From one interleaved run of main. Tied kernels share a rank. Low and high bound the 95% interval.",
         f"""
         SELECT rank AS "Rank", form AS "Kernel", reduction AS "Reduction",
+               CASE WHEN proved THEN 'yes' ELSE 'no' END AS "Proved",
                CASE constant_time WHEN true THEN 'yes' WHEN false THEN 'no' ELSE 'unknown' END AS "Constant time",
                CASE reentrant WHEN true THEN 'yes' WHEN false THEN 'no' ELSE 'unknown' END AS "Reentrant",
                ns_per_op AS "Median", ns_low AS "Low", ns_high AS "High",

@@ -22,13 +22,25 @@ ENDINGS = {"x86_64": "ret; .att_syntax", "aarch64": "ret", "armv7": "bx lr"}
 
 
 @pytest.fixture
-def analyse(builder):
-    def of_source(source, target, features=(), reduction="branch-free", settings=""):
-        manifest = f'limb_bits = 32\nreduction = "{reduction}"\n{settings}\n[targets]\n{target} = {list(features)}'
+def build(builder):
+    def of_source(source, manifest, target="x86_64"):
         files = {"k/kernel.c": source.encode(), "k/kernel.toml": manifest.encode()}
         recipe = Suite.from_bundle(Bundle(files), "tests").recipes["k", "default", "bn254-fr"]
-        build = builder.kernel(recipe, recipe.contract, Target(target))
-        return Analyser(builder, builder.cache, Target(target)).analyse(build)
+        return builder.kernel(recipe, recipe.contract, Target(target))
+
+    return of_source
+
+
+@pytest.fixture
+def analyser(builder):
+    return lambda target="x86_64": Analyser(builder, builder.cache, Target(target))
+
+
+@pytest.fixture
+def analyse(build, analyser):
+    def of_source(source, target, features=(), reduction="branch-free", settings=""):
+        manifest = f'limb_bits = 32\nreduction = "{reduction}"\n{settings}\n[targets]\n{target} = {list(features)}'
+        return analyser(target).analyse(build(source, manifest, target))
 
     return of_source
 

@@ -27,7 +27,7 @@ def rows(ran, status):
 def test_a_kernel_that_fails_does_so_alone_and_with_its_log(repo):
     bodies = {
         "typo": "{ nonsense; }",
-        "crash": "{ *(volatile int *)8 = 1; }",
+        "crash": "{ __builtin_trap(); }",
         "hang": '{ for (;;) __asm__ volatile(""); }',
     }
     for name, body in bodies.items():

@@ -16,11 +16,11 @@ from montfleet_core.errors import UserError
 from montfleet_core.suite.fields import BUILT_IN_FIELDS
 from montfleet_server import serving
 from tests.conftest import missing
-from tests.support import fake_device
+from tests.support import fake_device, real_kernels
 from tests.support.exports import Exported, run_together
 
 KERNELS = Path(__file__).parents[2] / "kernels"
-SOUND = (FIXTURES / "sound/kernel.c").read_text()
+SOUND = real_kernels.BRANCH_FREE
 HERE = f'targets = ["{host_target()}"]\n'
 BRANCH_FREE = f'limb_bits = 64\nreduction = "branch-free"\n{HERE}'
 LANES = """#include <string.h>
@@ -71,7 +71,13 @@ def test_a_bundled_kernel_exports_readably_and_reproducibly_for_gcc_and_clang(re
     said = run(*named, "--output", "one.c").stdout
     run(*named, "--output", "two.c")
 
-    for words in "use cios w32", "32 bits, not 64", "no proof of constant time", "passed the gate on host":
+    for words in (
+        "use cios w32",
+        "32 bits, not 64",
+        "proved as built for host",
+        "no branch, address or division",
+        "passed the gate on host",
+    ):
         assert words in said
     assert Path("one.c").read_bytes() == Path("two.c").read_bytes()
     assert (KERNELS / "cios/kernel.c").read_text().splitlines()[0] in Path("one.c").read_text()

@@ -101,8 +101,13 @@ def test_all_that_is_unusual_about_a_kernel_is_said():
     suite = suite_of(plain='limb_bits = 64\nreduction = "branch-free"', odd=odd)
     plain, odd = (suite.recipes[name, "default", "bn254-fr"] for name in ("plain", "odd"))
 
-    [only] = caveats(plain.variant, plain.contract)
-    assert "no proof of constant time" in only
-    said = " ".join(caveats(odd.variant, odd.contract))
+    here = BenchRow.model_construct(device="pi", proved=True, constant_time=True, reentrant=True)
+    there = BenchRow.model_construct(device="phone", constant_time=False, reentrant=False)
+    proof, timing = caveats(plain.variant, plain.contract, [here])
+    assert proof.startswith("It is proved as built for pi.")
+    assert "no branch, address or division" in timing
+    said = " ".join(caveats(odd.variant, odd.contract, [here, there]))
+    for words in "not proved, on phone.", "depends on its operands on phone,", "two threads":
+        assert words in said
     for words in "below 2p", "reduce it first", "own element", "4 independent", "51 bits", "2^255", "avx2 on x86_64":
         assert words in said

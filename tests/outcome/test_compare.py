@@ -36,7 +36,9 @@ def test_an_untouched_kernel_that_is_wrong_on_one_untimed_field(repo):
 
 
 def test_a_build_that_is_wrong_at_some_addresses_stays_wrong(repo):
-    """The gate always loads it at one where it is right."""
+    """The gate always loads it at one where it is right, and `check` does no more on a field that is not timed."""
+    repo.write("kernels/k/kernel.toml", 'limb_bits = 64\nfields = ["secp256k1-fp"]')
+    repo.commit()
     repo.write("kernels/k/kernel.c", wrapped("z[0] ^= ((size_t)&mont_mul >> 16) % 2;"))
     assert montfleet("check", cwd=repo.path).returncode == 0
     assert compare(repo) == ("failed", {"wrong"})
@@ -72,6 +74,16 @@ def test_a_weaker_promise_for_the_same_machine_code(repo):
     repo.write("kernels/k/kernel.toml", f'{ONE_FIELD}reduction = "branching"')
     assert compare(repo) == ("failed", {"weakened"})
     assert "failed: 4 weakened" in montfleet("compare", cwd=repo.path).stdout
+
+
+def test_a_head_that_loses_its_proof_is_weakened(repo):
+    """Its result is right, but only by a law of `and` and `or` that the prover does not know."""
+    same_again = 'limb_t both = z[0] & z[1]; __asm__("" : "+r"(both)); z[0] = both + (z[0] | z[1]) - z[1];'
+    repo.write("kernels/k/kernel.c", wrapped(same_again))
+    report = json.loads(montfleet("compare", "--json", *ONE_TASK, cwd=repo.path).stdout)
+    [row] = report["results"]
+    assert (report["outcome"], row["proved"]) == ("failed", None)
+    assert "it is no longer proved: mont_mul, at" in row["reason"]
 
 
 def test_a_bad_manifest_in_the_base_costs_only_its_own_kernel(repo):

@@ -51,7 +51,7 @@ def test_lazy_kernels_are_ranked_apart_and_traits_are_marked(service, repo, visi
     put_kernel(repo, "other", 'reduction = "branch-free"\nelement = true\nlanes = 4', cost=200)
     service.judge(repo.commit())
     words = " ".join(re.sub("<[^>]*>", " ", visitor("viewer").get("/rankings").text).split())
-    assert re.search("Reduced .* 1 other 4 lanes branch-free 200.0 .* Lazy .* 1 k below", words)
+    assert re.search("Reduced .* 1 other 4 lanes not proved timing unknown 200.0 .* Lazy .* 1 k below", words)
 
 
 def test_a_change_of_environment_is_marked_on_the_chart(service, repo, visitor):

@@ -1,6 +1,5 @@
 """The agent's real client and engine on a fake device, taking one step at a time when a test says so."""
 
-from collections import ChainMap
 from contextlib import contextmanager
 from unittest.mock import patch
 
@@ -88,8 +87,7 @@ class SteppedAgent:
         """Every step in one, and not yet reported."""
         steps = list(self.steps(assignment))
         lists = [name for name, empty in Findings() if empty == []]
-        joined = {name: [each for step in steps for each in getattr(step, name)] for name in lists}
-        return Findings(**joined, properties=dict(ChainMap(*(step.properties for step in steps))))
+        return Findings(**{name: [each for step in steps for each in getattr(step, name)] for name in lists})
 
     def report(self, assignment, findings=None):
         return self.server.report(assignment.job, Update(attempt=assignment.attempt, findings=findings or Findings()))

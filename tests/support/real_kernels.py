@@ -12,3 +12,10 @@ def wrapped(after="", before=""):
     """The sound kernel, with statements around each product."""
     body = f"{before} multiply(z, x, y); {after}"
     return SOUND.replace("void mont_mul", "static void multiply") + f"{WRAPPER} {{ {body} }}\n"
+
+
+# Wrong when one sum is all ones and takes a carry, which is once in 2^65 products, and which the gate does not aim at.
+RARELY_WRONG = wrapped(
+    before="limb_t sum = x[0] * 0x9e3779b97f4a7c15 + y[1] + 0x1234567, next = sum + (x[1] >> 63);",
+    after="z[0] += next < sum;",
+)

@@ -5,10 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TypeVar
 
 from montfleet_agent.analysis import workers
+from montfleet_agent.analysis.stops import CannotFollow
 from montfleet_agent.analysis.subject import Subject
-from montfleet_agent.analysis.trace import Blame, Trace
+from montfleet_agent.analysis.trace import Blame, Proof, Trace
 from montfleet_agent.build.builder import Build, Builder
 from montfleet_agent.build.debugging import with_line_table
 from montfleet_agent.build.toolchain import BuildError
@@ -19,6 +21,8 @@ from montfleet_core.suite.manifest import Reduction
 from montfleet_core.targets import Target
 
 ANALYSIS_VERSION = digest_files(*Path(__file__).parent.rglob("*.py"))
+
+_Answer = TypeVar("_Answer", Trace, Proof)
 
 _PACKAGES = {
     Target.X86_64: ("pypcode", "iced_x86"),
@@ -42,7 +46,7 @@ class Analyser:
 
     def analyse(self, build: Build) -> Analysis:
         """A library is described, and never judged."""
-        trace = self._trace(build)
+        trace = self.trace(build)
         if is_library(build.recipe.kernel.name):
             return Analysis(trace.properties)
         if trace.misconduct:
@@ -52,21 +56,36 @@ class Analyser:
             return Analysis(trace.properties, broken_promise=f"it is declared branch-free, but in {leak}")
         return Analysis(trace.properties)
 
-    def _trace(self, build: Build) -> Trace:
-        if self._missing:
-            return Trace.not_followed(f"this agent lacks {self._missing}, which docs/analysis.md says how to get")
-        if not build.entry_points:
-            return Trace.not_followed("its entry points were not found")
-        subject = Subject.of(build, self._target)
-        key = f"trace/{digest(ANALYSIS_VERSION, build.hash, repr((subject.features, subject.entry_points)))}"
-        if known := self._cache.get(key):
-            return Trace.model_validate_json(known)
+    def prove(self, build: Build) -> Proof:
+        contract = build.contract
         try:
-            trace = Trace.model_validate(workers.ask("trace", subject))
+            return self._ask(Proof, "proof", build, contract.input_limit, contract.output_limit)
+        except CannotFollow as reason:
+            return Proof(gap=str(reason))
+
+    def trace(self, build: Build) -> Trace:
+        try:
+            return self._ask(Trace, "trace", build)
+        except CannotFollow as reason:
+            return Trace.not_followed(str(reason))
+
+    def _ask(self, kind: type[_Answer], request: str, build: Build, *numbers: int) -> _Answer:
+        """Raises CannotFollow, which is never remembered."""
+        if self._missing:
+            raise CannotFollow(f"this agent lacks {self._missing}, which docs/analysis.md says how to get")
+        if not build.entry_points:
+            raise CannotFollow("its entry points were not found")
+        subject = Subject.of(build, self._target)
+        particulars = subject.features, subject.entry_points, subject.layout, subject.has_own_element, numbers
+        key = f"{request}/{digest(ANALYSIS_VERSION, build.hash, repr(particulars))}"
+        if known := self._cache.get(key):
+            return kind.model_validate_json(known)
+        try:
+            answer = kind.model_validate(workers.ask(request, subject, *numbers))
         except workers.WorkerEnded as reason:
-            return Trace.not_followed(f"the analysis was cut short, with {reason}")
-        self._cache.put(key, trace.model_dump_json().encode())
-        return trace
+            raise CannotFollow(f"the analysis was cut short, with {reason}") from None
+        self._cache.put(key, answer.model_dump_json().encode())
+        return answer
 
     def _with_source_line(self, build: Build, blame: Blame) -> str:
         """That takes another compilation, so only a fault gets one."""

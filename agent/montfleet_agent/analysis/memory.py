@@ -34,6 +34,10 @@ class StaticState:
     written: set[int] = field(default_factory=set)
     inherited: set[int] = field(default_factory=set)  # Read by a call that had not written them.
 
+    def add(self, memory: "Memory") -> None:
+        self.written |= memory.statics_written
+        self.inherited |= memory.statics_inherited
+
     @property
     def outlives_a_call(self) -> bool:
         return not self.written.isdisjoint(self.inherited)
@@ -50,11 +54,16 @@ class Memory:
         self.first_static_write: int | None = None
         self.statics_written: set[int] = set()
         self.statics_inherited: set[int] = set()
+        self.reads_after_writing = False  # A part of x or y, after the same part of z.
+        self._result_written: set[int] = set()
 
     def load(self, address: int, size: int) -> Bytes:
         region = self._region_of(address, size, "reads")
-        data = region.data[address - region.start : address - region.start + size]
-        if region is self._statics:
+        offset = address - region.start
+        data = region.data[offset : offset + size]
+        if self._result_written and region.name in ("x", "y"):
+            self.reads_after_writing |= not self._result_written.isdisjoint(range(offset, offset + size))
+        elif region is self._statics:
             self.statics_inherited.update(set(range(address, address + size)) - self.statics_written)
         elif region is self.stack and UNKNOWN | UNWRITTEN in data:
             return self._unwritten(data)
@@ -62,12 +71,15 @@ class Memory:
 
     def store(self, address: int, data: Bytes) -> None:
         region = self._region_of(address, len(data), "writes")
+        offset = address - region.start
         if not region.is_writable:
-            raise Misconduct(f"writes to {region.name}, at byte {address - region.start}")
-        if region is self._statics:
+            raise Misconduct(f"writes to {region.name}, at byte {offset}")
+        if region.name == "z":
+            self._result_written.update(range(offset, offset + len(data)))
+        elif region is self._statics:
             self.statics_written.update(range(address, address + len(data)))
             self.first_static_write = self.first_static_write or self.position
-        region.data[address - region.start : address - region.start + len(data)] = data
+        region.data[offset : offset + len(data)] = data
 
     @property
     def result(self) -> Bytes:
@@ -101,7 +113,6 @@ class Memory:
 
 
 def _operand(call: Call, name: str, address: int) -> Region:
-    if name == "z":  # It may be x or y, so what it holds at first is as secret as they are.
-        return Region(name, address, [UNKNOWN | SECRET] * call.size)
-    data = list(call.contents[name]) if call.contents else [UNKNOWN | SECRET] * call.size
-    return Region(name, address, data, is_writable=False)
+    """z may be x or y, so what it holds at first is as secret as they are."""
+    data = (call.contents or {}).get(name) or [UNKNOWN | SECRET] * call.size
+    return Region(name, address, list(data), is_writable=name == "z")

@@ -23,10 +23,17 @@ _OPERANDS_START = 0x5000_0000
 _OPERAND_SPACING = 0x10_0000
 
 
+def _place_of(address: int) -> int:
+    return (address - _OPERANDS_START + _OPERAND_SPACING // 2) // _OPERAND_SPACING
+
+
+def is_argument(number: int) -> bool:
+    """Whether it points into z, x or y."""
+    return _place_of(number) in APART
+
+
 def are_different_arguments(one: int, other: int) -> bool:
-    """Whether two numbers are pointers into different ones of z, x and y."""
-    places = {(number - _OPERANDS_START) // _OPERAND_SPACING for number in (one, other)}
-    return len(places) == 2 and places <= set(APART)
+    return is_argument(one) and is_argument(other) and _place_of(one) != _place_of(other)
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Call:
     size: int  # Of each, in bytes.
     count: int | None  # Only a batch has one.
     max_steps: int  # A count of instructions, so that a slow machine finds what a fast one does.
-    contents: Mapping[str, bytes] | None = None  # Of x and y. None stands for any operands at all.
+    contents: Mapping[str, Sequence[int]] | None = None  # None stands for any operands at all.
 
     @property
     def arguments(self) -> list[int]:

@@ -110,6 +110,8 @@ ARITHMETIC: dict[str, Callable[..., int]] = {
     "INT_CARRY": lambda bits, a, b: (a + b) >> bits,
     "INT_SCARRY": lambda bits, a, b: _overflows(signed(a, bits) + signed(b, bits), bits),
     "INT_SBORROW": lambda bits, a, b: _overflows(signed(a, bits) - signed(b, bits), bits),
+    "FLAGS": lambda bits, n, z, c, v, rest: n << 31 | z << 30 | c << 29 | v << 28 | rest % 2**28,
+    "FLAG": lambda bits, flags, index: flags >> 31 - index & 1,
     "POPCOUNT": lambda bits, a: a.bit_count(),
     "LZCOUNT": lambda bits, a: bits - a.bit_length(),
 }

@@ -48,6 +48,14 @@ class Trace(Model):
         )
 
 
+class Proof(Model):
+    gap: str | None = None  # Why there is none.
+    failing_operands: list[str] = []  # In hexadecimal: x and y, or x alone. They have not been run.
+
+    def added_to(self, properties: Properties) -> Properties:
+        return properties.model_copy(update={"proved_reason": self.gap} if self.gap else {"proved": True})
+
+
 def _finding(against: str, doubt: str) -> tuple[bool | None, str]:
     if against:
         return False, against

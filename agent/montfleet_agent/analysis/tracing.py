@@ -79,8 +79,7 @@ class _Tracer:
 
         self.warning = self.warning or machine.warning
         self.compares_arguments |= machine.compares_arguments
-        self.statics.written |= memory.statics_written
-        self.statics.inherited |= memory.statics_inherited
+        self.statics.add(memory)
         if memory.first_static_write and not self.statics.first_write:
             self.statics.first_write = str(self._blame(call, memory.first_static_write, "writes to static data"))
         if stop is None:

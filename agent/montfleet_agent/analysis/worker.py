@@ -10,9 +10,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from montfleet_agent.analysis.proof.prover import prove
 from montfleet_agent.analysis.source_lines import source_line
 from montfleet_agent.analysis.subject import Subject
-from montfleet_agent.analysis.trace import Trace
+from montfleet_agent.analysis.trace import Proof, Trace
 from montfleet_agent.analysis.tracing import trace
 from montfleet_agent.shares import MEMORY_BYTES
 
@@ -28,13 +29,21 @@ def _trace(subject: Subject) -> object:
     return found.model_dump(mode="json")
 
 
+def _prove(subject: Subject, input_limit: int, output_limit: int) -> object:
+    try:
+        proof = prove(subject, input_limit, output_limit)
+    except Exception as error:  # Likewise.
+        proof = Proof(gap=f"the proof failed: {error!r}")
+    return proof.model_dump(mode="json")
+
+
 def _source_line(file: bytes, stripped: bytes, position: int) -> object:
     with suppress(Exception):  # Likewise, and the instruction is named anyway.
         return source_line(file, stripped, position)
     return None
 
 
-_REQUESTS: dict[str, Callable[..., Any]] = {"trace": _trace, "source line": _source_line}
+_REQUESTS: dict[str, Callable[..., Any]] = {"trace": _trace, "proof": _prove, "source line": _source_line}
 
 
 def _lower_limit(kind: int, wanted: int) -> None:

@@ -2,11 +2,14 @@
 
 import json
 import pickle
+import signal
 import subprocess
 import sys
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
+
+from montfleet_agent.trouble import MachineTrouble
 
 # -P: nothing is imported from the folder that the user is in.
 _COMMAND = [sys.executable, "-P", "-m", "montfleet_agent.analysis.worker"]
@@ -19,15 +22,15 @@ class WorkerEnded(Exception):
 
 
 def ask(request: str, *arguments: object) -> Any:
-    """Raises WorkerEnded."""
+    """Raises WorkerEnded or MachineTrouble."""
     message = pickle.dumps((request, arguments))
     with suppress(Empty, WorkerEnded):
-        return _ask(_idle.get_nowait(), message)
+        return _ask(_idle.get_nowait(), message, is_fresh=False)
     fresh = subprocess.Popen(_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
-    return _ask(fresh, message)
+    return _ask(fresh, message, is_fresh=True)
 
 
-def _ask(worker: subprocess.Popen[bytes], message: bytes) -> Any:
+def _ask(worker: subprocess.Popen[bytes], message: bytes, *, is_fresh: bool) -> Any:
     assert worker.stdin
     assert worker.stdout
     with suppress(BrokenPipeError):
@@ -37,4 +40,6 @@ def _ask(worker: subprocess.Popen[bytes], message: bytes) -> Any:
         _idle.put(worker)
         return json.loads(answer)
     worker.communicate()
+    if is_fresh and worker.returncode == -signal.SIGKILL:
+        raise MachineTrouble("the analysis was killed, perhaps for lack of memory")
     raise WorkerEnded(f"exit status {worker.returncode}")

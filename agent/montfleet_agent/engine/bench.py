@@ -25,7 +25,8 @@ def check(workbench: Workbench, suite: Suite, selection: Selection) -> list[Chec
     recipes = [recipe for recipe in suite.recipes.values() if selection.allows(recipe)]
     workbench.check(recipes, selection.features)
     rows = (CheckRow.of(each.key, workbench[each].check, info.name, info.toolchain) for each in recipes)
-    return [row.with_properties(workbench.properties) for row in rows]
+    properties = workbench.properties_in(suite)
+    return [row.with_properties(properties) for row in rows]
 
 
 def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[list[BenchRow]]:
@@ -43,7 +44,8 @@ def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[
                 if not (checked.build and info.is_timed):
                     case = Case.of(recipe.key, task)
                     rows.append(BenchRow.untimed(case, checked.check, info.name, info.toolchain))
-        yield [row.with_properties(workbench.properties) for row in rows]
+        properties = workbench.properties_in(suite)
+        yield [row.with_properties(properties) for row in rows]
 
 
 def run_rankings(

@@ -16,7 +16,7 @@ from montfleet_agent.engine.bench import run_rankings
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.measure.pairs import measure_pair
 from montfleet_agent.measure.runners import Runner
-from montfleet_core.judging.checks import Check, Status
+from montfleet_core.judging.checks import AnalysedBuild, Check, Status
 from montfleet_core.judging.evidence import Evidence
 from montfleet_core.judging.measurements import Pairing, RankingEntry, RankingRun
 from montfleet_core.judging.ranking import is_lazy
@@ -45,7 +45,7 @@ class Comparison:
         self._selection, self._threshold, self._ranks = selection, threshold, ranks
         self._answered = set(answered)
         self._answered_faults: dict[Case, Status] = {}
-        self._described: set[str] = set()
+        self._described: set[AnalysedBuild] = set()
 
         self._recipes = [recipe for recipe in head.recipes.values() if selection.allows(recipe)]
         self._old = {recipe: base.counterpart(recipe) if base else None for recipe in self._recipes}
@@ -54,11 +54,9 @@ class Comparison:
 
     def run(self) -> Iterator[Findings]:
         for findings in self._steps():
-            fresh = {
-                build: found for build, found in self._workbench.properties.items() if build not in self._described
-            }
+            fresh = [each for each in dict.fromkeys(self._workbench.analysed.values()) if each not in self._described]
             self._described.update(fresh)
-            yield findings.model_copy(update={"properties": fresh})
+            yield findings.model_copy(update={"analyses": fresh})
 
     def _steps(self) -> Iterator[Findings]:
         yield Findings(evidence=list(unreadable_kernels(self._base, self._head, self._selection)))
@@ -211,7 +209,9 @@ class Comparison:
         """A copy that names its original takes nothing away from it."""
         old = self._old[recipe]
         is_successor = old is not None and self._head.successor(old.kernel.name) is recipe.kernel
-        return weakening(old, self._head) if old and is_successor else ""
+        if not (old and is_successor):
+            return ""
+        return weakening(old, self._head) or self._workbench.lost_proof(old, recipe)
 
     def _is_edited_unseen(self, recipe: Recipe) -> bool:
         if not (self._base and self._base.problem_with(recipe.kernel.names)):

@@ -46,7 +46,8 @@ def _compare_on(workbench: Workbench, sides: Sides, selection: Selection, thresh
         for evidence in findings.evidence:
             row = CompareRow.of(evidence, judge(evidence, threshold), info.name, info.toolchain)
             latest[evidence.case] = row.model_copy(update={"conditions": findings.conditions})
-    return [row.with_properties(workbench.properties) for row in latest.values()]
+    properties = workbench.properties_in(sides.head)
+    return [row.with_properties(properties) for row in latest.values()]
 
 
 def _say_where(progress: Progress, device: str, activity: str) -> None:

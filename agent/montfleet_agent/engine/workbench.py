@@ -8,6 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from montfleet_agent.analysis.analyser import Analyser, Analysis
+from montfleet_agent.analysis.trace import Proof
 from montfleet_agent.build import rust
 from montfleet_agent.build.builder import Build, Builder
 from montfleet_agent.build.toolchain import BuildError
@@ -15,15 +16,15 @@ from montfleet_agent.cache import digest
 from montfleet_agent.devices.device import Device, Progress
 from montfleet_agent.engine.faults import KnownFaults, analysed_fault, check_of
 from montfleet_agent.engine.pacing import measure_when_fit
-from montfleet_agent.gate.check import GATE_VERSION, run_gate
+from montfleet_agent.gate.check import GATE_VERSION, run_gate, run_operands
 from montfleet_agent.gate.oracle import Wrong
 from montfleet_agent.harness.protocol import Crash
 from montfleet_agent.measure.runners import RunnerFault
 from montfleet_agent.measure.stopwatch import Stopwatch
 from montfleet_agent.shares import WORKERS
-from montfleet_core.judging.checks import Check, Properties, Status
+from montfleet_core.judging.checks import AnalysedBuild, Check, Properties, Status
 from montfleet_core.protocol.devices import Conditions
-from montfleet_core.suite.cases import Inputs, Task, Workload
+from montfleet_core.suite.cases import Inputs, RecipeKey, Task, Workload
 from montfleet_core.suite.contract import Contract, Refusal
 from montfleet_core.suite.kernels import RUST_FILE, Recipe, Suite
 from montfleet_core.targets import FUSED_MADD
@@ -68,7 +69,7 @@ class Workbench:
         self.device = device
         self.progress = progress
         self.stopwatch = Stopwatch(device)
-        self.properties: dict[str, Properties] = {}  # Of the builds that were analysed, by hash.
+        self.analysed: dict[Recipe, AnalysedBuild] = {}
         self._builder = device.own_builder or builder
         self._cache = builder.cache
         self._faults = KnownFaults(builder.cache, device.info)
@@ -77,6 +78,7 @@ class Workbench:
         self._ready_to_time: set[Recipe] = set()
         self._analyser = Analyser(self._builder, builder.cache, device.info.target)
         self._analyses: dict[Recipe, Analysis] = {}
+        self._proofs: dict[Recipe, Proof] = {}
         self._unanalysed: set[Recipe] = set()
         self._puts_analysis_off = False
         self._conditions: Conditions | None = None
@@ -127,6 +129,16 @@ class Workbench:
     def catch_up(self) -> None:
         self.check([recipe for recipe in self._checked if recipe in self._unanalysed], will_time=lambda _: False)
 
+    def properties_in(self, suite: Suite) -> dict[RecipeKey, Properties]:
+        return {
+            key: self.analysed[recipe].properties for key, recipe in suite.recipes.items() if recipe in self.analysed
+        }
+
+    def lost_proof(self, old: Recipe, new: Recipe) -> str:
+        """Why the new one is not proved, if the old one is."""
+        before, after = self._proofs.get(old), self._proofs.get(new)
+        return f"it is no longer proved: {after.gap}" if before and not before.gap and after and after.gap else ""
+
     def measure(self, measurement: Callable[[], _Result]) -> _Result | None:
         """None if a build went wrong in it. That build's check then says so."""
         try:
@@ -176,13 +188,27 @@ class Workbench:
             return Checked(Check(status=Status.FAILED, reason=error.reason, log=error.log))
         if recipe in self._analyses or not self._puts_analysis_off:
             analysis = self._analyses[recipe] = self._analyses.get(recipe) or self._analyser.analyse(build)
-            self.properties[build.hash] = analysis.properties
+            self._note(build, analysis.properties)
             if analysis.misconduct:  # The gate would see only a crash or a hang, if it saw anything.
                 return Checked(analysed_fault(build, analysis.misconduct))
         self._try("gate", build, partial(run_gate, self.device))
+        if recipe in self._analyses and not self._faults.of(build):
+            self._prove(recipe, build)
         if will_time and self.device.info.is_timed:
             self._try("soak", build, self.stopwatch.soak)
         return Checked(check_of(build), build)
+
+    def _prove(self, recipe: Recipe, build: Build) -> None:
+        """Where the proof fails, only the device can say that the build is wrong."""
+        proof = self._proofs[recipe] = self._proofs.get(recipe) or self._analyser.prove(build)
+        self._note(build, proof.added_to(self._analyses[recipe].properties))
+        if operands := [int(each, 16) for each in proof.failing_operands]:
+            trial = partial(run_operands, self.device, "solved for from a failed proof", operands[0], operands[-1])
+            self._try(f"witness/{digest(*proof.failing_operands)}", build, trial)
+
+    def _note(self, build: Build, properties: Properties) -> None:
+        bounds = build.traits.model_dump(include={"input_bound", "output_bound"})
+        self.analysed[build.recipe] = AnalysedBuild(build=build.hash, properties=properties, **bounds)
 
     def _try(self, name: str, build: Build, trial: Callable[[Build], None]) -> None:
         """Records any fault that the trial finds. A trial that the build has passed before is not repeated."""

@@ -9,6 +9,7 @@ from typing import TypeVar
 from montfleet_agent.build.builder import Build
 from montfleet_agent.cache import digest_files
 from montfleet_agent.devices.device import Device
+from montfleet_agent.gate.inputs import Row
 from montfleet_agent.gate.oracle import Wrong, flaw
 from montfleet_agent.gate.sheet import Sheet, shared_sheet
 from montfleet_agent.harness.protocol import Aliasing, Block, Fault, Kind, Launch, Placement, Plan, Slice
@@ -75,6 +76,11 @@ def run_gate(device: Device, build: Build, sheets: SheetSource = shared_sheet) -
         if block.fault:
             reason = _MEMORY_FAULTS.get(block.fault, "overwrites the harness's memory")
             raise _wrong(reason, contract, call, results, (block.fault_row + call.start) % block.rows)
+
+
+def run_operands(device: Device, family: str, x: int, y: int, build: Build) -> None:
+    """The gate, on one pair alone. Raises Wrong or Crash."""
+    run_gate(device, build, lambda layout, _, op: Sheet.of(layout, [Row(family, x, y if op is Op.MUL else x)]))
 
 
 def _calls(build: Build, sheets: SheetSource) -> Iterator[_Call]:

@@ -28,10 +28,17 @@ def caveats(variant: Variant, contract: Contract, rows: Sequence[BenchRow]) -> I
         yield f"Its R is 2^{bits}, not the usual 2^{usual_bits}, so its Montgomery form is not that of other libraries."
     if needs := [f"{', '.join(features)} on {target}" for target, features in settings.targets.items() if features]:
         yield f"It needs CPU features, and does not test for them: {'; '.join(needs)}."
+    yield _on_proof(rows)
     yield _on_constant_time(rows)
     if any(row.reentrant is False for row in rows):
         yield "It writes to static data, so two threads must not call it at once."
     yield from dict.fromkeys(f"On {row.device}, {row.warning}." for row in rows if row.warning)
+
+
+def _on_proof(rows: Sequence[BenchRow]) -> str:
+    if unproved := [row.device for row in rows if not row.proved]:
+        return f"It is tested, but not proved, on {', '.join(unproved)}."
+    return f"It is proved as built for {', '.join(row.device for row in rows)}. A proof covers that machine code alone."
 
 
 def _on_constant_time(rows: Sequence[BenchRow]) -> str:

@@ -42,7 +42,7 @@ class Lease:
             raise self._interruption
 
     def send(self, findings: Findings) -> None:
-        if findings.evidence or findings.rankings or findings.properties:
+        if findings.evidence or findings.rankings or findings.analyses:
             update = Update(attempt=self._attempt, activity=self._activity, findings=findings)
             self._state.keep(PendingUpdate(job=self._job, update=update))
             self._report(update, patient=True)

@@ -44,11 +44,22 @@ class Traits(Model):
 class Properties(Model):
     """What following a build's machine code showed. None: it could not be told. Each has a reason unless it is true."""
 
+    proved: bool | None = None  # Never false: a failed proof shows no fault.
+    proved_reason: Text = ""
     constant_time: bool | None = None
     constant_time_reason: Text = ""
     reentrant: bool | None = None
     reentrant_reason: Text = ""
     warning: Text = ""
+
+
+class AnalysedBuild(Model):
+    """A proof holds for the bounds that it was made for, and the same machine code may be offered under others."""
+
+    build: Label
+    input_bound: float
+    output_bound: float
+    properties: Properties
 
 
 class Check(Model):

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from pydantic import AliasChoices, Field
 
-from montfleet_core.judging.checks import Properties
+from montfleet_core.judging.checks import AnalysedBuild
 from montfleet_core.judging.evidence import Evidence
 from montfleet_core.judging.measurements import RankingRun
 from montfleet_core.model import Label, Model, Text
@@ -62,7 +62,7 @@ class Findings(Model):
     evidence: list[Evidence] = []
     # The second name is that in updates that an older agent left unsent.
     rankings: list[RankingRun] = Field(default=[], validation_alias=AliasChoices("rankings", "races"))
-    properties: dict[Label, Properties] = {}  # Of the builds that were analysed in this step, by hash.
+    analyses: list[AnalysedBuild] = []
     conditions: Conditions | None = None
 
 

@@ -24,8 +24,8 @@ class Row(Properties):
     log: str = ""
     counterexample: Counterexample | None = None
 
-    def with_properties(self, by_build: Mapping[str, Properties]) -> Self:
-        found = by_build.get(self.build or "")
+    def with_properties(self, by_recipe: Mapping[RecipeKey, Properties]) -> Self:
+        found = by_recipe.get((self.kernel, self.variant, self.field))
         return self.model_copy(update=dict(found)) if found else self
 
 

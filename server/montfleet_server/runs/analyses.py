@@ -1,17 +1,20 @@
 """What was found in each build's machine code. The latest word stands, since an upgraded agent may see more."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from sqlalchemy import tuple_
 from sqlalchemy.orm import Session
 
-from montfleet_core.judging.checks import Properties
+from montfleet_core.judging.checks import AnalysedBuild, Properties
 from montfleet_server.db.bulk import insert_rows
 from montfleet_server.runs.models.results import StoredAnalysis
 
 
-def store(session: Session, device_id: int, by_build: Mapping[str, Properties]) -> None:
-    rows = [{"device_id": device_id, "build": build, **vars(found)} for build, found in by_build.items()]
+def store(session: Session, device_id: int, analyses: Iterable[AnalysedBuild]) -> None:
+    latest = {(each.build, each.input_bound, each.output_bound): each for each in analyses}.values()
+    rows = [
+        {"device_id": device_id, **each.model_dump(exclude={"properties"}), **vars(each.properties)} for each in latest
+    ]
     if not rows:
         return
     statement = insert_rows(StoredAnalysis, rows)

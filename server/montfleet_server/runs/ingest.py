@@ -36,7 +36,7 @@ def record_findings(session: Session, job: Job, findings: Findings) -> bool:
     judged = [(each, judge(each, threshold)) for each in latest]
     _insert(session, [_row(job, evidence, judgement) | seen for evidence, judgement in judged])
     _record_checks(session, job, findings.evidence)
-    analyses.store(session, job.device_id, findings.properties)
+    analyses.store(session, job.device_id, findings.analyses)
     if findings.rankings:
         _record_rankings(session, job, findings.rankings)
     _record_reading(session, job, findings)
@@ -84,11 +84,14 @@ def _record_checks(session: Session, job: Job, evidence: list[Evidence]) -> None
 
 def _row(job: Job, evidence: Evidence, judgement: Judgement) -> Json:
     head, base = evidence.head, evidence.base
+    traits = head.traits if head else None
     return {
         **vars(evidence.case),
         **vars(judgement),
         "job_id": job.id,
         "build": head and head.build,
+        "input_bound": traits and traits.input_bound,
+        "output_bound": traits and traits.output_bound,
         "base_build": base.build if base and base.is_sound else None,
         "former_names": evidence.former_names,
         "log": head.log if head else "",

@@ -16,7 +16,7 @@ from montfleet_core.targets import Target
 
 _STACK_TOP = 0x7000_0000
 _RETURN_ADDRESS = 0x7100_0000
-_MAX_STEPS_IN_AN_INSTRUCTION = 10_000
+MAX_STEPS_IN_AN_INSTRUCTION = 10_000
 _COMPARISONS = {"INT_SUB", "INT_XOR", "INT_EQUAL", "INT_NOTEQUAL", "INT_LESS", "INT_LESSEQUAL"}
 
 
@@ -82,13 +82,13 @@ class NativeMachine(Machine):
     def _set_up_call(self, call: Call) -> None:
         convention = self._program.convention
         for name, value in zip(convention.arguments, call.arguments, strict=False):
-            self._set(name, value)
+            self._set_address(name, value)
         if convention.link_register:
             self._set(convention.link_register, _RETURN_ADDRESS)
-            self._set(convention.stack_pointer, _STACK_TOP)
+            self._set_address(convention.stack_pointer, _STACK_TOP)
         else:
             self.memory.store(_STACK_TOP - 8, taint.known(_RETURN_ADDRESS, 8))
-            self._set(convention.stack_pointer, _STACK_TOP - 8)
+            self._set_address(convention.stack_pointer, _STACK_TOP - 8)
         if self._program.subject.target is Target.ARMV7:
             self._set("TB", 0)
 
@@ -106,6 +106,9 @@ class NativeMachine(Machine):
     def _set(self, register: str, value: int) -> None:
         place = self._registers[register]
         self._cells[place] = taint.known(value, place.stop - place.start)
+
+    def _set_address(self, register: str, address: int) -> None:
+        self._set(register, address)
 
     def _stack_pointer(self) -> int:
         return self._known(self._cells[self._registers[self._program.convention.stack_pointer]], "the stack pointer")
@@ -128,7 +131,7 @@ class NativeMachine(Machine):
                 raise CannotFollow("may touch less memory than is modelled") from None
             raise
         if self._accesses and encoding.advanced_register:
-            self._set(encoding.advanced_register, max(each.address + each.size for each in self._accesses))
+            self._set_address(encoding.advanced_register, max(each.address + each.size for each in self._accesses))
         if self._accesses:
             self._conduct.after(encoding, self._accesses, self.memory.position, old_top, self._stack_pointer())
         return target
@@ -137,7 +140,7 @@ class NativeMachine(Machine):
         """Past a condition that is unknown, every step is taken, and each result is either the old value or the new."""
         steps, cells = instruction.steps, self._cells
         index = doubt = 0
-        for _ in range(_MAX_STEPS_IN_AN_INSTRUCTION):
+        for _ in range(MAX_STEPS_IN_AN_INSTRUCTION):
             if index == len(steps):
                 return None
             step = steps[index]
@@ -188,13 +191,17 @@ class NativeMachine(Machine):
         elif operation == "UNKNOWN":
             raise CannotFollow("is not modelled")
         else:
-            result = taint.compute(operation, values, size)
-            if operation in _COMPARISONS and max(result) < UNKNOWN:
-                self.compares_arguments |= are_different_arguments(*map(taint.number, values))
+            result = self._compute(operation, values, size)
         if len(result) != output.stop - output.start:  # Ghidra has a few such slips.
             result = [taint.joined(result) | UNKNOWN] * size
         cells[output] = taint.either(cells[output], result, doubt) if doubt else result
         return None
+
+    def _compute(self, operation: str, values: list[Bytes], size: int) -> Bytes:
+        result = taint.compute(operation, values, size)
+        if operation in _COMPARISONS and max(result) < UNKNOWN:
+            self.compares_arguments |= are_different_arguments(*map(taint.number, values))
+        return result
 
     def _known(self, data: Bytes, use: str) -> int:
         if max(data) >= UNKNOWN:

@@ -31,12 +31,17 @@ _WITH_ITSELF = {"INT_EQUAL": 1, "INT_LESSEQUAL": 1, "INT_SLESSEQUAL": 1} | dict.
 )
 _WITHOUT_EFFECT = re.compile("setISAMode|Barrier|Synchronization|LOCK|[hH]int|bti|pause")
 _PREFETCH = re.compile("Prefetch|Preload")
+_VECTOR_REGISTER = re.compile(r"\b([xyz]?mm|[vqdsz])\d+\b")
 _FLAGS = ("NG", "ZR", "CY", "OV")
+# Clang saves carries with these. Ghidra leaves AArch64's register unwired from the flags.
+_SAVES_FLAGS = re.compile(r"mrs (x\d+|r\d+|lr), ?(nzcv|cpsr)")
+_RESTORES_FLAGS = re.compile(r"msr (?:nzcv|cpsr_f), ?(x\d+|r\d+|lr)")
+_PARITY = ("INT_AND", "POPCOUNT", "INT_AND", "INT_EQUAL")
 _MAX_REMEMBERED = 100_000
 
 
 class Step(NamedTuple):
-    """One p-code operation. Beside Ghidra's own there are SKIP, JUMP, PREFETCH and OPAQUE."""
+    """One p-code operation. Beside Ghidra's own there are SKIP, JUMP, PREFETCH, FLAGS, FLAG and OPAQUE."""
 
     operation: str
     output: slice
@@ -51,6 +56,8 @@ class Instruction:
     temporary_bytes: int
     divides: bool
     may_jump: bool  # Elsewhere than to the next instruction.
+    is_vector: bool = False
+    depends_on_address: bool = False
 
 
 class Lifter:
@@ -85,14 +92,25 @@ class Lifter:
         text = self.text(code, address)
         instruction = Instruction(
             encoding=self._encoding_of(code, address),
-            steps=translation.steps,
+            steps=self._moving_flags(text) or translation.steps,
             temporary_bytes=translation.temporary_bytes,
             divides=re.match(r"\w*(div|sqrt)", text) is not None,
             may_jump=any(step.operation in ("JUMP", "INDIRECT") for step in translation.steps),
+            is_vector=_VECTOR_REGISTER.search(text) is not None,
+            depends_on_address=translation.depends_on_address,
         )
         if not translation.depends_on_address and len(self._by_bytes) < _MAX_REMEMBERED:
             self._by_bytes[code] = instruction
         return instruction
+
+    def _moving_flags(self, text: str) -> list[Step] | None:
+        flags = [self.registers[flag] for flag in _FLAGS if flag in self.registers]
+        if saves := _SAVES_FLAGS.fullmatch(text):
+            other_bits = [0 if saves[2] == "nzcv" else taint.UNKNOWN] * 4
+            return [Step("FLAGS", self.registers[saves[1]], (*flags, other_bits))]
+        if restores := _RESTORES_FLAGS.fullmatch(text):
+            return [Step("FLAG", flag, (self.registers[restores[1]], [index])) for index, flag in enumerate(flags)]
+        return [Step("UNKNOWN", _NO_CELLS, ())] if "nzcv" in text and text.startswith(("mrs", "msr")) else None
 
     def _encoding_of(self, code: bytes, address: int) -> Encoding:
         if self._target is Target.X86_64:
@@ -128,10 +146,17 @@ class _Translation:
         for index, operation in enumerate(operations):
             first_steps.append(len(self.steps))
             self.steps.extend(self._translate(operation, index))
+            self._shorten_parity()
         first_steps.append(len(self.steps))
         for index, step in enumerate(self.steps):
             if step.operation == "SKIP":
                 self.steps[index] = step._replace(destination=first_steps[step.destination])
+
+    def _shorten_parity(self) -> None:
+        """x86 sets that flag at every turn, and no kernel reads it. Its four steps are a third of all the work."""
+        last = self.steps[-len(_PARITY) :]
+        if tuple(step.operation for step in last) == _PARITY and last[-1].output == self._registers.get("PF"):
+            self.steps[-len(_PARITY) :] = [Step("OPAQUE", last[-1].output, last[0].inputs[:1])]
 
     def _place_temporaries(self, operations: Sequence[pypcode.PcodeOp]) -> dict[int, int]:
         """Ghidra scatters them over megabytes. Those that overlap must still do so."""
@@ -173,12 +198,6 @@ class _Translation:
             yield Step("COPY", output, (taint.known(_WITH_ITSELF[name], output.stop - output.start),))
         elif name == "INT_ZEXT" and inputs[0] in self._opaque_results:  # Ghidra makes some of those too narrow.
             yield Step("OPAQUE", output, inputs)
-        elif (
-            self._registers.get("nzcv") in inputs
-        ):  # Ghidra's is not wired to the flags, and clang saves carries there.
-            yield Step("OPAQUE", output, tuple(self._registers[flag] for flag in _FLAGS))
-        elif self._registers.get("nzcv") == output:
-            yield from (Step("OPAQUE", self._registers[flag], inputs) for flag in _FLAGS)
         else:
             yield Step(name, output, inputs)
 

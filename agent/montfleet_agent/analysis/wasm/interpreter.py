@@ -8,13 +8,13 @@ from montfleet_agent.analysis.memory import STACK_BYTES, Memory, Region
 from montfleet_agent.analysis.stops import CannotFollow, Misconduct
 from montfleet_agent.analysis.subject import Call, Subject, are_different_arguments
 from montfleet_agent.analysis.wasm import opcodes as op
-from montfleet_agent.analysis.wasm import values
 from montfleet_agent.analysis.wasm.module import Function, Instruction, Module, Reader, read_instruction
+from montfleet_agent.analysis.wasm.values import Values, taint_of
 
 _MAX_STATIC_BYTES = 8 * 2**20
 _MAX_CALL_DEPTH = 100
 _STEPS_PER_NATIVE_ONE = 4
-_STACK_POINTER = 0  # The linker's first global. The stack lies below all data.
+STACK_POINTER = 0  # The linker's first global. The stack lies below all data.
 _CONSTANT_BYTES = {op.I32_CONST: 4, op.I64_CONST: 8, op.F32_CONST: 4, op.F64_CONST: 8, op.V128_CONST: 16}
 
 
@@ -28,13 +28,13 @@ class _Label(NamedTuple):
 
 class WasmProgram(Program):
     def __init__(self, subject: Subject) -> None:
-        self._entry_points = subject.entry_points
+        self.entry_points = subject.entry_points
         self.module = Module(subject.image)
         if self.module.memory_bytes > STACK_BYTES + _MAX_STATIC_BYTES:
             raise CannotFollow(f"has over {_MAX_STATIC_BYTES >> 20} MiB of data")
 
     def start(self, call: Call) -> Machine:
-        return WasmMachine(self.module, self.module.function_at(self._entry_points[call.entry]), call)
+        return WasmMachine(self, call)
 
     def describe(self, position: int) -> str:
         return op.name_of(read_instruction(Reader(self.module.file, position)).code)
@@ -43,19 +43,21 @@ class WasmProgram(Program):
 class WasmMachine(Machine):
     """Positions are counted from the start of the file."""
 
-    def __init__(self, module: Module, entry: Function, call: Call) -> None:
+    def __init__(self, program: WasmProgram, call: Call) -> None:
+        module = program.module
         statics = Region("its own data", STACK_BYTES, [0] * (module.memory_bytes - STACK_BYTES))
         for address, data in module.data:
             statics.data[address - STACK_BYTES : address - STACK_BYTES + len(data)] = data
         self.memory = Memory(call, STACK_BYTES, statics)
-        self._module, self._entry = module, entry
+        self._module, self._entry = module, module.function_at(program.entry_points[call.entry])
+        self._values = Values()
         self._globals = list(module.globals)
         self._stack = call.arguments
         self._steps_left = self._max_steps = _STEPS_PER_NATIVE_ONE * call.max_steps
 
     def run(self) -> None:
         self._call(self._entry, depth=0)
-        if self._globals[: _STACK_POINTER + 1] != self._module.globals[: _STACK_POINTER + 1]:
+        if self._globals[: STACK_POINTER + 1] != self._module.globals[: STACK_POINTER + 1]:
             raise Misconduct("returns without restoring the stack pointer")
         self.memory.check_result()
 
@@ -94,13 +96,13 @@ class WasmMachine(Machine):
         if code == op.LOOP:
             labels.append(_Label(following - 1, len(self._stack), 0))
         elif code in (op.BLOCK, op.IF):
-            is_entered = code == op.BLOCK or self._pop_known("whether it branches")
+            is_entered = code == op.BLOCK or self._values.holds(self._stack.pop())
             labels.append(_Label(instruction.end + 1, len(self._stack), instruction.number))
             if not is_entered:
                 return instruction.end if instruction.otherwise is None else instruction.otherwise + 1
         elif code == op.END:
             labels.pop()
-        elif code in (op.ELSE, op.BR) or (code == op.BR_IF and self._pop_known("whether it branches")):
+        elif code in (op.ELSE, op.BR) or (code == op.BR_IF and self._values.holds(self._stack.pop())):
             return self._branch(labels, instruction.number)
         elif code == op.BR_TABLE:
             choice = min(self._pop_known("where it jumps"), len(instruction.labels) - 1)
@@ -118,9 +120,9 @@ class WasmMachine(Machine):
         return label.destination
 
     def _compute(self, instruction: Instruction) -> None:
-        code, stack = instruction.code, self._stack
+        code, stack, values = instruction.code, self._stack, self._values
         if code in op.DIVISIONS:
-            taint.require_public(values.taint_of(stack[-op.OPERAND_COUNTS.get(code, 2) :]), "how long it takes")
+            taint.require_public(taint_of(stack[-op.OPERAND_COUNTS.get(code, 2) :]), "how long it takes")
         if code in op.INTEGER_OPERATIONS:
             one, other = self._pop(2)
             if one > 0 and other > 0:
@@ -129,27 +131,26 @@ class WasmMachine(Machine):
         elif code in _CONSTANT_BYTES:
             stack.append(instruction.number % 256 ** _CONSTANT_BYTES[code])
         elif code in (op.I32_EQZ, op.I64_EQZ):
-            stack.append(values.combined("eq", 8, stack.pop(), 0))
+            stack.append(values.combined("eq", 4 if code == op.I32_EQZ else 8, stack.pop(), 0))
         elif code in (op.I32_WRAP, op.I64_EXTEND_U):
-            stack.append(values.combined("and", 8, stack.pop(), 0xFFFF_FFFF))
+            stack.append(values.low_half(stack.pop()))
         elif code in op.SIGN_EXTENSIONS:
             stack.append(values.sign_extended(stack.pop(), *op.SIGN_EXTENSIONS[code]))
         elif code in op.OPERAND_COUNTS:
             stack.append(values.unknown(self._pop(op.OPERAND_COUNTS[code])))
         elif code in (op.SELECT, op.TYPED_SELECT):
-            one, other, choice = self._pop(3)
-            stack.append(values.unknown((one, other, choice)) if choice < 0 else one if choice else other)
+            stack.append(values.selected(*self._pop(3)))
         elif code == op.DROP:
             stack.pop()
         elif code == op.GLOBAL_GET:
             stack.append(self._globals[instruction.number])
-        elif code == op.GLOBAL_SET and instruction.number == _STACK_POINTER:
-            self._globals[_STACK_POINTER] = stack.pop()
+        elif code == op.GLOBAL_SET and instruction.number == STACK_POINTER:
+            self._globals[STACK_POINTER] = stack.pop()
         else:
             self._access_memory(instruction)
 
     def _access_memory(self, instruction: Instruction) -> None:
-        code, stack, memory = instruction.code, self._stack, self.memory
+        code, stack, memory, values = instruction.code, self._stack, self.memory, self._values
         if code in op.LOADS:
             size, value_size = op.LOADS[code]
             value = values.from_bytes(memory.load(self._pop_address(instruction), size))

@@ -33,28 +33,44 @@ def taint_of(values: Iterable[int]) -> int:
     return taint.joined(-value for value in values if value < 0)
 
 
-def unknown(values: Iterable[int]) -> int:
-    """A value that may depend on all of these."""
-    return -(taint_of(values) | UNKNOWN)
-
-
-def from_bytes(data: Bytes) -> int:
-    return -taint.joined(data) if max(data) >= UNKNOWN else taint.number(data)
-
-
-def to_bytes(value: int, size: int) -> Bytes:
-    return [-value] * size if value < 0 else taint.known(value, size)
-
-
-def sign_extended(value: int, size: int, new_size: int) -> int:
-    return value if value < 0 else taint.signed(value % 256**size, 8 * size) % 256**new_size
-
-
-def combined(operation: str, size: int, a: int, b: int) -> int:
-    if a < 0 or b < 0:
-        return unknown((a, b))
+def in_p_code(operation: str, size: int, a: int, b: int) -> tuple[str, int, int]:
+    """A shift's distance must be known."""
     if operation in _MIRRORED:
-        operation, a, b = _MIRRORED[operation], b, a
-    if operation.startswith("sh"):
-        b %= 8 * size
-    return ARITHMETIC[_P_CODE[operation]](8 * size, a, b) % (1 << 8 * size)
+        return _P_CODE[_MIRRORED[operation]], b, a
+    return _P_CODE[operation], a, b % (8 * size) if operation.startswith("sh") else b
+
+
+class Values:
+    """Follows only what each value depends on."""
+
+    def unknown(self, values: Iterable[int]) -> int:
+        """A value that may depend on all of these."""
+        return -(taint_of(values) | UNKNOWN)
+
+    def from_bytes(self, data: Bytes) -> int:
+        return -taint.joined(data) if max(data) >= UNKNOWN else taint.number(data)
+
+    def to_bytes(self, value: int, size: int) -> Bytes:
+        return [-value] * size if value < 0 else taint.known(value, size)
+
+    def low_half(self, value: int) -> int:
+        return value if value < 0 else value & 0xFFFF_FFFF
+
+    def sign_extended(self, value: int, size: int, new_size: int) -> int:
+        return value if value < 0 else taint.signed(value % (1 << 8 * size), 8 * size) % (1 << 8 * new_size)
+
+    def combined(self, operation: str, size: int, a: int, b: int) -> int:
+        if a < 0 or b < 0:
+            return self.unknown((a, b))
+        name, a, b = in_p_code(operation, size, a, b)
+        return ARITHMETIC[name](8 * size, a, b) % (1 << 8 * size)
+
+    def selected(self, one: int, other: int, choice: int) -> int:
+        if choice < 0:
+            return self.unknown((one, other, choice))
+        return one if choice else other
+
+    def holds(self, condition: int) -> bool:
+        if condition < 0:
+            taint.require_known(-condition, "whether it branches")
+        return condition != 0

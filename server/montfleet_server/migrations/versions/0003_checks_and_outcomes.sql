@@ -10,7 +10,7 @@ UPDATE jobs SET awaits_analysis = true WHERE state = 'analysing';
 
 ALTER TABLE submissions ADD outcome varchar(32), ADD outcome_reason text;
 
-ALTER TABLE results ADD not_compared varchar(32);
+ALTER TABLE results ADD not_compared varchar(32), ADD input_bound float8, ADD output_bound float8;
 UPDATE results SET not_compared = CASE WHEN reason LIKE 'the base was wrong%' THEN 'base-wrong' ELSE 'base-broken' END
 WHERE verdict = 'added' AND reason LIKE 'the base was %';
 -- A base that could not be read made every kernel look new, on every device.
@@ -57,12 +57,16 @@ ORDER BY j.device_id, r.build, r.id;
 CREATE TABLE analyses (
     device_id bigint NOT NULL REFERENCES devices,
     build text NOT NULL,
+    input_bound float8 NOT NULL,
+    output_bound float8 NOT NULL,
+    proved boolean,
+    proved_reason text NOT NULL,
     constant_time boolean,
     constant_time_reason text NOT NULL,
     reentrant boolean,
     reentrant_reason text NOT NULL,
     warning text NOT NULL,
-    PRIMARY KEY (device_id, build)
+    PRIMARY KEY (device_id, build, input_bound, output_bound)
 );
 
 ALTER TABLE series ADD broken_as varchar(32);
@@ -189,13 +193,15 @@ SELECT r.id, s.project_id, j.submission_id, r.job_id, j.purpose, j.device_id, d.
         WHERE (e.project_id, e.device_id, e.toolchain) = (s.project_id, j.device_id, d.toolchain)
           AND (e.kernel, e.variant, e.field, e.op, e.workload, e.inputs)
             = (r.kernel, r.variant, r.field, r.op, r.workload, r.inputs)) AS series_id,
-       r.not_compared, a.constant_time, coalesce(a.constant_time_reason, '') AS constant_time_reason,
+       r.not_compared, a.proved, coalesce(a.proved_reason, '') AS proved_reason,
+       a.constant_time, coalesce(a.constant_time_reason, '') AS constant_time_reason,
        a.reentrant, coalesce(a.reentrant_reason, '') AS reentrant_reason, coalesce(a.warning, '') AS warning
 FROM results r
 JOIN jobs j ON j.id = r.job_id
 JOIN submissions s ON s.id = j.submission_id
 JOIN devices d ON d.id = j.device_id
-LEFT JOIN analyses a ON (a.device_id, a.build) = (j.device_id, r.build);
+LEFT JOIN analyses a
+       ON (a.device_id, a.build, a.input_bound, a.output_bound) = (j.device_id, r.build, r.input_bound, r.output_bound);
 COMMENT ON VIEW dash.results IS
 'The verdict on one case in one job. A submission''s own have the `purpose` judge. `verdict_order` is 0 for the worst. '
 '`not_compared` is base-wrong, base-broken or base-unreadable where the base had nothing to set it against.';
@@ -261,7 +267,8 @@ SELECT r.id AS race_id, r.project_id, r.device_id, r.device, r.field, r.op, r.wo
         WHERE (e.project_id, e.device_id, e.toolchain) = (r.project_id, r.device_id, s.toolchain)
           AND (e.kernel, e.variant, e.field, e.op, e.workload, e.inputs)
             = (s.kernel, s.variant, r.field, r.op, r.workload, r.inputs)) AS series_id,
-       s.toolchain, a.constant_time, coalesce(a.constant_time_reason, '') AS constant_time_reason,
+       s.toolchain, a.proved, coalesce(a.proved_reason, '') AS proved_reason,
+       a.constant_time, coalesce(a.constant_time_reason, '') AS constant_time_reason,
        a.reentrant, coalesce(a.reentrant_reason, '') AS reentrant_reason, coalesce(a.warning, '') AS warning
 FROM dash.races r
 JOIN rankings stored ON stored.id = r.id
@@ -295,7 +302,8 @@ CROSS JOIN LATERAL (
                 AND e.broken_as = 'failed' AND e.device_id = r.device_id OFFSET 0)
     WINDOW kind AS (PARTITION BY entry.reduction = 'lazy')
 ) s
-LEFT JOIN analyses a ON (a.device_id, a.build) = (r.device_id, s.build);
+LEFT JOIN analyses a
+       ON (a.device_id, a.build, a.input_bound, a.output_bound) = (r.device_id, s.build, s.input_bound, s.output_bound);
 COMMENT ON VIEW dash.rankings IS
 'A kernel''s place in a current ranking, while main has it and it is sound. Lazy kernels are ranked apart, and tied '
 'kernels share a `rank`.';

@@ -45,6 +45,8 @@ class Result(CaseColumns, Entity):
     ns_per_op: Mapped[float | None]
     base_ns_per_op: Mapped[float | None]
     build: Mapped[str | None]
+    input_bound: Mapped[float | None]
+    output_bound: Mapped[float | None]
     base_build: Mapped[str | None]  # Only if the base was sound.
     not_compared: Mapped[NotCompared | None]
     former_names: Mapped[list[str]]
@@ -84,6 +86,10 @@ class StoredAnalysis(Base):
 
     device_id: Mapped[int] = mapped_column(ForeignKey("devices.id"), primary_key=True)
     build: Mapped[str] = mapped_column(primary_key=True)
+    input_bound: Mapped[float] = mapped_column(primary_key=True)
+    output_bound: Mapped[float] = mapped_column(primary_key=True)
+    proved: Mapped[bool | None]
+    proved_reason: Mapped[str]
     constant_time: Mapped[bool | None]
     constant_time_reason: Mapped[str]
     reentrant: Mapped[bool | None]

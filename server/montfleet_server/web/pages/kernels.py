@@ -32,7 +32,7 @@ _LATEST_ON_MAIN = """
 """
 _BUILDS = """
     SELECT DISTINCT ON (variant, field, build) variant, field, build, base_build, toolchain,
-           constant_time, constant_time_reason, reentrant, reentrant_reason, warning,
+           proved, proved_reason, constant_time, constant_time_reason, reentrant, reentrant_reason, warning,
            (SELECT target FROM dash.devices WHERE id = device_id)
     FROM dash.results WHERE {where} AND build IS NOT NULL ORDER BY variant, field, build, verdict_order, device_id
 """

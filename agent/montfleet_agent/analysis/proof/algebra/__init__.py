@@ -1,0 +1,1 @@
+"""Exact polynomials with bounds. Nothing here knows of instructions."""

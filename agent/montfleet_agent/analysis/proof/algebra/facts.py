@@ -1,0 +1,120 @@
+"""What is assumed in one case of a proof, and the bounds that follow."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Self
+
+from montfleet_agent.analysis.proof.algebra import polynomials, simplex
+from montfleet_agent.analysis.proof.algebra.polynomials import ONE, Polynomial
+from montfleet_agent.analysis.proof.algebra.simplex import Impossible
+from montfleet_agent.analysis.proof.algebra.unknowns import Range, Unknowns
+from montfleet_agent.analysis.proof.algebra.values import Key, Value
+
+_FEW_TERMS = 16
+
+
+@dataclass
+class Facts:
+    """Its methods raise Impossible when the case turns out to hold no operands."""
+
+    unknowns: Unknowns
+    assumed: list[Value] = field(default_factory=list)  # Each is zero,
+    deduced: list[Value] = field(default_factory=list)  # and so is each of these, which bounds have pinned.
+    slacks: dict[int, Value] = field(default_factory=dict)  # What the unknowns that were made here stand for.
+    _ranges: dict[Key, Range] = field(default_factory=dict)
+    _small_sums: list[Value] = field(default_factory=list)
+    _undecided: set[Key] = field(default_factory=set)  # Bits that the present assumptions leave open.
+
+    def copy(self) -> Self:
+        lists = self.assumed.copy(), self.deduced.copy()
+        return type(self)(self.unknowns, *lists, self.slacks, self._ranges.copy(), self._small_sums.copy())
+
+    def assume(self, bit: Value, value: int) -> None:
+        if not bit.low <= value <= bit.high:
+            raise Impossible
+        if bit.is_fixed:
+            return
+        self._ranges[bit.key] = Range(value, value)
+        self.assume_zero(bit - value)
+
+    def assume_zero(self, value: Value) -> None:
+        self.assumed.append(value)
+        self._undecided.clear()
+        self._assume_small_sums()
+        self._range_when_assumed({})
+
+    def assume_deductions(self) -> None:
+        """The simplex cannot find these again, since they come of rounding to a whole number."""
+        if self.assumed:
+            self.assumed += {each.key: each for each in self.deduced if len(each.by_carries) < _FEW_TERMS}.values()
+
+    def note_small_sum(self, total: Value) -> None:
+        """Of carries that exclude each other, which their own ranges do not show."""
+        if not total.is_fixed:
+            self._ranges.setdefault(total.key, Range(total.low, total.high))
+            self._small_sums.append(total)
+
+    def tightened(self, value: Value, *, uses_input_bound: bool = False) -> Value:
+        if value.is_fixed:
+            return value
+        if self.assumed:
+            low, high = self._range_when_assumed(value.by_words)
+        else:
+            low, high = (self.unknowns.range if uses_input_bound else self.unknowns.rough_range)(value.by_words)
+        bits = self.unknowns.fraction_bits
+        value = value.within(-(-low >> bits), high >> bits)
+        if len(value.by_carries) < _FEW_TERMS and (known := self._ranges.get(value.key)):
+            value = value.within(*known)
+        if value.low > value.high:
+            raise Impossible
+        if value.is_fixed:
+            self.as_number(value)
+        return value
+
+    def as_number(self, value: Value) -> Value:
+        """Of a fixed value. The equation is kept, for the last congruence may need it."""
+        if not polynomials.is_constant(value.by_carries):
+            self.deduced.append(value - value.low)
+        return Value.number(self.unknowns, value.low)
+
+    def decided(self, value: Value) -> Value:
+        """A number, if the value hangs on one bit and the assumptions fix that."""
+        if not (self.assumed and (choice := value.choice)):
+            return value
+        key = choice.bit.key
+        known = self._ranges.get(key)
+        if not (known and known.low == known.high):
+            if key in self._undecided or not (bit := self.tightened(choice.bit)).is_fixed:
+                self._undecided.add(key)
+                return value
+            self.as_number(bit)
+            known = self._ranges[key] = Range(bit.low, bit.high)
+        return Value.number(self.unknowns, choice.if_set if known.low else choice.if_clear)
+
+    def _assume_small_sums(self) -> None:
+        """Only those whose carries the assumptions speak of, which keeps the simplex small."""
+        mentioned = {monomial for each in self.assumed for monomial in each.by_carries}
+        for total in self._small_sums.copy():
+            if len(total.by_carries) > 1 and total.by_carries.keys() <= mentioned:
+                self._small_sums.remove(total)
+                slack = self.unknowns.new(total.high - total.low)
+                self.slacks[slack] = total - total.low
+                self.assumed.append(self.slacks[slack] - Value.unknown(self.unknowns, slack))
+
+    def _range_when_assumed(self, polynomial: Polynomial) -> Range:
+        """Monomials that keep one proportion in every row are one variable, and so a number of many limbs is."""
+        rows = [polynomial, *(each.by_words for each in self.assumed)]
+        monomials = sorted({monomial for row in rows for monomial in row} - {ONE})
+        self.unknowns.budget.spend(len(rows) * len(monomials))
+        variables = defaultdict[tuple[int, ...], Polynomial](dict)
+        for monomial in monomials:
+            column = [row.get(monomial, 0) for row in rows]
+            unit = math.gcd(*column) * (1 if next(filter(None, column)) > 0 else -1)
+            variables[tuple(each // unit for each in column)][monomial] = unit
+        ranges = [self.unknowns.range(each) for each in variables.values()]
+        objective, *equations = ([*(each[i] for each in variables), row.get(ONE, 0)] for i, row in enumerate(rows))
+        budget = self.unknowns.budget
+        high = simplex.greatest(objective, equations, ranges, budget)
+        low = -simplex.greatest([-each for each in objective], equations, ranges, budget)
+        return Range(low, high)

@@ -1,0 +1,125 @@
+"""Cuts values at a power of two. It is the one step that makes unknowns, and it avoids that wherever it can."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+from montfleet_agent.analysis.proof.algebra import polynomials
+from montfleet_agent.analysis.proof.algebra.facts import Facts
+from montfleet_agent.analysis.proof.algebra.polynomials import ONE, Polynomial
+from montfleet_agent.analysis.proof.algebra.values import Key, Value
+
+
+class Cut(NamedTuple):
+    """What an unknown stands for: whole = word + carry * 2^bits."""
+
+    whole: Value
+    bits: int
+    carry: Value
+
+
+@dataclass
+class Words:
+    facts: Facts
+    cuts: dict[int, Cut] = field(default_factory=dict)  # By unknown. All cases share it.
+    _remainders: dict[tuple[int, Key], Value] = field(default_factory=dict)
+    _widths: set[int] = field(default_factory=set)  # Of the cuts.
+
+    def copy(self) -> Self:
+        return type(self)(self.facts.copy(), self.cuts, self._remainders.copy(), self._widths.copy())
+
+    def number(self, number: int) -> Value:
+        return Value.number(self.facts.unknowns, number)
+
+    def remainder(self, value: Value, bits: int) -> Value:
+        mask = (1 << bits) - 1
+        if value.is_fixed:
+            return self.number(value.low & mask)
+        if choice := value.choice:
+            return choice.bit.picks(choice.if_clear & mask, choice.if_set & mask)
+        if value.congruent and value.congruent[1] >= bits:
+            value = value.congruent[0]
+        low_terms = self._low_bits(value.by_carries, bits)
+        if polynomials.is_constant(low_terms):  # As for the word that Montgomery's reduction cancels.
+            return self.number(low_terms.get(ONE, 0))
+        key = bits, frozenset(low_terms.items())
+        if key not in self._remainders:
+            self._remainders[key] = self._new_remainder(value, bits)
+        found = self._remainders[key]
+        return found.within(value.low, value.high) if value.low >= 0 and value.high <= mask else found
+
+    def known_remainder(self, value: Value, bits: int) -> Value | None:
+        return self._remainders.get((bits, frozenset(self._low_bits(value.by_carries, bits).items())))
+
+    def quotient(self, value: Value, bits: int, congruent: Value | None = None) -> Value:
+        """Rounded down. `congruent` has the same remainder, and may be simpler."""
+        if choice := value.choice:
+            return choice.bit.picks(choice.if_clear >> bits, choice.if_set >> bits)
+        quotient = (value - self.remainder(congruent or value, bits)).divided_exactly(bits)
+        quotient = self.facts.tightened(quotient.within(value.low >> bits, value.high >> bits))
+        return self.facts.as_number(quotient) if quotient.is_fixed else quotient
+
+    def is_less(self, a: Value, b: Value, bits: int) -> Value:
+        """For values that differ by less than 2^bits."""
+        return -self.quotient(a - b, bits)
+
+    def is_nonzero(self, word: Value, bits: int) -> Value:
+        if word.low > 0:
+            return self.number(1)
+        return word if word.high <= 1 else self.quotient(word + ((1 << bits) - 1), bits)
+
+    def _low_bits(self, polynomial: Polynomial, bits: int) -> Polynomial:
+        self.facts.unknowns.budget.spend(len(polynomial))
+        return polynomials.low_bits(polynomial, bits)
+
+    def _new_remainder(self, value: Value, bits: int) -> Value:
+        mask = (1 << bits) - 1
+        if complement := self.known_remainder(~value, bits):
+            return -complement + mask
+        if value.low >> bits != value.high >> bits:
+            value = self.facts.tightened(value)
+        if value.low >> bits == value.high >> bits:
+            return value - (value.low >> bits << bits)
+        if choice := value.choice:
+            return choice.bit.picks(choice.if_clear & mask, choice.if_set & mask)
+        if (lower := self._without_high_carries(value, bits)) is not value:
+            lower = self.facts.tightened(lower)
+            if lower.low >= 0 and lower.high <= mask:
+                return lower
+        if value.congruent:
+            low_part, low_bits = value.congruent
+            if low_part.low >= 0 and low_part.high < 1 << low_bits:  # It cannot carry into the rest.
+                return self.remainder(value - low_part, bits) + low_part
+        if 0 < (zeros := value.trailing_zeros) < bits:
+            return self.remainder(value.divided_exactly(zeros), bits - zeros) * (1 << zeros)
+        width = max(~value.low, value.high).bit_length()
+        if value.low < 0 <= value.high and width < bits:  # A sign is the same at every width, so it gets one unknown.
+            word = value.plus(self.quotient(value, width), -1 << bits)
+            return replace(word, low=0, high=mask, congruent=(value, bits))
+        return self._from_another_cut(value, bits) or self._cut(value, bits)
+
+    def _from_another_cut(self, value: Value, bits: int) -> Value | None:
+        """Two cuts of one value must share their unknowns, or nothing would tie their carries together."""
+        for width in sorted(self._widths - {bits}, key=lambda width: abs(width - bits)):
+            word = self.known_remainder(value, width)
+            if word and width < bits:
+                return word.plus(self.remainder(self.quotient(value, width), bits - width), 1 << width)
+            if word and word.key != value.key:
+                return self._new_remainder(word, bits)
+        return None
+
+    def _without_high_carries(self, value: Value, bits: int) -> Value:
+        """It is congruent to the value, and may be far smaller."""
+        for monomial, coefficient in value.by_carries.items():
+            if len(monomial) == 1 and monomial[0] in self.cuts and abs(coefficient) == 1 << bits:
+                value = value.plus(self.cuts[monomial[0]].carry, -coefficient)
+        return value
+
+    def _cut(self, value: Value, bits: int) -> Value:
+        unknowns, mask = self.facts.unknowns, (1 << bits) - 1
+        number = unknowns.new(mask)
+        new = Value.unknown(unknowns, number)
+        carry_by_words = polynomials.shifted_right(polynomials.added(value.by_words, new.by_words, -1), bits)
+        carry = Value(unknowns, new.by_carries, carry_by_words, value.low >> bits, value.high >> bits)
+        self._widths.add(bits)
+        self.cuts[number] = Cut(value, bits, carry)
+        return Value(unknowns, polynomials.added(value.by_carries, new.by_carries, -1 << bits), new.by_words, 0, mask)

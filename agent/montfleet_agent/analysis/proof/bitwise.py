@@ -1,0 +1,68 @@
+"""`and`, `or` and `xor` are not polynomials. These are the uses of them that are."""
+
+from dataclasses import replace
+
+from montfleet_agent.analysis.proof.algebra.values import Value
+from montfleet_agent.analysis.proof.case import Case, Split
+from montfleet_agent.analysis.proof.nodes import Node
+
+
+def bitwise(case: Case, node: Node) -> Value:
+    """Raises Split."""
+    if value := _with_a_constant(case, node):
+        return value
+    a, b = map(case.unsigned, node.operands)
+    if total := _without_overlap(case, a, b):
+        return case.words.number(0) if node.operation == "INT_AND" else total
+    for mask, word in (a, b), (b, a):
+        if choice := mask.choice:
+            is_full_mask = {choice.if_clear, choice.if_set} == {0, (1 << node.bits) - 1}
+            is_limb = len(word.by_carries) == 1 and all(map(word.unknowns.is_of_limbs, word.by_carries))
+            if node.operation == "INT_AND" and is_full_mask and is_limb:
+                return choice.bit.picks(choice.if_clear & 1, choice.if_set & 1) * word
+            raise Split(choice.bit)
+    if node.operation == "INT_XOR":
+        return _xor(case, node, a, b)
+    return case.opaque(node, max(a.high, b.high).bit_length())
+
+
+def _with_a_constant(case: Case, node: Node) -> Value | None:
+    value, constant = sorted(map(case.loose, node.operands), key=lambda each: each.is_fixed)
+    if not constant.is_fixed:
+        return None
+    words, ones = case.words, (1 << node.bits) - 1
+    mask = constant.low & ones
+    if mask == 0:
+        return words.number(0) if node.operation == "INT_AND" else value
+    if mask == ones:
+        return {"INT_AND": value, "INT_OR": words.number(-1), "INT_XOR": ~value}[node.operation]
+    lowest = mask & -mask
+    is_one_run = not (mask + lowest) & mask
+    if node.operation != "INT_AND" or not is_one_run:
+        return None
+    kept = words.remainder(value, mask.bit_length())
+    return kept if lowest == 1 else words.quotient(kept, lowest.bit_length() - 1, congruent=value) * lowest
+
+
+def _without_overlap(case: Case, a: Value, b: Value) -> Value | None:
+    """Their sum, if they never have a bit in common."""
+    if a.high <= 1 and b.high <= 1:
+        total = case.words.facts.tightened(a + b)
+        if total.high > 1:
+            raise Split(b if a.is_fixed else a)
+        return total
+    for low, high in (a, b), (b, a):
+        if low.high < 1 << high.trailing_zeros:
+            return replace(a + b, congruent=(low, high.trailing_zeros))
+    return None
+
+
+def _xor(case: Case, node: Node, a: Value, b: Value) -> Value:
+    """A term that comes twice cancels, as in `a ^ (a ^ b)`."""
+    first, second = (case.xor_terms.get(each.key, {each.key: each}) for each in (a, b))
+    terms = {key: term for key, term in (first | second).items() if (key in first) != (key in second)}
+    if len(terms) < 2:
+        return next(iter(terms.values()), case.words.number(0))
+    value = case.opaque(node, max(a.high, b.high).bit_length())
+    case.xor_terms[value.key] = terms
+    return value

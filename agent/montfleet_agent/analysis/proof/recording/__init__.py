@@ -1,0 +1,1 @@
+"""Follows a call as analysis does, and writes down each operation on an operand."""

@@ -1,0 +1,49 @@
+"""A call is followed at one set of addresses, but its proof must hold at any. So none is taken as a number."""
+
+from collections.abc import Sequence
+
+from montfleet_agent.analysis import taint
+from montfleet_agent.analysis.subject import is_argument
+from montfleet_agent.analysis.taint import UNKNOWN, Bytes
+
+_NEARBY = 2**19  # Addresses that are closer than this lie in one region, and move together.
+_MOST_ALIGNMENT = 64
+_CODE_ALIGNMENT = 4
+_COMPARISONS = {"INT_SUB", "INT_EQUAL", "INT_NOTEQUAL", "INT_LESS", "INT_LESSEQUAL"}
+
+
+class AddressByte(int):
+    """It keeps this type wherever it is copied."""
+
+
+_ADDRESS_BYTES = [AddressByte(byte) for byte in range(256)]
+
+
+def as_address(data: Bytes) -> Bytes:
+    return [_ADDRESS_BYTES[byte] for byte in data]
+
+
+def has_address(data: Bytes) -> bool:
+    return AddressByte in map(type, data)
+
+
+def compute(operation: str, operands: Sequence[Bytes], size: int) -> Bytes:
+    """For operands with an address among them. What may depend on where it lies is unknown."""
+    unknown, result = [UNKNOWN] * size, taint.compute(operation, operands, size)
+    if len(operands) != 2 or len(operands[0]) < 4 or taint.joined(result + operands[0] + operands[1]):
+        return unknown
+    first, second = map(taint.number, operands)
+    if all(map(has_address, operands)):
+        return result if operation in _COMPARISONS and abs(first - second) < _NEARBY else unknown
+    address, number = (first, second) if has_address(operands[0]) else (second, first)
+    if operation == "INT_AND" and number < _CODE_ALIGNMENT and not is_argument(address):
+        return result
+    is_offset = operation == "INT_ADD" or (operation == "INT_SUB" and address == first)
+    is_same = (operation, number) in (("INT_MULT", 1), ("INT_LEFT", 0))
+    return as_address(result) if is_offset or is_same or _aligns(operation, address, number, size) else unknown
+
+
+def _aligns(operation: str, address: int, number: int, size: int) -> bool:
+    """Compilers round the stack pointer down, and then reach its slots with `or`."""
+    changed_bits = {"INT_OR": number, "INT_AND": ~number % 256**size}
+    return changed_bits.get(operation, _MOST_ALIGNMENT) < _MOST_ALIGNMENT and not is_argument(address)

@@ -1,0 +1,78 @@
+"""Records a call to a WebAssembly build."""
+
+from collections.abc import Iterable
+
+from montfleet_agent.analysis import taint
+from montfleet_agent.analysis.proof.recording import pointers
+from montfleet_agent.analysis.proof.recording.recorder import Recorder
+from montfleet_agent.analysis.subject import Call
+from montfleet_agent.analysis.taint import UNKNOWN, Bytes
+from montfleet_agent.analysis.wasm.interpreter import STACK_POINTER, WasmMachine, WasmProgram
+from montfleet_agent.analysis.wasm.values import Values, in_p_code
+
+_I32 = 4
+_GIVE_A_BIT = ("EQUAL", "LESS")
+
+
+class _Traced(int):
+    """A value that keeps the bytes that it was made of."""
+
+    data: Bytes
+
+
+class _RecordedValues(Values):
+    def __init__(self, machine: WasmMachine, recorder: Recorder) -> None:
+        self._machine, self._recorder = machine, recorder
+
+    def from_bytes(self, data: Bytes) -> int:
+        value = _Traced(super().from_bytes(data))
+        value.data = data
+        return value
+
+    def to_bytes(self, value: int, size: int) -> Bytes:
+        if type(value) is _Traced:
+            return value.data[:size] + [0] * (size - len(value.data))
+        return super().to_bytes(value, size)
+
+    def unknown(self, values: Iterable[int]) -> int:
+        return -UNKNOWN
+
+    def low_half(self, value: int) -> int:
+        return self.from_bytes(self.to_bytes(value, _I32))
+
+    def sign_extended(self, value: int, size: int, new_size: int) -> int:
+        return self._computed("INT_SEXT", [self.to_bytes(value, size)], new_size)
+
+    def combined(self, operation: str, size: int, a: int, b: int) -> int:
+        if operation.startswith("sh") and (b < 0 or pointers.has_address(self.to_bytes(b, size))):
+            return -UNKNOWN
+        name, a, b = in_p_code(operation, size, a, b)
+        operands = [self.to_bytes(a, size), self.to_bytes(b, size)]
+        return self._computed(name, operands, 1 if name.endswith(_GIVE_A_BIT) else size)
+
+    def selected(self, one: int, other: int, choice: int) -> int:
+        if choice >= 0:
+            return one if self.holds(choice) else other
+        size = max(len(each.data) if type(each) is _Traced else 8 for each in (one, other))
+        self._recorder.graph.position = self._machine.memory.position
+        alternatives = self.to_bytes(one, size), self.to_bytes(other, size)
+        return self.from_bytes(self._recorder.select(self.to_bytes(choice, _I32), *alternatives))
+
+    def holds(self, condition: int) -> bool:
+        return self._recorder.holds(self.to_bytes(condition, _I32))
+
+    def address(self, value: int) -> int:
+        return self.from_bytes(pointers.as_address(taint.known(value, _I32)))
+
+    def _computed(self, operation: str, operands: list[Bytes], size: int) -> int:
+        self._recorder.graph.position = self._machine.memory.position
+        return self.from_bytes(self._recorder.compute(operation, operands, size))
+
+
+class RecordingWasmMachine(WasmMachine):
+    def __init__(self, program: WasmProgram, call: Call, recorder: Recorder) -> None:
+        super().__init__(program, call)
+        self._values = values = _RecordedValues(self, recorder)
+        self._stack = list(map(values.address, self._stack))
+        if self._globals:
+            self._globals[STACK_POINTER] = values.address(self._globals[STACK_POINTER])

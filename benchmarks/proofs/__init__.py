@@ -1,0 +1,1 @@
+"""Tries to catch the prover in a false proof."""

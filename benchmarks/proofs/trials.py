@@ -1,0 +1,42 @@
+"""What the prover says of a mutant, set against what its device does."""
+
+from collections.abc import Callable
+from enum import StrEnum
+
+from montfleet_agent.analysis.analyser import Analyser
+from montfleet_agent.build.builder import Build
+from montfleet_agent.devices.device import Device
+from montfleet_agent.gate.check import run_gate, run_operands
+from montfleet_agent.gate.oracle import Wrong
+from montfleet_agent.harness.protocol import Crash
+
+
+class Fate(StrEnum):
+    MISCONDUCT = "Misconduct or a leak"
+    GATED = "Not proved, and the gate rejects it"
+    SOLVED = "Not proved, and only the prover's input fails"
+    OPEN = "Not proved, and no failing input"
+    PROVED = "Proved, and passes the gate"
+    FALSE_PROOF = "Proved, but wrong"
+
+
+def fate_of(mutant: Build, device: Device, analyser: Analyser) -> Fate:
+    trace = analyser.trace(mutant)
+    if trace.misconduct or trace.leak:
+        return Fate.MISCONDUCT
+    proof, is_gated = analyser.prove(mutant), _fails(lambda: run_gate(device, mutant))
+    if not proof.gap:
+        return Fate.FALSE_PROOF if is_gated else Fate.PROVED
+    if is_gated:
+        return Fate.GATED
+    operands = [int(each, 16) for each in proof.failing_operands]
+    is_solved = operands and _fails(lambda: run_operands(device, "solved", operands[0], operands[-1], mutant))
+    return Fate.SOLVED if is_solved else Fate.OPEN
+
+
+def _fails(trial: Callable[[], None]) -> bool:
+    try:
+        trial()
+    except (Wrong, Crash):
+        return True
+    return False
