@@ -25,7 +25,7 @@ def check(workbench: Workbench, suite: Suite, selection: Selection) -> list[Chec
     recipes = [recipe for recipe in suite.recipes.values() if selection.allows(recipe)]
     workbench.check(recipes, selection.features)
     rows = (CheckRow.of(each.key, workbench[each].check, info.name, info.toolchain) for each in recipes)
-    properties = workbench.properties_in(suite)
+    properties = workbench.analyses.properties_in(suite)
     return [row.with_properties(properties) for row in rows]
 
 
@@ -44,7 +44,7 @@ def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[
                 if not (checked.build and info.is_timed):
                     case = Case.of(recipe.key, task)
                     rows.append(BenchRow.untimed(case, checked.check, info.name, info.toolchain))
-        properties = workbench.properties_in(suite)
+        properties = workbench.analyses.properties_in(suite)
         yield [row.with_properties(properties) for row in rows]
 
 

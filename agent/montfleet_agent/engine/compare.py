@@ -54,7 +54,7 @@ class Comparison:
 
     def run(self) -> Iterator[Findings]:
         for findings in self._steps():
-            fresh = [each for each in dict.fromkeys(self._workbench.analysed.values()) if each not in self._described]
+            fresh = [each for each in self._workbench.analyses.records if each not in self._described]
             self._described.update(fresh)
             yield findings.model_copy(update={"analyses": fresh})
 
@@ -211,7 +211,7 @@ class Comparison:
         is_successor = old is not None and self._head.successor(old.kernel.name) is recipe.kernel
         if not (old and is_successor):
             return ""
-        return weakening(old, self._head) or self._workbench.lost_proof(old, recipe)
+        return weakening(old, self._head) or self._workbench.analyses.lost_proof(old, recipe)
 
     def _is_edited_unseen(self, recipe: Recipe) -> bool:
         if not (self._base and self._base.problem_with(recipe.kernel.names)):

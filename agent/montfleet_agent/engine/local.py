@@ -46,7 +46,7 @@ def _compare_on(workbench: Workbench, sides: Sides, selection: Selection, thresh
         for evidence in findings.evidence:
             row = CompareRow.of(evidence, judge(evidence, threshold), info.name, info.toolchain)
             latest[evidence.case] = row.model_copy(update={"conditions": findings.conditions})
-    properties = workbench.properties_in(sides.head)
+    properties = workbench.analyses.properties_in(sides.head)
     return [row.with_properties(properties) for row in latest.values()]
 
 

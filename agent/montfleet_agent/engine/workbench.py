@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from montfleet_agent.analysis.analyser import Analyser, Analysis
-from montfleet_agent.analysis.trace import Proof
+from montfleet_agent.analysis.analyser import Analyser
 from montfleet_agent.build import rust
 from montfleet_agent.build.builder import Build, Builder
 from montfleet_agent.build.toolchain import BuildError
 from montfleet_agent.cache import digest
 from montfleet_agent.devices.device import Device, Progress
+from montfleet_agent.engine.analyses import Analyses
 from montfleet_agent.engine.faults import KnownFaults, analysed_fault, check_of
 from montfleet_agent.engine.pacing import measure_when_fit
 from montfleet_agent.gate.check import GATE_VERSION, run_gate, run_operands
@@ -22,9 +22,9 @@ from montfleet_agent.harness.protocol import Crash
 from montfleet_agent.measure.runners import RunnerFault
 from montfleet_agent.measure.stopwatch import Stopwatch
 from montfleet_agent.shares import WORKERS
-from montfleet_core.judging.checks import AnalysedBuild, Check, Properties, Status
+from montfleet_core.judging.checks import Check, Status
 from montfleet_core.protocol.devices import Conditions
-from montfleet_core.suite.cases import Inputs, RecipeKey, Task, Workload
+from montfleet_core.suite.cases import Inputs, Task, Workload
 from montfleet_core.suite.contract import Contract, Refusal
 from montfleet_core.suite.kernels import RUST_FILE, Recipe, Suite
 from montfleet_core.targets import FUSED_MADD
@@ -69,16 +69,13 @@ class Workbench:
         self.device = device
         self.progress = progress
         self.stopwatch = Stopwatch(device)
-        self.analysed: dict[Recipe, AnalysedBuild] = {}
         self._builder = device.own_builder or builder
         self._cache = builder.cache
         self._faults = KnownFaults(builder.cache, device.info)
         self._faults_elsewhere = faults_elsewhere
         self._checked: dict[Recipe, Checked] = {}
         self._ready_to_time: set[Recipe] = set()
-        self._analyser = Analyser(self._builder, builder.cache, device.info.target)
-        self._analyses: dict[Recipe, Analysis] = {}
-        self._proofs: dict[Recipe, Proof] = {}
+        self.analyses = Analyses(Analyser(self._builder, builder.cache, device.info.target))
         self._unanalysed: set[Recipe] = set()
         self._puts_analysis_off = False
         self._conditions: Conditions | None = None
@@ -90,12 +87,9 @@ class Workbench:
             return checked
         if fault := self._faults.of(checked.build):
             return Checked(fault)
-        analysis = self._analyses.get(recipe)
-        return (
-            Checked(analysed_fault(checked.build, analysis.broken_promise))
-            if analysis and analysis.broken_promise
-            else checked
-        )
+        if broken_promise := self.analyses.broken_promise(recipe):
+            return Checked(analysed_fault(checked.build, broken_promise))
+        return checked
 
     def check(self, recipes: Iterable[Recipe], will_time: Callable[[Recipe], bool]) -> None:
         """Builds, analyses and gates on as many cores as memory allows. Nothing is timed until it returns."""
@@ -112,9 +106,10 @@ class Workbench:
         finally:
             pool.shutdown(cancel_futures=True)
         self._ready_to_time |= to_time
-        self._unanalysed = (
-            self._unanalysed | set(waiting) if self._puts_analysis_off else self._unanalysed - set(waiting)
-        )
+        if self._puts_analysis_off:
+            self._unanalysed.update(waiting)
+        else:
+            self._unanalysed.difference_update(waiting)
         self._adopt_faults_from_elsewhere([build for recipe in waiting if (build := self[recipe].build)])
 
     @contextmanager
@@ -128,16 +123,6 @@ class Workbench:
 
     def catch_up(self) -> None:
         self.check([recipe for recipe in self._checked if recipe in self._unanalysed], will_time=lambda _: False)
-
-    def properties_in(self, suite: Suite) -> dict[RecipeKey, Properties]:
-        return {
-            key: self.analysed[recipe].properties for key, recipe in suite.recipes.items() if recipe in self.analysed
-        }
-
-    def lost_proof(self, old: Recipe, new: Recipe) -> str:
-        """Why the new one is not proved, if the old one is."""
-        before, after = self._proofs.get(old), self._proofs.get(new)
-        return f"it is no longer proved: {after.gap}" if before and not before.gap and after and after.gap else ""
 
     def measure(self, measurement: Callable[[], _Result]) -> _Result | None:
         """None if a build went wrong in it. That build's check then says so."""
@@ -186,29 +171,22 @@ class Workbench:
             build = self._builder.kernel(recipe, contract, self.device.info.target)
         except BuildError as error:
             return Checked(Check(status=Status.FAILED, reason=error.reason, log=error.log))
-        if recipe in self._analyses or not self._puts_analysis_off:
-            analysis = self._analyses[recipe] = self._analyses.get(recipe) or self._analyser.analyse(build)
-            self._note(build, analysis.properties)
-            if analysis.misconduct:  # The gate would see only a crash or a hang, if it saw anything.
-                return Checked(analysed_fault(build, analysis.misconduct))
+        is_analysed = recipe in self.analyses or not self._puts_analysis_off
+        if is_analysed and (misconduct := self.analyses.analyse(build).misconduct):
+            return Checked(analysed_fault(build, misconduct))  # The gate would see a crash or a hang at best.
         self._try("gate", build, partial(run_gate, self.device))
-        if recipe in self._analyses and not self._faults.of(build):
-            self._prove(recipe, build)
+        if is_analysed and not self._faults.of(build):
+            self._prove(build)
         if will_time and self.device.info.is_timed:
             self._try("soak", build, self.stopwatch.soak)
         return Checked(check_of(build), build)
 
-    def _prove(self, recipe: Recipe, build: Build) -> None:
+    def _prove(self, build: Build) -> None:
         """Where the proof fails, only the device can say that the build is wrong."""
-        proof = self._proofs[recipe] = self._proofs.get(recipe) or self._analyser.prove(build)
-        self._note(build, proof.added_to(self._analyses[recipe].properties))
-        if operands := [int(each, 16) for each in proof.failing_operands]:
-            trial = partial(run_operands, self.device, "solved for from a failed proof", operands[0], operands[-1])
-            self._try(f"witness/{digest(*proof.failing_operands)}", build, trial)
-
-    def _note(self, build: Build, properties: Properties) -> None:
-        bounds = build.traits.model_dump(include={"input_bound", "output_bound"})
-        self.analysed[build.recipe] = AnalysedBuild(build=build.hash, properties=properties, **bounds)
+        if operands := self.analyses.prove(build).failing_operands:
+            x, y = int(operands[0], 16), int(operands[-1], 16)
+            trial = partial(run_operands, self.device, "solved for from a failed proof", x, y)
+            self._try(f"witness/{digest(*operands)}", build, trial)
 
     def _try(self, name: str, build: Build, trial: Callable[[Build], None]) -> None:
         """Records any fault that the trial finds. A trial that the build has passed before is not repeated."""

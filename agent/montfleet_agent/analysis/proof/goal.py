@@ -56,7 +56,9 @@ class Goal:
             if opaque := [each for each in left_over if each in case.origins.opaque]:
                 raise NotShown("is not modelled", [case.origins.nodes[opaque[0]]])
             suspects = list(dict.fromkeys(case.origins.nodes[each] for each in left_over))
-            raise NotShown("may lose a carry" if suspects else "the residue was not shown", suspects)
+            raise NotShown(
+                "has a carry that is not accounted for" if suspects else "the residue was not shown", suspects
+            )
 
     def _bounds_cancel(self, case: Case, rest: Polynomial) -> bool:
         """Whether it is a multiple of a sum of carries, which bounds pin to zero."""

@@ -1,0 +1,51 @@
+"""What analysis and proofs have shown of one workbench's builds. Each recipe gets each of them once."""
+
+from montfleet_agent.analysis.analyser import Analyser, Analysis
+from montfleet_agent.analysis.trace import Proof
+from montfleet_agent.build.builder import Build
+from montfleet_core.judging.checks import AnalysedBuild, Properties
+from montfleet_core.suite.cases import RecipeKey
+from montfleet_core.suite.kernels import Recipe, Suite
+
+
+class Analyses:
+    def __init__(self, analyser: Analyser) -> None:
+        self._analyser = analyser
+        self._analyses: dict[Recipe, Analysis] = {}
+        self._proofs: dict[Recipe, Proof] = {}
+        self._records: dict[Recipe, AnalysedBuild] = {}
+
+    def __contains__(self, recipe: Recipe) -> bool:
+        return recipe in self._analyses
+
+    def analyse(self, build: Build) -> Analysis:
+        if build.recipe not in self._analyses:
+            analysis = self._analyses[build.recipe] = self._analyser.analyse(build)
+            self._record(build, analysis.properties)
+        return self._analyses[build.recipe]
+
+    def prove(self, build: Build) -> Proof:
+        if build.recipe not in self._proofs:
+            proof = self._proofs[build.recipe] = self._analyser.prove(build)
+            self._record(build, proof.added_to(self.analyse(build).properties))
+        return self._proofs[build.recipe]
+
+    def broken_promise(self, recipe: Recipe) -> str:
+        return self._analyses[recipe].broken_promise if recipe in self._analyses else ""
+
+    def lost_proof(self, old: Recipe, new: Recipe) -> str:
+        """Why the new one is not proved, if the old one is."""
+        before, after = self._proofs.get(old), self._proofs.get(new)
+        was_proved = before is not None and before.gap is None
+        return f"it is no longer proved: {after.gap}" if was_proved and after and after.gap else ""
+
+    @property
+    def records(self) -> list[AnalysedBuild]:
+        return list(dict.fromkeys(self._records.values()))
+
+    def properties_in(self, suite: Suite) -> dict[RecipeKey, Properties]:
+        return {key: self._records[each].properties for key, each in suite.recipes.items() if each in self._records}
+
+    def _record(self, build: Build, properties: Properties) -> None:
+        bounds = build.traits.model_dump(include={"input_bound", "output_bound"})
+        self._records[build.recipe] = AnalysedBuild(build=build.hash, properties=properties, **bounds)
