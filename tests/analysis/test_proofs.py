@@ -69,6 +69,7 @@ def test_a_known_fault_is_not_proved(build, analyser, name):
         ("", "z[0] += (size_t)x % 64 == 0;"),
         ("", "z[0] += (unsigned char)(size_t)y == 0;"),
         ("", "if (x == y) z[0]++;"),
+        ("volatile limb_t a = (unsigned char)(size_t)x, b = (unsigned char)(size_t)y;", "z[0] += a - b;"),
         ("volatile int local; limb_t fault = (size_t)&local >> 40;", "z[0] += fault;"),
         ("static volatile int calls;", "z[0] += ++calls == 1000;"),
         ("((volatile limb_t *)z)[1] = 0;", ""),

@@ -91,7 +91,7 @@ class Memory:
     def _unwritten(self, data: Bytes) -> Bytes:
         """Compilers may load more than they stored, and ignore the rest. So only a load of nothing else is noted."""
         if set(data) != {UNKNOWN | UNWRITTEN} or len(self.stale_reads) == _MAX_STALE_READS:
-            return [byte & ~UNWRITTEN for byte in data]
+            return [UNKNOWN if byte == UNKNOWN | UNWRITTEN else byte for byte in data]
         self.stale_reads.append(self.position)
         return [UNKNOWN | taint.from_stale_read(len(self.stale_reads) - 1)] * len(data)
 

@@ -9,6 +9,7 @@ from montfleet_agent.analysis.taint import UNKNOWN, Bytes
 _NEARBY = 2**19  # Addresses that are closer than this lie in one region, and move together.
 _MOST_ALIGNMENT = 64
 _CODE_ALIGNMENT = 4
+_SHORTEST_ADDRESS = 4
 _COMPARISONS = {"INT_SUB", "INT_EQUAL", "INT_NOTEQUAL", "INT_LESS", "INT_LESSEQUAL"}
 
 
@@ -30,7 +31,7 @@ def has_address(data: Bytes) -> bool:
 def compute(operation: str, operands: Sequence[Bytes], size: int) -> Bytes:
     """For operands with an address among them. What may depend on where it lies is unknown."""
     unknown, result = [UNKNOWN] * size, taint.compute(operation, operands, size)
-    if len(operands) != 2 or len(operands[0]) < 4 or taint.joined(result + operands[0] + operands[1]):
+    if len(operands) != 2 or taint.joined(result) or not all(map(_is_whole_address_or_number, operands)):
         return unknown
     first, second = map(taint.number, operands)
     if all(map(has_address, operands)):
@@ -41,6 +42,12 @@ def compute(operation: str, operands: Sequence[Bytes], size: int) -> Bytes:
     is_offset = operation == "INT_ADD" or (operation == "INT_SUB" and address == first)
     is_same = (operation, number) in (("INT_MULT", 1), ("INT_LEFT", 0))
     return as_address(result) if is_offset or is_same or _aligns(operation, address, number, size) else unknown
+
+
+def _is_whole_address_or_number(data: Bytes) -> bool:
+    if has_address(data):
+        return len(data) >= _SHORTEST_ADDRESS and set(map(type, data)) == {AddressByte}
+    return not taint.joined(data)
 
 
 def _aligns(operation: str, address: int, number: int, size: int) -> bool:

@@ -10,7 +10,7 @@ from montfleet_agent.analysis.taint import UNKNOWN, Bytes
 from montfleet_agent.analysis.wasm.interpreter import STACK_POINTER, WasmMachine, WasmProgram
 from montfleet_agent.analysis.wasm.values import Values, in_p_code
 
-_I32 = 4
+_I32, _I64, _V128 = 4, 8, 16
 _GIVE_A_BIT = ("EQUAL", "LESS")
 
 
@@ -18,6 +18,13 @@ class _Traced(int):
     """A value that keeps the bytes that it was made of."""
 
     data: Bytes
+
+
+def _size_of(value: int) -> int:
+    """Enough to hold it, since its type is not kept."""
+    if type(value) is _Traced:
+        return len(value.data)
+    return _I64 if 0 <= value < 2**64 else _V128
 
 
 class _RecordedValues(Values):
@@ -53,7 +60,7 @@ class _RecordedValues(Values):
     def selected(self, one: int, other: int, choice: int) -> int:
         if choice >= 0:
             return one if self.holds(choice) else other
-        size = max(len(each.data) if type(each) is _Traced else 8 for each in (one, other))
+        size = max(_size_of(one), _size_of(other))
         self._recorder.graph.position = self._machine.memory.position
         alternatives = self.to_bytes(one, size), self.to_bytes(other, size)
         return self.from_bytes(self._recorder.select(self.to_bytes(choice, _I32), *alternatives))
