@@ -3,7 +3,7 @@
 import argparse
 
 from benchmarks.peers import table
-from benchmarks.peers.contest import contest
+from benchmarks.peers.comparison import compare_with_libraries
 from benchmarks.studies.lab import REPOSITORY, load_suite
 from benchmarks.studies.page import with_results
 from montfleet_agent.build.builder import Builder
@@ -31,7 +31,9 @@ def main() -> None:
             if device.info.target not in table.TARGETS:
                 parser.error(f"{name} is {device.info.target}, and the targets are for {' and '.join(table.TARGETS)}")
             workbench = Workbench(device, builder, report, installed.suite())
-            scores = [score for field in HEADLINE_FIELDS for score in contest(workbench, builder, suite, field)]
+            scores = [
+                score for field in HEADLINE_FIELDS for score in compare_with_libraries(workbench, builder, suite, field)
+            ]
         print(text := table.render(device.info, scores), end="\n\n")
         if arguments.write:
             PAGE.write_text(with_results(PAGE.read_text(), "peers", device.info.name, text))

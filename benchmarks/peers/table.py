@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from benchmarks.peers.contest import DIVISIONS, MUL_BATCH, MUL_CHAIN, SQR_CHAIN, TASKS, Score
+from benchmarks.peers.comparison import MUL_BATCH, MUL_CHAIN, RESULT_KINDS, SQR_CHAIN, TASKS, Score
 from benchmarks.studies.page import table
 from montfleet_core.protocol.devices import DeviceInfo
 from montfleet_core.suite.cases import LIBRARY_PREFIX, form_name
@@ -21,26 +21,26 @@ def render(device: DeviceInfo, scores: Sequence[Score]) -> str:
         f"{key}: {value}" for key, value in device.environment.items() if key in ("cpu", "compiler", "browser")
     )
     # A branch-free row is left out where the fastest reduced kernel is itself branch-free.
-    distinct = {(each.match.task, each.match.ours): each for each in reversed(scores)}.values()
+    distinct = {(each.pair.task, each.pair.ours): each for each in reversed(scores)}.values()
     ordered = sorted(distinct, key=_place)
-    rows = (_cells(score, TARGETS[device.target][score.match.task]) for score in ordered)
+    rows = (_cells(score, TARGETS[device.target][score.pair.task]) for score in ordered)
     return f"**{device.name}** ({setting})\n\n{table([*_HEADERS, 'Ratio', 'Target'], rows, labels=5)}"
 
 
 def _place(score: Score) -> tuple[int, int, int]:
-    match = score.match
-    return TASKS.index(match.task), match.ours.field.modulus, DIVISIONS.index(match.division)
+    pair = score.pair
+    return TASKS.index(pair.task), pair.ours.field.modulus, RESULT_KINDS.index(pair.kind)
 
 
 def _cells(score: Score, target: float) -> list[str]:
-    match, ratio = score.match, score.ratio
+    pair, ratio = score.pair, score.ratio
     standing = "met" if ratio.high <= target else "**missed**" if ratio.low > target else "undecided"
     return [
-        str(match.task),
-        match.ours.field.name,
-        match.division.name,
-        _name(match.ours),
-        _name(match.theirs),
+        str(pair.task),
+        pair.ours.field.name,
+        pair.kind.name,
+        _name(pair.ours),
+        _name(pair.theirs),
         *(f"{ns:.1f}" for ns in (score.our_ns, score.their_ns, score.limit_ns)),
         f"{ratio.estimate:.3f} ± {max(ratio.high - ratio.estimate, ratio.estimate - ratio.low):.3f}",
         f"{target:.2f}, {standing}",

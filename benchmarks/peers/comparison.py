@@ -1,4 +1,4 @@
-"""A heat picks each side's fastest. A final then times them afresh, so that no luck in the heat is counted."""
+"""One ranking picks each side's fastest. Those are then timed afresh, so that no luck in it is counted."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -26,13 +26,13 @@ from montfleet_core.suite.kernels import Recipe, Suite
 from montfleet_core.suite.manifest import Reduction
 
 MUL_CHAIN, SQR_CHAIN, MUL_BATCH = TASKS = Task(), Task(op=Op.SQR), Task(workload=Workload.BATCH)
-FINAL_RUNS = 8
+REPEATS = 8
 LAZY_BOUND = 2  # The libraries' lazy operands and results are below this multiple of p.
 PROBES = Path(__file__).with_name("probes")
 
 
 @dataclass(frozen=True)
-class Division:
+class ResultKind:
     """Which of our kernels may stand against which libraries."""
 
     name: str
@@ -50,24 +50,24 @@ def _is_as_lazy(recipe: Recipe) -> bool:
     return isinstance(contract, Contract) and contract.output_limit <= limit <= contract.input_limit
 
 
-DIVISIONS = (
-    Division("reduced", False, lambda _: True),
-    Division("branch-free", False, _is_branch_free),
-    Division("lazy", True, _is_as_lazy),
+RESULT_KINDS = (
+    ResultKind("reduced", False, lambda _: True),
+    ResultKind("branch-free", False, _is_branch_free),
+    ResultKind("lazy", True, _is_as_lazy),
 )
 
 
 @dataclass(frozen=True)
-class Match:
+class Pair:
     task: Task
-    division: Division
+    kind: ResultKind
     ours: Recipe
     theirs: Recipe
 
 
 @dataclass(frozen=True)
 class Score:
-    match: Match
+    pair: Pair
     our_ns: float
     their_ns: float
     limit_ns: float
@@ -79,7 +79,7 @@ class _Probe(Runner):
         """It computes nothing."""
 
 
-def contest(workbench: Workbench, builder: Builder, suite: Suite, field: str) -> list[Score]:
+def compare_with_libraries(workbench: Workbench, builder: Builder, suite: Suite, field: str) -> list[Score]:
     # With an element type of its own, a kernel would convert its operands off the clock.
     ours = [each for each in suite.recipes.values() if each.field.name == field and not each.variant.settings.element]
     workbench.check(ours, will_time=lambda _: True)
@@ -88,19 +88,19 @@ def contest(workbench: Workbench, builder: Builder, suite: Suite, field: str) ->
     for recipe in ours:
         if (outcome := workbench[recipe].check).status in (Status.WRONG, Status.FAILED):
             raise KernelAtFault(f"{recipe}: {outcome.reason}")
-    matches = [match for ranking in rankings for match in _finalists(ranking, recipes)]
-    return _final(workbench, _limit_probes(workbench, builder, field), matches)
+    pairs = [pair for ranking in rankings for pair in _fastest_pairs(ranking, recipes)]
+    return _time_again(workbench, _limit_probes(workbench, builder, field), pairs)
 
 
-def _finalists(ranking: RankingRun, recipes: Mapping[tuple[str, str, str], Recipe]) -> Iterator[Match]:
+def _fastest_pairs(ranking: RankingRun, recipes: Mapping[tuple[str, str, str], Recipe]) -> Iterator[Pair]:
     entries = sorted(ranking.entries, key=lambda each: median(each.launch_ns))
-    for division in DIVISIONS:
+    for kind in RESULT_KINDS:
         by_speed = [recipes[each.case.recipe_key] for each in entries]
-        alike = [recipe for recipe in by_speed if recipe.variant.is_lazy == division.is_lazy]
-        ours = [recipe for recipe in alike if not is_library(recipe.kernel.name) and division.admits(recipe)]
+        alike = [recipe for recipe in by_speed if recipe.variant.is_lazy == kind.is_lazy]
+        ours = [recipe for recipe in alike if not is_library(recipe.kernel.name) and kind.admits(recipe)]
         theirs = [recipe for recipe in alike if is_library(recipe.kernel.name)]
         if ours and theirs:
-            yield Match(entries[0].case.task, division, ours[0], theirs[0])
+            yield Pair(entries[0].case.task, kind, ours[0], theirs[0])
 
 
 def _limit_probes(workbench: Workbench, builder: Builder, field: str) -> dict[Op, Runner]:
@@ -111,25 +111,25 @@ def _limit_probes(workbench: Workbench, builder: Builder, field: str) -> dict[Op
     return {op: _Probe(build, Task(op=op)) for op in Op}
 
 
-def _final(workbench: Workbench, probes: Mapping[Op, Runner], matches: Sequence[Match]) -> list[Score]:
+def _time_again(workbench: Workbench, probes: Mapping[Op, Runner], pairs: Sequence[Pair]) -> list[Score]:
     runners = {
-        (recipe, match.task): Runner(build, match.task)
-        for match in matches
-        for recipe in (match.ours, match.theirs)
+        (recipe, pair.task): Runner(build, pair.task)
+        for pair in pairs
+        for recipe in (pair.ours, pair.theirs)
         if (build := workbench[recipe].build)
     }
     times: dict[Runner, list[float]] = {runner: [] for runner in (*runners.values(), *probes.values())}
-    for _ in range(FINAL_RUNS):
+    for _ in range(REPEATS):
         run = workbench.measure(partial(measure_ranking, workbench.stopwatch, list(times)))
         if run is None:
             raise UserError("a build went wrong while it was timed: `montfleet check` now says which")
         for launches, more in zip(times.values(), run, strict=True):
             launches += more
 
-    def score(match: Match) -> Score:
-        ours, theirs = (times[runners[recipe, match.task]] for recipe in (match.ours, match.theirs))
+    def score(pair: Pair) -> Score:
+        ours, theirs = (times[runners[recipe, pair.task]] for recipe in (pair.ours, pair.theirs))
         gap = median_interval(log_ratios(ours, theirs), RANKING_RISK)
         ratio = Interval(*map(math.exp, (gap.estimate, gap.low, gap.high)))
-        return Score(match, median(ours), median(theirs), median(times[probes[match.task.op]]), ratio)
+        return Score(pair, median(ours), median(theirs), median(times[probes[pair.task.op]]), ratio)
 
-    return list(map(score, matches))
+    return list(map(score, pairs))
