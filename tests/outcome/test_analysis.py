@@ -43,7 +43,7 @@ def test_faults_that_are_found_after_the_ranking_still_count(unstarted_team, dev
         ("frank", "added", False, None),
         ("boastful", "wrong", False, None),
         ("crashing", "wrong", None, None),
-        ("rare", "wrong", False, None),
+        ("rare", "wrong", False, False),
     }
     [rare, *_] = (row["counterexample"] for row in report["results"] if row["kernel"] == "rare")
     assert rare["family"] == "solved for from a failed proof"

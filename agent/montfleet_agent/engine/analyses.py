@@ -7,6 +7,8 @@ from montfleet_core.judging.checks import AnalysedBuild, Properties
 from montfleet_core.suite.cases import RecipeKey
 from montfleet_core.suite.kernels import Recipe, Suite
 
+_NOT_TRIED = Proof(gap="it has a fault, so no proof was tried")
+
 
 class Analyses:
     def __init__(self, analyser: Analyser) -> None:
@@ -21,7 +23,7 @@ class Analyses:
     def analyse(self, build: Build) -> Analysis:
         if build.recipe not in self._analyses:
             analysis = self._analyses[build.recipe] = self._analyser.analyse(build)
-            self._record(build, analysis.properties)
+            self._record(build, _NOT_TRIED.added_to(analysis.properties))
         return self._analyses[build.recipe]
 
     def prove(self, build: Build) -> Proof:
@@ -29,6 +31,11 @@ class Analyses:
             proof = self._proofs[build.recipe] = self._analyser.prove(build)
             self._record(build, proof.added_to(self.analyse(build).properties))
         return self._proofs[build.recipe]
+
+    def disprove(self, build: Build, reason: str) -> None:
+        """A wrong answer has been seen."""
+        if analysis := self._analyses.get(build.recipe):
+            self._record(build, analysis.properties.model_copy(update={"proved": False, "proved_reason": reason}))
 
     def broken_promise(self, recipe: Recipe) -> str:
         return self._analyses[recipe].broken_promise if recipe in self._analyses else ""

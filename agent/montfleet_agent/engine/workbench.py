@@ -136,6 +136,7 @@ class Workbench:
 
     def record_fault(self, build: Build, cause: Wrong | Crash) -> None:
         self._faults.add(check_of(build, cause))
+        self._disprove_if_wrong(build)
 
     def take_conditions(self) -> Conditions | None:
         """Those of the latest measurement, if there has been one since they were last taken."""
@@ -179,6 +180,7 @@ class Workbench:
             self._prove(build)
         if will_time and self.device.info.is_timed:
             self._try("soak", build, self.stopwatch.soak)
+        self._disprove_if_wrong(build)
         return Checked(check_of(build), build)
 
     def _prove(self, build: Build) -> None:
@@ -187,6 +189,10 @@ class Workbench:
             x, y = int(operands[0], 16), int(operands[-1], 16)
             trial = partial(run_operands, self.device, "solved for from a failed proof", x, y)
             self._try(f"witness/{digest(*operands)}", build, trial)
+
+    def _disprove_if_wrong(self, build: Build) -> None:
+        if (fault := self._faults.of(build)) and fault.counterexample:
+            self.analyses.disprove(build, fault.reason)
 
     def _try(self, name: str, build: Build, trial: Callable[[Build], None]) -> None:
         """Records any fault that the trial finds. A trial that the build has passed before is not repeated."""
@@ -211,3 +217,4 @@ class Workbench:
             build = by_hash[fault.build or ""]
             if fault.still_holds(build.traits, build.contract.input_limit):
                 self._faults.add(fault)
+                self._disprove_if_wrong(build)

@@ -44,7 +44,7 @@ class Traits(Model):
 class Properties(Model):
     """What following a build's machine code showed. None: it could not be told. Each has a reason unless it is true."""
 
-    proved: bool | None = None  # Never false: a failed proof shows no fault.
+    proved: bool | None = None  # False only with a wrong answer: a failed proof shows no fault.
     proved_reason: Text = ""
     constant_time: bool | None = None
     constant_time_reason: Text = ""
