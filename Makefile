@@ -50,12 +50,13 @@ pins: | .venv/dev.installed  ## Pin the dependencies again, after a change to py
 	$(PIN) --extra server --extra deploy --constraint requirements/dev.txt -o requirements/deploy.txt
 
 PYTHONS = 3.11 3.12 3.13 3.14 3.15
+PIN_CHECKS = $(foreach python,$(PYTHONS),$(foreach processor,x86_64 aarch64,pins-on/$(python)/$(processor)))
 check-pins: .venv/dev.installed  ## Check that every pin has a wheel, for each Python and processor that a server may have.
-	@for python in $(PYTHONS); do for processor in x86_64 aarch64; do for pins in server dev deploy; do \
-		$(BIN)/uv pip compile requirements/$$pins.txt --quiet --only-binary :all: --python-version $$python \
-			--python-platform $$processor-manylinux_2_36 >/dev/null \
-			|| { echo "requirements/$$pins.txt does not install on Python $$python, $$processor" >&2; exit 1; }; \
-	done; done; done
+	@$(MAKE) --no-print-directory --jobs $(PIN_CHECKS)
+
+pins-on/%:
+	@$(BIN)/uv pip compile requirements/dev.txt requirements/deploy.txt --quiet --only-binary :all: \
+		--python-version $(*D) --python-platform $(*F)-manylinux_2_36 >/dev/null
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "montfleet needs Python 3.11 or later")'
