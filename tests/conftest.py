@@ -1,6 +1,7 @@
 import itertools
 import os
 from functools import cache
+from importlib.util import find_spec
 
 import hypothesis
 import psycopg
@@ -36,6 +37,12 @@ def private_folders(tmp_path_factory):
         for name in "MONTFLEET_URL", "MONTFLEET_TOKEN":
             patch.delenv(name, raising=False)
         yield
+
+
+@pytest.fixture
+def lifter():
+    if not find_spec("pypcode"):
+        missing("pypcode has no wheel for this Python")
 
 
 @pytest.fixture(scope="session")

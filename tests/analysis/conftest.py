@@ -1,9 +1,12 @@
+from importlib.util import find_spec
+
 import pytest
 
 from montfleet_agent.analysis.analyser import Analyser
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.kernels import Suite
 from montfleet_core.targets import Target
+from tests.conftest import missing
 
 # Analysis does not look at the arithmetic, so there is none.
 C_KERNEL = """#include "kernel.h"
@@ -34,6 +37,12 @@ def build(builder):
 @pytest.fixture
 def analyser(builder):
     return lambda target="x86_64": Analyser(builder, builder.cache, Target(target))
+
+
+@pytest.fixture(autouse=True)
+def decoders(lifter):
+    if not find_spec("iced_x86"):
+        missing("these tests read x86 code, and only an x86 machine installs its decoder")
 
 
 @pytest.fixture

@@ -66,7 +66,7 @@ def assert_right(folder, compiler="gcc", **fields):
     assert run_together(exports, folder, [compiler], host_target()) == b"".join(each.expected() for each in exports)
 
 
-def test_a_bundled_kernel_exports_readably_and_reproducibly_for_gcc_and_clang(repo):
+def test_a_bundled_kernel_exports_readably_and_reproducibly_for_gcc_and_clang(repo, lifter):
     named = str(KERNELS), "--kernel", "cios", "--variant", "w32"
     said = run(*named, "--output", "one.c").stdout
     run(*named, "--output", "two.c")

@@ -30,7 +30,7 @@ def repo(repo):
     return repo
 
 
-def test_faults_that_are_found_after_the_ranking_still_count(unstarted_team, device, builder):
+def test_faults_that_are_found_after_the_ranking_still_count(unstarted_team, device, builder, lifter):
     team, service = unstarted_team, unstarted_team.service
     token = enrol(service.app, service.post("/invitations", name="pi")["invitation"])
     service.agents.append(SteppedAgent(service.app, token, device("host"), builder))

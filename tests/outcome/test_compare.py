@@ -57,7 +57,7 @@ def test_a_fault_beyond_a_narrower_bound_does_not_count_against_it(repo):
 
 
 @pytest.mark.skipif(host_target() is not Target.X86_64, reason="it sets an x86 register")
-def test_a_kernel_that_changes_the_rounding_mode_does_not_make_its_neighbour_wrong(repo):
+def test_a_kernel_that_changes_the_rounding_mode_does_not_make_its_neighbour_wrong(repo, lifter):
     rounds_down = 'unsigned mode = 0x3f80; __asm__ volatile("ldmxcsr %0" : : "m"(mode));'
     needs_nearest = 'unsigned mode; __asm__ volatile("stmxcsr %0" : "=m"(mode)); z[0] ^= mode >> 13 & 3;'
     repo.put_fixture("careless", "sound")
@@ -76,7 +76,7 @@ def test_a_weaker_promise_for_the_same_machine_code(repo):
     assert "failed: 4 weakened" in montfleet("compare", cwd=repo.path).stdout
 
 
-def test_a_head_that_loses_its_proof_is_weakened(repo):
+def test_a_head_that_loses_its_proof_is_weakened(repo, lifter):
     """Its result is right, but only by a law of `and` and `or` that the prover does not know."""
     same_again = 'limb_t both = z[0] & z[1]; __asm__("" : "+r"(both)); z[0] = both + (z[0] | z[1]) - z[1];'
     repo.write("kernels/k/kernel.c", wrapped(same_again))
