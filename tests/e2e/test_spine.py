@@ -50,10 +50,9 @@ def test_a_slower_branch_is_slower_and_the_rest_is_identical(server):
     rows = rows_of(server.judge("slow", **CASE))
     assert rows["host", "subject"]["verdict"] == "slower"
     assert rows["chromium", "subject"]["ns_per_op"] > 0
-    assert (rows["qemu-aarch64", "subject"]["verdict"], rows["qemu-aarch64", "subject"]["ns_per_op"]) == (
-        "checked",
-        None,
-    )
+    emulated = rows["qemu-aarch64", "subject"]
+    assert (emulated["verdict"], emulated["ns_per_op"]) == ("weakened", None)
+    assert emulated["reason"] == "it is no longer proved: it keeps data between calls"
     assert {row["verdict"] for (_, kernel), row in rows.items() if kernel == "bystander"} == {"identical"}
     assert server.get("/alerts")["items"] == []
 

@@ -36,11 +36,8 @@ def test_an_untouched_kernel_that_is_wrong_on_one_untimed_field(repo):
 
 
 def test_a_build_that_is_wrong_at_some_addresses_stays_wrong(repo):
-    """The gate always loads it at one where it is right, and `check` does no more on a field that is not timed."""
-    repo.write("kernels/k/kernel.toml", 'limb_bits = 64\nfields = ["secp256k1-fp"]')
-    repo.commit()
+    """The gate always loads it at one where it is right. Timing loads it at many."""
     repo.write("kernels/k/kernel.c", wrapped("z[0] ^= ((size_t)&mont_mul >> 16) % 2;"))
-    assert montfleet("check", cwd=repo.path).returncode == 0
     assert compare(repo) == ("failed", {"wrong"})
 
     repo.commit()
