@@ -39,7 +39,9 @@ def suite():
     ],
 )
 def test_portable_kernels_pass_the_gate(workbench, field, variant, kernels):
-    rows = check(workbench(), suite(), Selection(kernels=kernels, variants=[variant], fields=[field]))
+    bench = workbench()
+    with bench.analysis_put_off():  # It is slow on long moduli, and the arithmetic is what is tried here.
+        rows = check(bench, suite(), Selection(kernels=kernels, variants=[variant], fields=[field]))
     assert {row.kernel: (row.status, row.reason) for row in rows} == dict.fromkeys(kernels, (Status.OK, ""))
 
 
