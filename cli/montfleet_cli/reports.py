@@ -144,6 +144,12 @@ def print_bench(rows: Sequence[BenchRow], verbose: bool) -> None:
     _print_statuses(rows, verbose)
 
 
+def _findings(row: Row) -> tuple[str, str]:
+    """A ranking may come before its builds are analysed."""
+    is_analysed = row.constant_time or row.constant_time_reason
+    return (_proved([row]), _constant_time([row])) if is_analysed else ("not yet", "not yet")
+
+
 def _ranking_line(row: BenchRow, kind: Sequence[BenchRow]) -> list[str]:
     is_tied = sum(other.rank == row.rank for other in kind) > 1
     bound = f" (< {row.output_bound:.3g}p)" if row.reduction is Reduction.LAZY else ""
@@ -151,8 +157,7 @@ def _ranking_line(row: BenchRow, kind: Sequence[BenchRow]) -> list[str]:
         f"{'=' * is_tied}{row.rank}",
         _name(row) + (f" ({row.lanes} lanes)" if row.lanes != 1 else ""),
         f"{row.reduction}{bound}",
-        _proved([row]),
-        _constant_time([row]),
+        *_findings(row),
         nanoseconds(row.ns_per_op),
         interval(row.ns_low, row.ns_high, nanoseconds),
         f"{row.relative:.2f}x",
