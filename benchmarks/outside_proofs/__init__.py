@@ -1,0 +1,1 @@
+"""Puts code that others wrote through the prover, as it ships."""
