@@ -16,6 +16,7 @@ from montfleet_agent.analysis.trace import Proof
 from montfleet_agent.build import rust
 from montfleet_agent.build.builder import Build, Builder
 from montfleet_agent.cache import Cache
+from montfleet_agent.devices.registry import open_device
 from montfleet_agent.shares import WORKERS
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.kernels import RUST_FILE, Suite
@@ -71,11 +72,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.analysis", description=__doc__)
     parser.add_argument("suite", nargs="?", type=Path, default=Path("kernels"))
     parser.add_argument("--verbose", "-v", action="store_true", help="say why each unproved build is so")
+    parser.add_argument("--compiler", choices=("gcc", "clang"), help="the system's, for this machine's target alone")
     arguments = parser.parse_args()
     suite, builder, everything = Suite.from_folder(arguments.suite), Builder.for_this_machine(), []
+    targets = list(Target)
+    if arguments.compiler:
+        with open_device(f"host-{arguments.compiler}", builder) as host:
+            builder, targets = host.own_builder or builder, [host.info.target]
     print("|", " | ".join(HEADERS), "|\n|---|" + "--:|" * (len(HEADERS) - 1))
     with tempfile.TemporaryDirectory() as empty, ThreadPoolExecutor(WORKERS) as pool:
-        for target in Target:
+        for target in targets:
             analyser = Analyser(builder, Cache(Path(empty)), target)
             trials = list(pool.map(partial(try_build, analyser), builds_of(suite, builder, target)))
             for trial in trials:
