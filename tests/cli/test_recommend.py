@@ -48,7 +48,9 @@ def put(repo, name, manifest=BRANCH_FREE, source=SOUND):
     repo.write(f"kernels/{name}/kernel.c", source)
 
 
-def run(*arguments, field="bn254-fr", status=0):
+def run(*arguments, field="bn254-fr", status=0, needs_proof=False):
+    """Most tests do without a proof, so that they run where there is no lifter."""
+    arguments += () if needs_proof else ("--allow-unproved",)
     ran = CliRunner().invoke(app, ["recommend", "--field", field, *arguments], catch_exceptions=False)
     assert ran.exit_code == status, ran.output
     return ran
@@ -110,6 +112,26 @@ def test_a_kernel_with_its_own_elements_says_so_and_can_be_used_by_its_declarati
     found = recommended("--workload", "batch", "--output", "fr.c", "--prefix", "fr")
     assert "own element type" in found["caveats"][0]
     assert_right(repo.path, fr="bn254-fr")
+
+
+def test_only_a_proved_kernel_is_recommended_unless_the_user_says_otherwise(repo, lifter):
+    counting = SOUND.replace(
+        f"{real_kernels.WRAPPER} {{", f"{real_kernels.WRAPPER} {{ static volatile int calls; calls++;"
+    )
+    put(repo, "tested", source=counting)
+
+    said = run("--output", "out.c", needs_proof=True).stdout
+    for words in "use good", "Asking for a proof costs", "the fastest unproved kernel, tested,":
+        assert words in said
+    assert "The only eligible proved kernel" in Path("out.c").read_text()
+
+    shutil.rmtree("kernels/good")
+    refusal = run(status=2, needs_proof=True).stderr
+    for words in "no eligible kernel is proved on host", "keeps data between calls", "--allow-unproved":
+        assert words in refusal
+    assert recommended("--allow-unproved", needs_proof=True)["kernel"] == "tested"
+    run("--kernel", "tested", "--output", "named.c", needs_proof=True)
+    assert "tested, but not proved, on host" in Path("named.c").read_text()
 
 
 def test_a_wrong_kernel_never_wins_and_sets_the_exit_status(repo):
@@ -212,6 +234,18 @@ def test_the_fleets_rankings_choose_and_the_ranked_commit_is_what_is_exported(fl
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UserError, match="a clone that has fetched it"):
         run("--fleet")
+
+
+def test_the_fleet_recommends_what_its_devices_have_proved(fleet, bare_service):
+    assert "no eligible kernel is proved" in run("--fleet", status=2, needs_proof=True).stderr
+    builds_of_b = "SELECT build FROM dash.rankings WHERE kernel = 'b'"
+    bare_service.sql(f"UPDATE analyses SET proved = true, proved_reason = '' WHERE build IN ({builds_of_b})")
+
+    said = run("--fleet", needs_proof=True).stdout
+
+    assert "use b." in said
+    assert "costs +100.00% on laptop/host: the fastest unproved kernel, a," in said
+    assert "costs no time on phone/host: the fastest unproved kernel, good," in said
 
 
 @pytest.mark.parametrize("change", ["wrong", "deleted"])

@@ -2,8 +2,9 @@
 
 import pytest
 
+from montfleet_agent.recommend import choice as choosing
 from montfleet_agent.recommend.caveats import caveats
-from montfleet_agent.recommend.choice import Form, NoChoice, Pool, choose
+from montfleet_agent.recommend.choice import Form, NoChoice, Pool
 from montfleet_core.errors import UserError
 from montfleet_core.reports.rows import BenchRow
 from montfleet_core.suite.bundle import Bundle
@@ -12,13 +13,18 @@ from montfleet_core.suite.kernels import Suite
 from montfleet_core.suite.selection import Selection
 
 
-def rows(noise=0.001, **devices):
-    """Each device maps kernels to nanoseconds, or to a status where there is no time."""
+def choose(rows, passed_over, needs_proof=True):
+    return choosing.choose(rows, passed_over, needs_proof=needs_proof)
+
+
+def rows(noise=0.001, unproved=(), **devices):
+    """Each device maps kernels to nanoseconds, or to a status where there is no time. `unproved` has pairs of both."""
 
     def row(device, kernel, ns):
         fared = {"status": ns}
         if not isinstance(ns, str):
             fared = {"status": "ok", "ns_per_op": ns, "ns_low": ns * (1 - noise), "ns_high": ns * (1 + noise)}
+        fared |= {"proved_reason": "it is odd"} if (device, kernel) in unproved else {"proved": True}
         case = Case.of((kernel, "default", "bn254-fr"), Task())
         return BenchRow(**dict(case), device=device, toolchain="zig", reduction="branch-free", **fared)
 
@@ -65,6 +71,27 @@ def test_neither_a_library_nor_a_kernel_that_is_passed_over_wins():
     assert (choice.winner.kernel, choice.costs[0].best.kernel) == ("c", "rust")
     with pytest.raises(NoChoice, match="Passed over rust: it is Rust"):
         choose(rows(host={"lib:blst": 5, "rust": 8}), passed_over)
+
+
+def test_a_kernel_must_be_proved_everywhere_and_the_price_of_that_is_given():
+    times = {"fast": 10, "rust": 5, "proved": 12, "slow": 30}
+    unproved = [("emulator", "fast"), ("host", "slow"), ("host", "rust")]
+    found = rows(unproved=unproved, host=times, phone=times | {"fast": 24}, emulator=dict.fromkeys(times, "ok"))
+    passed_over = {Form(kernel="rust", variant="default"): "it is Rust"}
+
+    choice = choose(found, passed_over)
+
+    assert (choice.winner.kernel, choice.eligible) == ("proved", 1)
+    prices = [(cost.device, cost.best.kernel, round(cost.slowdown, 6)) for cost in choice.proof_costs]
+    assert prices == [("host", "fast", 0.2), ("phone", "fast", -0.5)]
+    anything = choose(found, {}, needs_proof=False)
+    assert (anything.winner.kernel, anything.proof_costs) == ("rust", [])
+
+
+def test_with_nothing_proved_the_device_the_reason_and_the_way_out_are_named():
+    found = rows(unproved=[("pi", "a"), ("pi", "b")], host={"a": 1, "b": 2}, pi={"a": 4, "b": 3})
+    with pytest.raises(NoChoice, match=r"For b on pi, it is odd\. .*--allow-unproved"):
+        choose(found, {})
 
 
 def test_an_emulator_alone_can_confirm_one_kernel_but_not_choose_between_two():

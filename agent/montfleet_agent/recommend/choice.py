@@ -34,7 +34,7 @@ class Form(Model):
 
 
 class Cost(Model):
-    """A kernel's time on one device, beside that of the device's own best."""
+    """A kernel's time on one device, beside that of the best of some kernels there."""
 
     device: str
     ns_per_op: float
@@ -46,6 +46,7 @@ class Cost(Model):
 class Choice(Model):
     winner: Form
     costs: list[Cost]  # On each device that gives times.
+    proof_costs: list[Cost]  # Beside each device's fastest kernel that lacks only a proof, if that was asked for.
     checked_on: list[str]  # The emulators, which give none.
     tied_with: list[Form]
     eligible: int
@@ -83,7 +84,7 @@ class Pool(Model):
         return {Form(kernel=recipe.kernel.name, variant=recipe.variant.name): recipe for recipe in found}
 
 
-def choose(rows: Sequence[BenchRow], passed_over: Mapping[Form, str]) -> Choice:
+def choose(rows: Sequence[BenchRow], passed_over: Mapping[Form, str], *, needs_proof: bool) -> Choice:
     """The rows share a field and a task. A form that is passed over cannot win, but can be a device's best."""
     devices = list(dict.fromkeys(row.device for row in rows))
     sound = [row for row in rows if row.status is Status.OK and not is_library(row.kernel)]
@@ -95,11 +96,12 @@ def choose(rows: Sequence[BenchRow], passed_over: Mapping[Form, str]) -> Choice:
         reasons = "".join(f". Passed over {form}: {reason}" for form, reason in passed_over.items())
         raise NoChoice(f"nothing to recommend: no eligible kernel passed the gate on {' and '.join(devices)}{reasons}")
 
-    bests = {
-        device: min(timed, key=_time)
-        for device in devices
-        if (timed := [row for row in sound if row.device == device and row.ns_per_op is not None])
-    }
+    unproved = [own for own in eligible.values() if needs_proof and not all(row.proved for row in own.values())]
+    eligible = {form: own for form, own in eligible.items() if own not in unproved}
+    if not eligible:
+        raise NoChoice(_nothing_is_proved(unproved, devices))
+
+    bests = _fastest(sound, devices)
     if not bests and len(eligible) > 1:
         raise NoChoice(
             f"{len(eligible)} kernels passed the gate, but an emulator gives no time to choose by: "
@@ -114,11 +116,32 @@ def choose(rows: Sequence[BenchRow], passed_over: Mapping[Form, str]) -> Choice:
     return Choice(
         winner=winner,
         costs=_costs(eligible[winner], bests),
+        proof_costs=_costs(eligible[winner], _fastest([row for own in unproved for row in own.values()], devices)),
         checked_on=[device for device in devices if device not in bests],
         tied_with=[other for other in others if not _is_behind(eligible[other], eligible[winner], bests)],
         eligible=len(eligible),
         reductions=[each for each in Reduction if any(own[devices[0]].reduction is each for own in eligible.values())],
     )
+
+
+def _nothing_is_proved(unproved: Sequence[Mapping[str, BenchRow]], devices: Sequence[str]) -> str:
+    """It gives one reason, from the device with the fewest proofs."""
+    device = min(devices, key=lambda each: sum(bool(own[each].proved) for own in unproved))
+    example = min((own[device] for own in unproved if not own[device].proved), key=_time)
+    return (
+        f"nothing to recommend: no eligible kernel is proved on {' and '.join(devices)}. "
+        f"For {Form.of(example)} on {device}, {example.proved_reason or 'no proof has been tried yet'}. "
+        "To choose among kernels that are only tested, add --allow-unproved, or name one with --kernel"
+    )
+
+
+def _fastest(rows: Sequence[BenchRow], devices: Sequence[str]) -> dict[str, BenchRow]:
+    """On each device that gives times."""
+    return {
+        device: min(timed, key=_time)
+        for device in devices
+        if (timed := [row for row in rows if row.device == device and row.ns_per_op is not None])
+    }
 
 
 def _time(row: BenchRow) -> float:

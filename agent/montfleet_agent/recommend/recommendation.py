@@ -22,6 +22,7 @@ class PassedOver(Form):
 class Recommendation(Case):
     how_chosen: str
     costs: list[Cost]
+    proof_costs: list[Cost]
     checked_on: list[str]
     tied_with: list[Form]
     passed_over: list[PassedOver]
@@ -29,18 +30,20 @@ class Recommendation(Case):
     export: WrittenExport | None
 
 
-def recommend_from(candidates: Candidates, request: ExportRequest | None, progress: Progress) -> Recommendation:
+def recommend_from(
+    candidates: Candidates, request: ExportRequest | None, progress: Progress, *, needs_proof: bool
+) -> Recommendation:
     """Raises NoChoice."""
     unexportable = _unexportable(candidates.recipes)
     barred = {**unexportable, **candidates.passed_over} if request else candidates.passed_over
     sound = {Form.of(row) for row in candidates.rows if row.status is Status.OK}
     passed_over = {form: reason for form, reason in barred.items() if form in sound}
-    choice = choose(candidates.rows, passed_over)
+    choice = choose(candidates.rows, passed_over, needs_proof=needs_proof)
 
     recipe = candidates.recipes[choice.winner]
     contract = recipe.contract
     assert isinstance(contract, Contract)  # It passed the gate.
-    how_chosen = _how_chosen(choice, candidates)
+    how_chosen = _how_chosen(choice, candidates, needs_proof)
     winners_rows = [row for row in candidates.rows if Form.of(row) == choice.winner]
     warnings = list(caveats(recipe.variant, contract, winners_rows))
     if obstacle := unexportable.get(choice.winner):
@@ -55,6 +58,7 @@ def recommend_from(candidates: Candidates, request: ExportRequest | None, progre
         **dict(case),
         how_chosen=how_chosen,
         costs=choice.costs,
+        proof_costs=choice.proof_costs,
         checked_on=choice.checked_on,
         tied_with=choice.tied_with,
         passed_over=[PassedOver(**dict(form), reason=reason) for form, reason in passed_over.items()],
@@ -75,12 +79,13 @@ def _unexportable(recipes: Mapping[Form, Recipe]) -> dict[Form, str]:
     return reasons
 
 
-def _how_chosen(choice: Choice, candidates: Candidates) -> str:
+def _how_chosen(choice: Choice, candidates: Candidates, needs_proof: bool) -> str:
     """With no figure in it, since an export carries it and must be reproducible."""
     timed_on = [cost.device for cost in choice.costs]
-    eligible = f"{choice.eligible} {' or '.join(choice.reductions)} kernels"
+    proved = "proved " if needs_proof else ""
+    eligible = f"{choice.eligible} {proved}{' or '.join(choice.reductions)} kernels"
     if choice.eligible == 1:
-        text = "The only eligible kernel"
+        text = f"The only eligible {proved}kernel"
     elif len(timed_on) == 1:
         text = f"The fastest of {eligible}"
     else:

@@ -41,6 +41,7 @@ def recommend(
     variants: options.Variants = None,
     branching: Annotated[bool, _option("The pool", "--allow-branching", "Admit kernels that may branch.")] = False,
     lazy: Annotated[bool, _option("The pool", "--allow-lazy", "Admit results that are not fully reduced.")] = False,
+    unproved: Annotated[bool, _option("The pool", "--allow-unproved", "Admit kernels that are only tested.")] = False,
     from_fleet: Annotated[bool, _option("The fleet", "--fleet", "Choose from the server's latest rankings.")] = False,
     project: Annotated[str | None, _option("The fleet", "--project", "Needed only if the server has several.")] = None,
     output: Annotated[Path | None, _option("The export", "--output", "Export the kernel as this C file.")] = None,
@@ -49,7 +50,7 @@ def recommend(
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Name the fastest correct kernel for a field, and export it as one C file."""
+    """Name the fastest proved kernel for a field, and export it as one C file."""
     if project and not from_fleet:
         raise UserError("--project goes with --fleet")
     request = ExportRequest(output, prefix.removesuffix("_"), force) if output else None
@@ -71,7 +72,7 @@ def recommend(
 
     try:
         with progress() as report:
-            found = recommend_from(candidates, request, report)
+            found = recommend_from(candidates, request, report, needs_proof=not (unproved or kernels))
     except NoChoice as reason:
         found = None
         notes.print(f"error: {reason}", soft_wrap=True)

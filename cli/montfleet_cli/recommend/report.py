@@ -18,6 +18,8 @@ def print_recommendation(found: Recommendation) -> None:
     if found.costs:
         headers = "device", ">ns", "the device's best", ">its ns", ">slow-down"
         print_table(None, headers, map(_cost_line, found.costs))
+    for cost in found.proof_costs:
+        _say(_price_of_proof(cost))
     for each in found.passed_over:
         _say(f"Passed over {each}: {each.reason}.")
     for caveat in found.caveats:
@@ -31,6 +33,13 @@ def print_recommendation(found: Recommendation) -> None:
 def _cost_line(cost: Cost) -> list[str]:
     times = nanoseconds(cost.ns_per_op), str(cost.best), nanoseconds(cost.best_ns_per_op)
     return [cost.device, *times, percent(cost.slowdown) if cost.slowdown else "none"]
+
+
+def _price_of_proof(cost: Cost) -> str:
+    rival = f"the fastest unproved kernel, {cost.best}, takes {nanoseconds(cost.best_ns_per_op)} ns"
+    if cost.slowdown <= 0:
+        return f"Asking for a proof costs no time on {cost.device}: {rival}."
+    return f"Asking for a proof costs {percent(cost.slowdown)} on {cost.device}: {rival}. --allow-unproved admits it."
 
 
 def _say(text: str) -> None:
