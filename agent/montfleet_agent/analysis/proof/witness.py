@@ -1,7 +1,15 @@
-"""Looks for operands on which a failed proof's suspects do go wrong. Only a run on the device makes that a verdict."""
+"""Looks for operands on which a failed proof's suspects do go wrong. Only a run on the device makes that a verdict.
+
+A carry is lost when it ripples through a word. So operands are solved for that put a suspect word at 0 or -1.
+"""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from itertools import product
+from operator import mul
+from typing import NamedTuple
 
 from montfleet_agent.analysis.proof.goal import Goal
 from montfleet_agent.analysis.proof.nodes import Circuit, Node
@@ -9,18 +17,27 @@ from montfleet_agent.analysis.proof.recording.paths import Path
 from montfleet_agent.analysis.taint import signed
 
 _MOST_SUSPECTS = 4
-_MOST_EVALUATIONS = 6_000_000  # Of nodes.
+_MOST_EVALUATIONS = 8_000_000  # Of nodes.
+_EVALUATIONS_PER_LATTICE = 40  # What reducing one costs, times its dimension cubed.
 _NEWTON_STEPS = 6
+_SHOTS = 8  # At the target, for each set of slopes.
+_NOISE = 64  # How far carries may push a word off its line.
+_SHORTFALLS = 0, 0, 0, 0, 1, 1, 2, 3, 4  # Of an extreme limb, from its greatest.
 _SIGNS = {"INT_ADD": 1, "INT_CARRY": 1, "INT_SUB": -1, "INT_LESS": -1}
+
+_Operands = list[list[int]]  # The limbs of each.
+_Terms = tuple[tuple[Node, int], ...]  # A sum of nodes, each with its sign.
+_Vector = Sequence[int]
 
 
 def failing_operands(paths: Sequence[Path], blamed: Path, suspects: Sequence[Node], goal: Goal) -> list[int] | None:
-    """A carry is lost when it ripples through a word. So one limb is solved for, to put a suspect sum at 0 or -1."""
-    sums = [node for node in suspects[:_MOST_SUSPECTS] if node.operation in _SIGNS]
-    if not sums or len(suspects) > _MOST_SUSPECTS:
+    # One lost carry spoils the bounds that ruled later ones out, and so those are suspects too.
+    causes = [node for node in suspects if node.operation != "INT_CARRY"] or suspects
+    if len(causes) > _MOST_SUSPECTS:
         return None
+    sums = [each for node in causes for each in _sums_under(node)]
     for numbers in _Search(blamed, sums, goal).solutions():
-        if max(numbers) < goal.input_limit and any(_is_wrong(path, numbers, goal) for path in paths):
+        if any(_is_wrong(path, numbers, goal) for path in paths):
             return numbers
     return None
 
@@ -32,44 +49,204 @@ def _is_wrong(path: Path, numbers: Sequence[int], goal: Goal) -> bool:
     return path.is_taken(values) and result % layout.modulus != layout.product(numbers[0], numbers[-1])
 
 
+def _sums_under(node: Node, depth: int = 2) -> Iterator[Node]:
+    """Itself, or those that it masks, shifts, widens or tests."""
+    if node.operation in _SIGNS:
+        yield node
+    elif depth:
+        for operand in node.operands:
+            yield from _sums_under(operand, depth - 1)
+
+
+def _terms_of(node: Node) -> _Terms:
+    return tuple(zip(node.operands, (1, _SIGNS[node.operation]), strict=True))
+
+
+def _parts(node: Node) -> Iterator[Node]:
+    """An addition with a carry is two nodes."""
+    for part in node.operands:
+        yield from (part, *part.operands) if part.operation in _SIGNS else (part,)
+
+
+def _is_widened(node: Node) -> bool:
+    return node.operation == "INT_ZEXT"
+
+
+class _Window(NamedTuple):
+    """The limbs of one operand that may change, and those of the quotient M that must change slowly with them."""
+
+    operand: int
+    free: range
+    quotient: range
+
+
+@dataclass
+class _Word:
+    terms: _Terms
+    bits: int
+    circuit: Circuit
+    windows: list[_Window] = field(default_factory=list)  # One that has served is here more than once.
+
+
 class _Search:
     def __init__(self, path: Path, sums: Sequence[Node], goal: Goal) -> None:
-        self._path, self._layout = path, goal.layout
-        self._circuits = {node: Circuit(node.operands) for node in sums}
+        self._path, self._layout, self._limit = path, goal.layout, goal.input_limit
         self._greatest = [self._layout.limb_mask] * (self._layout.limbs - 1)
         self._greatest.append(self._layout.split(goal.input_limit - 1)[-1])
+        self._suspects = self._words(map(_terms_of, sums))
+        self._addends = self._words(((part, 1),) for node in sums for part in _parts(node) if not _is_widened(part))
+        carries = (part for node in sums for part in _parts(node) if _is_widened(part))
+        self._carry_sums = self._words(_terms_of(each) for carry in carries for each in _sums_under(carry))
         self._random = random.Random(1)
         self._left = _MOST_EVALUATIONS
 
     def solutions(self) -> Iterator[list[int]]:
-        while self._left > 0:
-            node, density = self._random.choice(list(self._circuits)), self._random.uniform(0.4, 1.2)
-            limbs = {
-                limb: self._draw(greatest) if self._random.random() < density else 0
-                for operand in self._path.operands
-                for limb, greatest in zip(operand, self._greatest, strict=True)
-            }
-            if self._aim(node, limbs, free=self._random.choice(list(limbs))):
+        while self._left > 0 and self._suspects:
+            for operands in self._round():
                 self._left -= len(self._path.circuit.nodes)
-                yield [self._layout.join([limbs[limb] for limb in operand]) for operand in self._path.operands]
+                if max(numbers := list(map(self._layout.join, operands))) < self._limit:
+                    yield numbers
 
-    def _draw(self, greatest: int) -> int:
-        is_uniform = self._random.random() < 0.6
-        return self._random.randint(0 if is_uniform else max(0, greatest - 4), greatest)
+    def _round(self) -> Iterator[_Operands]:
+        choose = self._random.choice
+        suspect = choose(self._suspects)
+        # An addend of all ones makes a sum with a carry come round to where it began.
+        word = choose(self._addends) if self._addends and self._random.random() < 1 / 3 else suspect
+        yield from self._by_one_limb(word, choose((0, -1)), self._draw(self._random.uniform(-0.2, 0.6), 0.4))
+        yield from self._by_lattice(word, choose((0, -1)), self._draw(0, choose((0, 0.3, 0.6))))
 
-    def _aim(self, node: Node, limbs: dict[Node, int], free: Node) -> bool:
-        """Changes the free limb."""
-        (a, b), circuit = node.operands, self._circuits[node]
-        target = self._random.choice((0, 0, -1))
+        # A high half is near -1 only for extreme limbs. Their low half is small, so a carry into it is rare too.
+        operands = self._draw(0, 0.6)
+        if self._carry_sums and -self._value(suspect, operands) % (1 << suspect.bits) < _NOISE:
+            for method in self._by_one_limb, self._by_lattice:
+                yield from method(choose(self._carry_sums), 0, [*map(list, operands)])
+
+    def _words(self, sums: Iterable[_Terms]) -> list[_Word]:
+        """Those that a limb can move. A wide sum may stand for its low limb alone."""
+        sized = (
+            (terms, bits)
+            for terms in sums
+            for bits in (terms[0][0].bits, min(terms[0][0].bits, self._layout.word_bits))
+        )
+        return [word for each in dict.fromkeys(sized) if (word := self._word(*each)).windows]
+
+    def _word(self, terms: _Terms, bits: int) -> _Word:
+        word, count = _Word(terms, bits, Circuit(node for node, _ in terms)), self._layout.limbs
+        needed = set(word.circuit.nodes)
+        for operand, limbs in enumerate(self._path.operands):
+            for start, (free, slow) in product(range(count), ((1, 1), (2, 2), (1, 2), (2, 3))):
+                if start + slow <= count and needed.issuperset(limbs[start : start + free]):
+                    word.windows.append(_Window(operand, range(start, start + free), range(start, start + slow)))
+        return word
+
+    def _value(self, word: _Word, operands: _Operands) -> int:
+        self._left -= len(word.circuit.nodes) + self._layout.limbs
+        pairs = zip(self._path.operands, operands, strict=True)
+        values = word.circuit.run({node: limb for pair in pairs for node, limb in zip(*pair, strict=True)})
+        return sum(sign * values[node] for node, sign in word.terms)
+
+    def _draw(self, zeros: float, extremes: float) -> _Operands:
+        """With those shares of limbs at zero, and near their greatest."""
+
+        def limb(greatest: int) -> int:
+            if self._random.random() < zeros:
+                return 0
+            if self._random.random() < extremes:
+                return max(0, greatest - self._random.choice(_SHORTFALLS))
+            return self._random.randint(0, greatest)
+
+        return [list(map(limb, self._greatest)) for _ in self._path.operands]
+
+    def _by_one_limb(self, word: _Word, target: int, operands: _Operands) -> Iterator[_Operands]:
+        """Limbs at zero keep the free one out of M, and so the word follows it smoothly."""
+        window = self._random.choice(word.windows)
+        limbs, place = operands[window.operand], self._random.choice(window.free)
 
         def miss(limb: int) -> int:
-            limbs[free] = limb & self._layout.limb_mask
-            self._left -= len(circuit.nodes) + len(limbs)
-            values = circuit.run(limbs)
-            return (values[a] + _SIGNS[node.operation] * values[b] - target) % (1 << a.bits)
+            limbs[place] = limb & self._layout.limb_mask
+            return (self._value(word, operands) - target) % (1 << word.bits)
 
-        step = 1 << self._random.choice((0, a.bits // 3, 2 * a.bits // 3))
-        return _solve(miss, limbs[free], step, a.bits)
+        step = 1 << self._random.choice((0, word.bits // 3, 2 * word.bits // 3))
+        if _solve(miss, limbs[place], step, word.bits):
+            yield operands
+
+    def _by_lattice(self, word: _Word, target: int, operands: _Operands) -> Iterator[_Operands]:
+        """Any word of a Montgomery product is nearly linear in the limbs of one operand and of M, while none wraps.
+
+        The steps that keep xy + Mp a multiple of R are a lattice. The word's slope is measured along its short
+        vectors, and then the sum of them that meets the target is a closest vector in another.
+        """
+        window = self._random.choice(word.windows)
+        # A point has the window's limbs, each scaled so that its range is as wide as any other's.
+        width = 1 << 2 * self._layout.limb_bits
+        ranges = [*(self._greatest[place] for place in window.free), *(self._layout.limb_mask for _ in window.quotient)]
+        scales = [width // (each + 1) for each in ranges]
+
+        def value_at(point: _Vector) -> int:
+            for place, scaled, scale in zip(window.free, point, scales, strict=False):
+                operands[window.operand][place] = scaled // scale
+            return self._value(word, operands)
+
+        start, *steps = ([*map(mul, each, scales)] for each in self._start_and_steps(operands, window))
+        lattice = self._lattice(steps)
+        middle = lattice.nearest([width // 2] * len(start), start)
+        if not _is_within(middle, width):
+            return
+        there, rows = value_at(middle), []
+        for step in lattice.basis:
+            if (slope := _slope(value_at, middle, there, step, width, word.bits)) is None:
+                return
+            rows.append([*step, round(slope * width)])
+        if not any(abs(row[-1]) > width for row in rows):
+            return
+        lattice = self._lattice([*rows, [*[0] * len(middle), width << word.bits]])
+        aims = ([*(self._random.randrange(width // 8, width * 7 // 8) for _ in middle), 0] for _ in range(_SHOTS))
+        for *point, _ in dict.fromkeys(lattice.nearest(aim, [*middle, (there - target) * width]) for aim in aims):
+            if _is_within(point, width) and (value_at(point) - target) % (1 << word.bits) == 0:
+                word.windows.append(window)
+                yield operands
+
+    def _start_and_steps(self, operands: _Operands, window: _Window) -> Iterator[list[int]]:
+        """The window's limbs as they are, and then a basis of the ways in which they can change together."""
+        layout, first = self._layout, window.free.start
+        numbers, places = list(map(layout.join, operands)), range(len(window.free) + len(window.quotient))
+        other = 2 * numbers[0] if len(numbers) == 1 else numbers[1 - window.operand]
+
+        def quotient_of(number: int) -> list[int]:
+            return layout.split(number * layout.negative_inverse)[first : window.quotient.stop]
+
+        yield [*operands[window.operand][first : window.free.stop], *quotient_of(numbers[0] * numbers[-1])]
+        for free in window.free:
+            yield [*(int(place == free) for place in window.free), *quotient_of(other << free * layout.limb_bits)]
+        for wrapped in places[len(window.free) :]:
+            yield [{wrapped: 1 << layout.limb_bits, wrapped + 1: -1}.get(place, 0) for place in places]
+
+    def _lattice(self, basis: Sequence[_Vector]) -> "_Lattice":
+        self._left -= _EVALUATIONS_PER_LATTICE * len(basis) ** 3
+        return _Lattice(basis)
+
+
+def _is_within(point: _Vector, width: int) -> bool:
+    return all(0 <= each < width for each in point)
+
+
+def _slope(
+    value_at: Callable[[_Vector], int], middle: _Vector, there: int, step: _Vector, width: int, bits: int
+) -> Fraction | None:
+    """Modulo 2^bits. One step gives its whole part, and the longest line its fraction. None if it is not straight."""
+
+    def rise(count: int) -> int:
+        return value_at([place + count * each for place, each in zip(middle, step, strict=True)]) - there
+
+    room = (min(place, width - 1 - place) // abs(each) for place, each in zip(middle, step, strict=True) if each)
+    reach = min(*room, (1 << bits) // (4 * _NOISE))
+    if not reach:
+        return None
+    ahead, behind = rise(reach), rise(-reach)
+    if abs(signed((ahead + behind) % (1 << bits), bits)) > _NOISE:
+        return None
+    whole = signed(rise(1) % (1 << bits), bits)
+    return whole + Fraction(signed((ahead - behind - 2 * reach * whole) % (1 << bits), bits), 2 * reach)
 
 
 def _solve(miss: Callable[[int], int], guess: int, step: int, bits: int) -> bool:
@@ -91,3 +268,58 @@ def _is_closer(error: int, previous: int, step: int, bits: int) -> bool:
     if step == 1:
         return error & -error > previous & -previous
     return abs(signed(error, bits)) < abs(signed(previous, bits)) // 4
+
+
+class _Lattice:
+    """With its basis reduced by LLL, in integers alone."""
+
+    def __init__(self, basis: Sequence[_Vector]) -> None:
+        self.basis = [list(each) for each in basis]
+        self._volumes = [1]  # Squared, of the first few vectors.
+        self._shadows: list[list[int]] = []  # Gram-Schmidt coefficients, times those volumes.
+        for vector in self.basis:
+            self._shadows.append(shadows := list[int]())
+            self._volumes.append(self._project(vector, shadows, len(self._shadows)).pop())
+        row = 1
+        while row < len(self.basis):
+            self._shorten(self.basis[row], self._shadows[row])
+            before, last, this = self._volumes[row - 1 : row + 2]
+            if 4 * (before * this + self._shadows[row][-1] ** 2) < 3 * last**2:
+                self._swap(row)
+                row = max(1, row - 1)
+            else:
+                row += 1
+
+    def nearest(self, aim: _Vector, start: _Vector) -> tuple[int, ...]:
+        """A point near the aim, among those that differ from the start by a vector of the lattice."""
+        offset = [place - wanted for place, wanted in zip(start, aim, strict=True)]
+        self._shorten(offset, self._project(offset, [], len(self.basis)))
+        return tuple(wanted + each for wanted, each in zip(aim, offset, strict=True))
+
+    def _project(self, vector: _Vector, shadows: list[int], count: int) -> list[int]:
+        """Fills in its shadows on the first few vectors."""
+        for row in range(count):
+            shadow = sum(map(mul, vector, self.basis[row]))
+            for index, (own, other) in enumerate(zip(shadows, self._shadows[row], strict=True)):
+                shadow = (self._volumes[index + 1] * shadow - own * other) // self._volumes[index]
+            shadows.append(shadow)
+        return shadows
+
+    def _shorten(self, vector: list[int], shadows: list[int]) -> None:
+        for row in reversed(range(len(shadows))):
+            volume = self._volumes[row + 1]
+            if times := (2 * shadows[row] + volume) // (2 * volume):
+                vector[:] = [own - times * other for own, other in zip(vector, self.basis[row], strict=True)]
+                for index, other in enumerate([*self._shadows[row], volume]):
+                    shadows[index] -= times * other
+
+    def _swap(self, row: int) -> None:
+        """With the vector before it."""
+        before, last, this = self._volumes[row - 1 : row + 2]
+        *rest, shadow = self._shadows[row]
+        self.basis[row - 1 : row + 1] = self.basis[row], self.basis[row - 1]
+        self._shadows[row - 1 : row + 1] = rest, [*self._shadows[row - 1], shadow]
+        self._volumes[row] = volume = (before * this + shadow**2) // last
+        for later in self._shadows[row + 1 :]:
+            second = (this * later[row - 1] - shadow * later[row]) // last
+            later[row - 1 : row + 1] = (volume * later[row] + shadow * second) // this, second
