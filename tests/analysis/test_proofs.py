@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.proofs.mutants import mutants_of
+from benchmarks.proofs.machine_code import mutants_of
 from benchmarks.proofs.trials import Fate, fate_of
 from montfleet_agent.analysis.proof.goal import Goal
 from montfleet_agent.analysis.subject import Subject

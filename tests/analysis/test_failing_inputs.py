@@ -1,0 +1,41 @@
+"""Source with one carry wrong, which the gate passes. The search must find operands that fail on the device."""
+
+from pathlib import Path
+
+import pytest
+
+from benchmarks.proofs.source_code import FIPS, Original, build_of
+from benchmarks.proofs.trials import Fate, fate_of
+from benchmarks.proofs.unrolled import Fault, Slip
+from montfleet_core.operations import Op
+from montfleet_core.suite.kernels import Suite
+
+SUITE = Suite.from_folder(Path(__file__).parents[2] / "kernels")
+
+
+@pytest.fixture
+def fate(builder, analyser, device):
+    def judge(original, fault):
+        host = device("host")
+        target = host.info.target
+        return fate_of(build_of(original, fault, SUITE, builder, target), host, analyser(target))
+
+    return judge
+
+
+@pytest.mark.parametrize(("method", "op"), [("comba", Op.SQR), ("sos", Op.SQR), ("cios", Op.MUL), (FIPS, Op.MUL)])
+def test_what_is_mutated_is_sound(fate, method, op):
+    assert fate(Original(method, op, "bn254-fr"), None) is Fate.PROVED
+
+
+@pytest.mark.parametrize(
+    ("original", "site"),
+    [
+        pytest.param(Original(FIPS, Op.MUL, "bls12-381-fq"), 47, id="a word that several limbs of M feed"),
+        pytest.param(Original("comba", Op.SQR, "bn254-fr"), 50, id="the same in a square"),
+        pytest.param(Original("comba", Op.MUL, "bn254-fr"), 14, id="a rare word and a rare carry at once"),
+        pytest.param(Original("comba", Op.SQR, "secp256k1-fp"), 28, id="later carries are suspects too"),
+    ],
+)
+def test_a_lost_ripple_gets_a_failing_input(fate, original, site):
+    assert fate(original, Fault(site, Slip.LOST_RIPPLE)) is Fate.SOLVED
