@@ -10,6 +10,7 @@ up: install  ## Run the database, the server and a local agent. Options go in AR
 install: .venv/server.installed  ## Install into .venv.
 
 test: .venv/dev.installed  ## Run the tests.
+	@$(BIN)/python -m compileall -q core agent server cli  # Or, under PYTHONDONTWRITEBYTECODE, each command does.
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --ignore tests/deploy $(ARGS)
 
 test-deploy: .venv/dev.installed .venv/deploy.installed  ## Try Compose, Ansible and the package. Slow, and needs root.

@@ -1,3 +1,9 @@
-from montfleet_cli.main import main
+from montfleet_cli.importing import lasting_imports
 
-main()
+with lasting_imports():
+    from montfleet_cli.main import main
+
+__all__ = ["main"]
+
+if __name__ == "__main__":
+    main()

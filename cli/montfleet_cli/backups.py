@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from montfleet_cli.daemons import require_server
+from montfleet_cli.importing import lasting_imports
 from montfleet_cli.terminal import notes
 
 Archive = Annotated[Path, typer.Argument(help="A file, or - for a pipe.", allow_dash=True)]
@@ -17,7 +18,8 @@ _PIPE = Path("-")
 def backup(archive: Archive, data: Data = None) -> None:
     """Save everything that the service knows. It may be running."""
     require_server()
-    from montfleet_server import backups
+    with lasting_imports():
+        from montfleet_server import backups
 
     backups.back_up(data, sys.stdout.buffer if archive == _PIPE else archive)
     notes.print(f"Its secrets are encrypted. Keep a copy of {backups.key_file_of(data)} apart from it.", soft_wrap=True)
@@ -26,7 +28,8 @@ def backup(archive: Archive, data: Data = None) -> None:
 def restore(archive: Archive, data: Data = None) -> None:
     """Load a backup into an empty database."""
     require_server()
-    from montfleet_server import backups
+    with lasting_imports():
+        from montfleet_server import backups
 
     with sys.stdin.buffer if archive == _PIPE else archive.open("rb") as source:
         problems = backups.restore(data, source)

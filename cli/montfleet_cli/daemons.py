@@ -16,6 +16,7 @@ from montfleet_agent.service.child import end_with_parent
 from montfleet_agent.service.loop import Agent
 from montfleet_agent.service.state import StateFolder
 from montfleet_cli import links
+from montfleet_cli.importing import lasting_imports
 from montfleet_cli.logs import Format, LogFormat, start_logging
 from montfleet_core.errors import UserError
 from montfleet_core.protocol.addresses import DEFAULT_PORT, LOOPBACK
@@ -44,7 +45,8 @@ def up(
     """Run a database, the server and an agent on this machine, until Ctrl-C."""
     linking = LinkSettings(tuple(link or ()), link_host, link_port, link_certificate, link_key)
     require_server()
-    from montfleet_cli.up import run_everything
+    with lasting_imports():
+        from montfleet_cli.up import run_everything
 
     names = [canonical_name(name) for name in devices or ()]
     with suppress(KeyboardInterrupt):
@@ -60,8 +62,9 @@ def server(
 ) -> None:
     """Run the server, on the PostgreSQL at MONTFLEET_DATABASE_URL. It migrates the schema first."""
     require_server()
-    from montfleet_server import serving
-    from montfleet_server.settings import read_settings
+    with lasting_imports():
+        from montfleet_server import serving
+        from montfleet_server.settings import read_settings
 
     start_logging(logging.INFO, log_format)
     settings, listener = read_settings(), serving.listen(listen, port)
