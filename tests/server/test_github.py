@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 import pytest
 
 from benchmarks.rig.listener import listening
+from montfleet_server.db.tasks import BackgroundTask, defer
 from tests.support.fake_device import put_kernel
 from tests.support.github import GitHubStandIn
 
@@ -55,6 +56,19 @@ def test_a_webhook_must_be_signed(service):
     assert deliver(service, "push", b"{}", secret="a guess").status_code == 401
     assert service.anonymous.post("/projects/demo/webhook", content=b"{}").status_code == 401
     assert service.do_tasks() == 0
+
+
+def test_a_report_is_left_to_a_later_one_only_if_that_is_due(service, github):
+    for _ in range(2):
+        with service.sessions.begin() as session:
+            defer(session, BackgroundTask.REPORT_TO_GITHUB, 1)
+    service.do_tasks()
+    assert github.status_count == 1
+
+    with service.sessions.begin() as session:
+        defer(session, BackgroundTask.REPORT_TO_GITHUB, 1, seconds=900)
+    service.worker.do(BackgroundTask.REPORT_TO_GITHUB, 1)
+    assert github.status_count == 2
 
 
 def test_a_push_is_judged_once_and_gets_a_status(service, repo, github):

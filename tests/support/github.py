@@ -13,6 +13,7 @@ class GitHubStandIn:
     def __init__(self, repository):
         self._prefix, self._ids = f"/repos/{repository}/", count(1)
         self.statuses, self.comments = {}, {}
+        self.status_count = 0
         self.refusals = []  # Answers to give first.
         self.loses_answer_to_comment = False
 
@@ -48,4 +49,5 @@ class GitHubStandIn:
         if not is_valid or status["state"] not in ("pending", "success", "failure", "error"):
             return 422, {"message": "Validation Failed"}
         self.statuses[sha] = status
+        self.status_count += 1
         return 201, status

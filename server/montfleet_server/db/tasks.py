@@ -29,10 +29,12 @@ class TryLater(Exception):
 _QUEUE = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())  # Never opened: it borrows connections.
 
 
-def is_waiting(session: Session, task: BackgroundTask, subject: int) -> bool:
+def is_waiting(session: Session, task: BackgroundTask, subject: int, *, due_only: bool = False) -> bool:
     query = """select 1 from procrastinate_jobs
-               where status = 'todo' and task_name = :task and args->>'subject' = :subject"""
-    return session.scalar(text(query), {"task": task.value, "subject": str(subject)}) is not None
+               where status = 'todo' and task_name = :task and args->>'subject' = :subject
+                 and (not :due_only or scheduled_at is null or scheduled_at <= now())
+               limit 1"""
+    return session.scalar(text(query), {"task": task.value, "subject": str(subject), "due_only": due_only}) is not None
 
 
 def defer(session: Session, task: BackgroundTask, subject: int, *, seconds: int = 0) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import cache
 from http import HTTPStatus
 from typing import Any
 
@@ -24,11 +25,14 @@ class Rejected(Exception):
         self.status = response.status_code
 
 
+_tls_context = cache(httpx.create_ssl_context)  # Loading the certificates costs more than a report does.
+
+
 class GitHub(httpx.Client):
     def __init__(self, api_url: str, repository: str, token: str) -> None:
         headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
         base_url = f"{api_url.rstrip('/')}/repos/{repository}/"
-        super().__init__(base_url=base_url, headers=headers, timeout=20, follow_redirects=True)
+        super().__init__(base_url=base_url, headers=headers, timeout=20, follow_redirects=True, verify=_tls_context())
 
     def set_status(self, sha: str, state: str, description: str, url: str) -> None:
         fitted = "".join(c for c in description if ord(c) <= 0xFFFF)[:MAX_DESCRIPTION_LENGTH]  # It refuses emoji.

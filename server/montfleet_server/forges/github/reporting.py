@@ -10,7 +10,7 @@ from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.reports.markdown import summarise
 from montfleet_core.reports.submissions import State
 from montfleet_server.db.encryption import UnreadableSecret, redact
-from montfleet_server.db.tasks import TryLater
+from montfleet_server.db.tasks import BackgroundTask, TryLater, is_waiting
 from montfleet_server.forges.github.client import GitHub, Rejected
 from montfleet_server.forges.github.models import GitHubLink, PullRequest, new_marker
 from montfleet_server.runs.models.submissions import Submission, Trigger
@@ -27,6 +27,8 @@ def report_to_github(session: Session, settings: Settings, submission_id: int) -
     link = session.get(GitHubLink, project_id, with_for_update=True)
     if link is None:
         return
+    if is_waiting(session, BackgroundTask.REPORT_TO_GITHUB, submission_id, due_only=True):
+        return  # That one will say all that this one would.
     submission = _worst_of_its_commit(session, session.get_one(Submission, submission_id))
     report = report_of(session, submission.id, settings, *(verdict for verdict in Verdict if verdict.is_notable))
     try:
