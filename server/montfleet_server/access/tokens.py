@@ -14,6 +14,7 @@ from montfleet_server.errors import Forbidden, Unauthenticated
 NEEDS_TOKEN = "this needs a token: send the header `Authorization: Bearer TOKEN`"
 SIGN_IN_LIFETIME = timedelta(days=1)
 SESSION_LIFETIME = timedelta(days=30)
+_SINGLE_USES = Use.SIGN_IN, Use.ENROLMENT
 
 
 def hash_of(secret: str) -> str:
@@ -43,17 +44,21 @@ def derive(session: Session, source: Token, use: Use, lifetime: timedelta) -> st
 def authenticate(session: Session, secret: str, use: Use) -> Token:
     """Spends the token, if it is for one use."""
     query = select(Token).where(Token.secret_hash == hash_of(secret), Token.use == use)
-    is_single_use = use in (Use.SIGN_IN, Use.ENROLMENT)
-    token = session.scalar(query.with_for_update() if is_single_use else query)
+    if use not in _SINGLE_USES:
+        return valid(session.scalar(query), use)
+    token = valid(session.scalar(query.with_for_update()), use)
+    token.revoked_at = now()
+    return token
+
+
+def valid(token: Token | None, use: Use) -> Token:
     noun = "token" if use is Use.BEARER else f"{use} token"
     if token is None:
         raise Unauthenticated(f"this server does not know that {noun}")
     if token.revoked_at:
-        raise Unauthenticated(f"that {noun} was {'already used' if is_single_use else 'revoked'}")
+        raise Unauthenticated(f"that {noun} was {'already used' if use in _SINGLE_USES else 'revoked'}")
     if token.expires_at and token.expires_at <= now():
         raise Unauthenticated(f"that {noun} has expired")
-    if is_single_use:
-        token.revoked_at = now()
     return token
 
 

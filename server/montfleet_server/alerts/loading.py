@@ -67,6 +67,8 @@ class Observer:
     def __init__(self, session: Session, job: Job) -> None:
         self._session, self._job = session, job
         self._last_sound: dict[RecipeKey, CommitRef | None] = {}
+        # A session forgets the rows that nobody holds, and the actions would then load them again, one by one.
+        self._observed: list[Series] = []
 
     def after_judging(self, answers: Answers, steps: Mapping[Series, Commit]) -> list[Observation]:
         """Of the series that it answered for, and of those in trouble that it did not."""
@@ -78,9 +80,11 @@ class Observer:
         """In the order of the search's cases."""
         answered = Result.job_id == self._job.id, Result.verdict.not_in([Verdict.REMOVED, Verdict.UNANSWERED])
         by_case = {result.case: result for result in self._session.scalars(select(Result).where(*answered))}
+        searched = select(Series).where(Series.id.in_([case.series_id for case in search.cases]))
+        by_id = {series.id: series for series in self._session.scalars(searched)}
         observations = []
         for case in search.cases:
-            series = self._session.get_one(Series, case.series_id)
+            series = by_id[case.series_id]
             result = next((by_case[alias] for alias in series.aliases if alias in by_case), None)
             observations.append(self._observe(series, result))
         return observations
@@ -100,6 +104,7 @@ class Observer:
         return dict(by_series)
 
     def _observe(self, series: Series, result: Result | None, before_step: Commit | None = None) -> Observation:
+        self._observed.append(series)
         answer = _answer(result) if result else None
         is_inherited = result and answer and answer.verdict.is_fault and answer.base_is_faulty
         return Observation(

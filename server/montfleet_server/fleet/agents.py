@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Engine, func, select, text
-from sqlalchemy.orm import Session
+from sqlalchemy import Engine, bindparam, func, select, text
+from sqlalchemy.orm import Session, joinedload
 
 from montfleet_core.errors import unknown_name
 from montfleet_core.protocol.jobs import PROTOCOL_VERSION, Credentials, Inventory
@@ -19,6 +19,11 @@ from montfleet_server.fleet.models import Agent, Availability, Device
 ENROLMENT_LIFETIME = timedelta(days=1)
 _NO_DEVICE = -1  # Matches no row.
 _SEEN_PRECISION = timedelta(seconds=10)
+_BY_SECRET = (
+    select(Token, Agent)
+    .outerjoin(Agent, Agent.token_id == Token.id)
+    .where(Token.secret_hash == bindparam("hash"), Token.use == Use.BEARER)
+)
 _CHECK_IN = text("""
     update agents set last_seen_at = now() from tokens
     where tokens.id = token_id and secret_hash = :hash and use = 'bearer'
@@ -56,8 +61,9 @@ def enrol(session: Session, secret: str) -> Credentials:
 
 
 def identify(session: Session, secret: str) -> Agent:
-    token = require(tokens.authenticate(session, secret, Use.BEARER), Role.AGENT)
-    agent = session.scalars(select(Agent).where(Agent.token_id == token.id)).one()
+    token, agent = session.execute(_BY_SECRET, {"hash": tokens.hash_of(secret)}).first() or (None, None)
+    require(tokens.valid(token, Use.BEARER), Role.AGENT)
+    assert agent
     if now() - agent.last_seen_at > _SEEN_PRECISION:
         agent.last_seen_at = now()
     return agent
@@ -106,9 +112,8 @@ def store_inventory(session: Session, agent: Agent, inventory: Inventory) -> lis
 
 def choose_devices(session: Session, names: Sequence[str] = ()) -> list[Device]:
     """Those that answer to any of the names, even if they are unplugged now. With no names, all that are offered."""
-    devices = session.scalars(
-        select(Device).where(Device.availability != Availability.RETIRED).order_by(Device.id)
-    ).all()
+    in_service = select(Device).where(Device.availability != Availability.RETIRED).order_by(Device.id)
+    devices = session.scalars(in_service.options(joinedload(Device.agent))).all()
     for name in names:
         if not any(device.answers_to(name) for device in devices):
             raise unknown_name("device", name, [device.name for device in devices])

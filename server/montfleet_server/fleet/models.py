@@ -45,7 +45,7 @@ class Device(Entity):
     is_optional: Mapped[bool] = mapped_column(server_default=false())
     created_at: Mapped[Timestamp]
 
-    agent: Mapped[Agent] = relationship(lazy="selectin")
+    agent: Mapped[Agent] = relationship()
 
     @staticmethod
     def full_name(agent: str, local_name: str) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, joinedload
 
 from montfleet_server.alerts import reading, wording
 from montfleet_server.alerts.models import Mute, Severity
@@ -44,7 +44,7 @@ def _audible_findings(session: Session, alert: Record, mutes: Sequence[Mute]) ->
     standing = [finding for finding in reading.findings(session, alert.id) if not finding.is_fixed]
     if not mutes:
         return standing
-    devices = {device.id: device for device in session.scalars(select(Device))}
+    devices = {device.id: device for device in session.scalars(select(Device).options(joinedload(Device.agent)))}
 
     def is_muted(finding: Record) -> bool:
         return any(mute.covers(finding.kernel, finding.field, devices[finding.device_id]) for mute in mutes)

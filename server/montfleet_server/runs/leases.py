@@ -3,9 +3,9 @@
 from datetime import timedelta
 from functools import partial
 
-from sqlalchemy import ColumnElement, Select, and_, case, exists, select
+from sqlalchemy import ColumnElement, Select, and_, bindparam, case, exists, select
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, contains_eager, joinedload
 
 from montfleet_core.protocol.devices import DeviceKind
 from montfleet_core.protocol.jobs import LEASE_SECONDS, Assignment, Directive, Ending, Release, Update
@@ -24,6 +24,14 @@ from montfleet_server.runs.state import settle
 PAUSE_SECONDS = (0, 30, 120, 480)
 MAX_FAULTS = len(PAUSE_SECONDS) + 1
 _KIND_ORDER = case({kind.value: rank for rank, kind in enumerate(DeviceKind)}, value=Device.kind)
+# Nearly every call from an agent runs one of these, and building a query takes as long as running it.
+_OWN = (
+    select(Job)
+    .join(Device)
+    .where(Job.id == bindparam("job"), Device.agent_id == bindparam("agent"))
+    .options(contains_eager(Job.device))
+)
+_OWN_LOCKED = _OWN.with_for_update(of=Job, key_share=True)
 
 
 def _jobs_of(agent_id: int, state: JobState) -> Select[Job]:
@@ -70,7 +78,7 @@ def _take_back(session: Session, job_id: int) -> None:
 
 
 def _lease(session: Session, agent_id: int, job_id: int) -> Assignment:
-    job = session.get_one(Job, job_id)
+    job = session.get_one(Job, job_id, options=[joinedload(Job.device), joinedload(Job.submission)])
     job.attempt += 1
     job.started_at, job.environment = now(), job.device.environment
     _renew(job)
@@ -92,15 +100,15 @@ def _lease(session: Session, agent_id: int, job_id: int) -> Assignment:
     )
 
 
-def own(agent: Agent, job_id: int, job: Job | None) -> Job:
-    if job is None or job.device.agent_id != agent.id:
-        raise NotFound(f"this agent has no job {job_id}")
-    return job
+def own(session: Session, agent: Agent, job_id: int, query: Select[Job] = _OWN) -> Job:
+    if job := session.scalar(query, {"job": job_id, "agent": agent.id}):
+        return job
+    raise NotFound(f"this agent has no job {job_id}")
 
 
 def held(session: Session, agent: Agent, job_id: int, attempt: int) -> Job:
     """The job, locked. A lease that ran out is good until the job is claimed again, so an outage loses nothing."""
-    job = own(agent, job_id, session.get(Job, job_id, with_for_update={"key_share": True}))
+    job = own(session, agent, job_id, _OWN_LOCKED)
     if job.state not in (JobState.RUNNING, JobState.QUEUED):
         raise Conflict(f"job {job_id} is {job.state}")
     if attempt != job.attempt or not job.started_at:

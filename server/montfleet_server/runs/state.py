@@ -12,6 +12,7 @@ from montfleet_core.reports.submissions import State
 from montfleet_core.suite.cases import WHOLE_SUITE
 from montfleet_server.db.tables import lock, now
 from montfleet_server.db.tasks import BackgroundTask, defer
+from montfleet_server.fleet.models import Device
 from montfleet_server.runs.models.jobs import Job, JobState
 from montfleet_server.runs.models.results import Result
 from montfleet_server.runs.models.submissions import Submission
@@ -64,7 +65,7 @@ def _jobs_of(session: Session, submission: Submission) -> Sequence[Job]:
     """As they are now: another transaction may have ended one since this one last read it."""
     session.flush()
     query = select(Job).where(Job.submission_id == submission.id).order_by(Job.id)
-    query = query.options(joinedload(Job.device), leave_unloaded(Job.selection))
+    query = query.options(joinedload(Job.device).joinedload(Device.agent), leave_unloaded(Job.selection))
     return session.scalars(query.execution_options(populate_existing=True)).all()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select, text
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, joinedload
 
 from montfleet_server.alerts.models import Alert, AlertState
 from montfleet_server.db.tables import now
@@ -28,7 +28,7 @@ class ServiceState(Collector):
         yield _by_state("jobs", "Jobs that have not ended", _OPEN_JOBS, dict(jobs.all()))
         alerts = session.execute(select(Alert.state, func.count()).group_by(Alert.state))
         yield _by_state("alerts", "Alerts", AlertState, dict(alerts.all()))
-        devices = Counter(map(_state_of, session.scalars(select(Device))))
+        devices = Counter(map(_state_of, session.scalars(select(Device).options(joinedload(Device.agent)))))
         yield _by_state("devices", "Devices", _DEVICE_STATES, devices)
 
         oldest = session.scalar(select(func.min(Job.queued_at)).where(is_open, Job.state == JobState.QUEUED))

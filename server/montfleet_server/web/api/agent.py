@@ -24,7 +24,6 @@ from montfleet_server.fleet import agents
 from montfleet_server.fleet.models import Agent
 from montfleet_server.runs import checks, devices, leases
 from montfleet_server.runs.containing import contained
-from montfleet_server.runs.models.jobs import Job
 from montfleet_server.web.endpoints import Db, Id
 from montfleet_server.web.guards import Secret
 
@@ -117,7 +116,7 @@ def download_bundle(agent: Caller, session: Db, job_id: Id, digest: str, attempt
 @router.post("/jobs/{job_id}/known-faults")
 def list_known_faults(agent: Caller, session: Db, job_id: Id, query: FaultQuery) -> list[Check]:
     """What these builds have ever done wrong on the job's device."""
-    job = leases.own(agent, job_id, session.get(Job, job_id))
+    job = leases.own(session, agent, job_id)
     return checks.faults_of(session, job.device_id, query.builds)
 
 
