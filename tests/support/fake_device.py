@@ -6,7 +6,7 @@ No compiler runs, and times are exact. tests/e2e has the real ones.
 import json
 import math
 import shutil
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
@@ -114,7 +114,7 @@ class FakeDevice(Device):
             if self.plans_left <= 0:
                 raise DeviceUnavailable(f"{self.info.name} was unplugged")
             self.plans_left -= 1
-        images, purpose, calls = [json.loads(image) for image in plan.images], _purpose(plan), Counter()
+        images, purpose, calls = [json.loads(image) for image in plan.images], _purpose(plan), defaultdict(int)
         for launch in plan.launches:
             for piece in launch.slices:
                 calls[piece.block] += piece.calls
@@ -200,7 +200,6 @@ def _products(layout, x, y):
     return layout.encode(map(layout.product, _values(layout, x), _values(layout, y)))
 
 
-@lru_cache(maxsize=16)  # All the chains of a pair are alike.
 def _chain_ends(layout, op, x, y, calls):
     starts = zip(_values(layout, x), _values(layout, y), strict=True)
     ends = [chain_end(layout, op, *start, calls) for start in starts]

@@ -16,7 +16,7 @@ from statistics import fmean, median
 from typing import Self
 
 from montfleet_agent.harness import protocol
-from montfleet_agent.harness.protocol import Slice
+from montfleet_agent.harness.protocol import Placement, Slice
 from montfleet_agent.measure.runners import Runner
 from montfleet_agent.measure.stopwatch import STACK_POSITIONS, Stopwatch, even
 from montfleet_core.judging.measurements import Launch
@@ -65,12 +65,13 @@ class Interleaving:
 
     def _legs(self) -> Iterator[protocol.Launch]:
         calls = self.calls * self.stopwatch.random.uniform(1 - STRETCH, 1 + STRETCH)
+        warm_up_calls, timed_calls = even(calls * WARM_UP_SHARE), even(calls)
         drawn, stack = self.stopwatch.launch(self.runners, []), self.stopwatch.stack_base()
         for shift in self.stopwatch.code_positions:
-            placements = [each._replace(offset=each.offset + shift) for each in drawn.placements]
-            slices = self._round(even(calls * WARM_UP_SHARE), stack)
+            placements = [Placement(image, address, offset + shift) for image, address, offset in drawn.placements]
+            slices = self._round(warm_up_calls, stack)
             for position in STACK_POSITIONS:
-                slices += self._round(even(calls), stack + position)
+                slices += self._round(timed_calls, stack + position)
             yield protocol.Launch(placements, slices, drawn.data_offset)
 
     def _round(self, calls: int, stack: int) -> list[Slice]:
@@ -91,9 +92,9 @@ def _summarise(legs: Sequence[tuple[Sequence[Slice], Sequence[Sequence[float]]]]
     usual: tuple[list[float], list[float]] = [], []
     for slices, plays in legs:
         best: tuple[list[float], list[float]] = [], []
-        for piece, *times in list(zip(slices, *plays, strict=True))[_WARM_UP_SLICES:]:
-            best[piece.block].append(min(times))
-            usual[piece.block].append(times[-1])  # Like a ranking's times, which share a history with these.
+        for piece, least, last in islice(zip(slices, map(min, *plays), plays[-1], strict=True), _WARM_UP_SLICES, None):
+            best[piece.block].append(least)
+            usual[piece.block].append(last)  # Like a ranking's times, which share a history with these.
         short.append(trimmed_mean(log_ratios(best[_HEAD], best[_BASE]), 0.25))
         long.append(math.log(sum(best[_HEAD]) / sum(best[_BASE])))
     # Legs are averaged. An edit that shifts the code swaps their speeds around, which only a mean cancels.

@@ -49,6 +49,7 @@ def chain_start(modulus: int, seed: int, count: int) -> list[int]:
     return values
 
 
+@lru_cache(maxsize=64)  # Both sides of a pair, and their copies, run the same chain.
 def chain_end(layout: Layout, op: Op, x: int, y: int, calls: int) -> tuple[int, int]:
     """What an even number of chained calls leaves, in Montgomery form."""
     plain_x, plain_y = layout.product(x, 1), layout.product(y, 1)

@@ -37,10 +37,11 @@ def measure_ranking(stopwatch: Stopwatch, runners: Sequence[Runner]) -> list[lis
 def _slices(stopwatch: Stopwatch, calls: Sequence[float]) -> list[Slice]:
     """Each timed slice follows a short one that brings its code back into the caches."""
     stretch, stack = stopwatch.random.uniform(0.75, 1.25), stopwatch.stack_base()
+    lengths = [(even(each * stretch * WARM_UP_SHARE), even(each * stretch)) for each in calls]
     slices = []
     for position in STACK_POSITIONS:
         seeds = stopwatch.seed(), stopwatch.seed()
         for index in stopwatch.random.sample(range(len(calls)), len(calls)):
-            for share, seed in zip((WARM_UP_SHARE, 1), seeds, strict=True):
-                slices.append(Slice(index, even(calls[index] * stretch * share), seed, stack + position))
+            for length, seed in zip(lengths[index], seeds, strict=True):
+                slices.append(Slice(index, length, seed, stack + position))
     return slices

@@ -1,6 +1,5 @@
 """A runner is a build at a task. Whatever a runner computes while it is timed is checked."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -112,7 +111,7 @@ def run_launches(
     except Crash as crash:
         raise _find_culprit(device, plan, builds, crash) from None
 
-    calls: Counter[int] = Counter()
+    calls = [0] * len(runners)
     for launch in launches:
         for piece in launch.slices:
             calls[piece.block] += piece.calls

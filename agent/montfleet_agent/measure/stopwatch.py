@@ -64,9 +64,10 @@ class Stopwatch:
         """The nanoseconds per product of each slice, by launch. `total_ns` is what the slices should take."""
         timed = run_launches(self.device, runners, launches, self.seed(), total_ns / 1e9)
         least = max(self.device.timer_resolution_ns / 2, 1.0)
+        overhead, products = self._overhead_ns, [runner.products_per_call for runner in runners]
         return [
             [
-                max(ns - self._overhead_ns, least) / (piece.calls * runners[piece.block].products_per_call)
+                max(ns - overhead, least) / (piece.calls * products[piece.block])
                 for piece, ns in zip(launch.slices, durations, strict=True)
             ]
             for launch, durations in zip(launches, timed, strict=True)
