@@ -4,25 +4,25 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 import pytest
-from fastapi.testclient import TestClient
 
 from montfleet_agent.devices.device import DeviceUnavailable
 from montfleet_agent.measure import pairs
 from montfleet_agent.service.client import Refused, Server
+from montfleet_agent.service.suites import RecentSuites
 from montfleet_agent.service.work import findings_for
 from montfleet_core.protocol.jobs import PROTOCOL_VERSION, Findings, Inventory, Release, Update
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.cases import LIBRARY_PREFIX
 from montfleet_core.suite.fields import BUILT_IN_FIELDS
 from montfleet_core.suite.kernels import Suite, read_kernel
+from tests.support.client import Client
 from tests.support.fake_device import source
 
 URL = "http://testserver"
 
 
-class _Connection(TestClient):
-    def request(self, *arguments, timeout=None, **options):
-        """A TestClient has no use for a timeout, and warns of one."""
+class _Connection(Client):
+    def request(self, *arguments, **options):
         self.latest = super().request(*arguments, **options)
         assert not self.latest.is_server_error, self.latest.text  # The agent would try again for ever.
         return self.latest
@@ -39,6 +39,7 @@ class SteppedAgent:
         self.device, self.served, self._libraries = device, [], {}
         self._http, self._builder = _Connection(app), builder
         self.server, self.headers = Server(URL, token, http=self._http), {"Authorization": f"Bearer {token}"}
+        self._suites = RecentSuites(self.server)
         self.take_inventory()
 
     def call(self, method, path, **options):
@@ -73,7 +74,7 @@ class SteppedAgent:
         """The engine's findings, as it makes them."""
         libraries = Suite(dict(self._libraries), BUILT_IN_FIELDS)
         builder = self._builder or self.device.own_builder
-        found = findings_for(self.server, assignment, self.device, builder, lambda _: None, libraries)
+        found = findings_for(self.server, self._suites, assignment, self.device, builder, lambda _: None, libraries)
         while True:
             # With no time to spare, even a noisy pair ends at its first look, however fast this machine is.
             with patch.object(pairs, "SECONDS_PER_CASE", 0):

@@ -73,6 +73,7 @@ class Workbench:
         self._cache = builder.cache
         self._faults = KnownFaults(builder.cache, device.info)
         self._faults_elsewhere = faults_elsewhere
+        self._found_elsewhere: dict[str, list[Check]] = {}  # By build. Each is asked about once.
         self._checked: dict[Recipe, Checked] = {}
         self._ready_to_time: set[Recipe] = set()
         self.analyses = Analyses(Analyser(self._builder, builder.cache, device.info.target))
@@ -213,8 +214,11 @@ class Workbench:
     def _adopt_faults_from_elsewhere(self, builds: Sequence[Build]) -> None:
         """A rare fault may never show again, and this machine may have been set up anew since it did."""
         by_hash = {build.hash: build for build in builds}
-        for fault in self._faults_elsewhere(list(by_hash)) if builds else ():
-            build = by_hash[fault.build or ""]
-            if fault.still_holds(build.traits, build.contract.input_limit):
-                self._faults.add(fault)
-                self._disprove_if_wrong(build)
+        if new := [name for name in by_hash if name not in self._found_elsewhere]:
+            faults = list(self._faults_elsewhere(new))
+            self._found_elsewhere |= {name: [each for each in faults if each.build == name] for name in new}
+        for name, build in by_hash.items():
+            for fault in self._found_elsewhere[name]:
+                if fault.still_holds(build.traits, build.contract.input_limit):
+                    self._faults.add(fault)
+                    self._disprove_if_wrong(build)

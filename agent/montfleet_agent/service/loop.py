@@ -18,6 +18,7 @@ from montfleet_agent.service.inventory import DeviceTracker
 from montfleet_agent.service.lease import Lease, MustYield
 from montfleet_agent.service.listings import Listings
 from montfleet_agent.service.state import StateFolder
+from montfleet_agent.service.suites import RecentSuites
 from montfleet_agent.service.work import findings_for
 from montfleet_agent.trouble import MachineTrouble, check_room, temporary_folder
 from montfleet_core.errors import UserError
@@ -49,6 +50,7 @@ class Agent:
         identity = state.identity()
         self._state, self._builder = state, builder
         self._server = Server(identity.url, identity.token, pulse)
+        self._suites = RecentSuites(self._server)
         self._listings = Listings(self._server, builder)
         self._tracker = DeviceTracker(builder, device_names, sources, self._server.take_inventory)
         self._next_discovery = 0.0
@@ -153,6 +155,8 @@ class Agent:
 
         libraries = InstalledLibraries().suite()
         with device:
-            work = findings_for(self._server, assignment, device, self._builder, progress, libraries, self._listings)
+            work = findings_for(
+                self._server, self._suites, assignment, device, self._builder, progress, libraries, self._listings
+            )
             for findings in work:
                 lease.send(findings)

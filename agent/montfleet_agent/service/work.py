@@ -9,20 +9,14 @@ from montfleet_agent.engine.compare import Comparison
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.service.client import Server
 from montfleet_agent.service.listings import Listings
+from montfleet_agent.service.suites import RecentSuites
 from montfleet_core.protocol.jobs import Assignment, Findings
 from montfleet_core.suite.kernels import Suite
 
 
-def _suites_of(server: Server, assignment: Assignment) -> tuple[Suite | None, Suite]:
-    """The base, if it has one, and the head."""
-    head = Suite.read(server.bundle(assignment, assignment.head), assignment.suite_folder)
-    if assignment.base is None:
-        return None, head
-    return Suite.read(server.bundle(assignment, assignment.base), assignment.suite_folder), head
-
-
 def findings_for(
     server: Server,
+    suites: RecentSuites,
     assignment: Assignment,
     device: Device,
     builder: Builder,
@@ -30,7 +24,8 @@ def findings_for(
     libraries: Suite | None,
     listings: Listings | None = None,
 ) -> Iterator[Findings]:
-    base, head = _suites_of(server, assignment)
+    head = suites.read(assignment, assignment.head)
+    base = suites.read(assignment, assignment.base) if assignment.base else None
     workbench = Workbench(device, builder, progress, libraries, partial(server.known_faults, assignment.job))
     comparison = Comparison(
         workbench, base, head, assignment.selection, assignment.threshold, assignment.ranks, assignment.answered
