@@ -1,5 +1,7 @@
+import gc
 import itertools
 import os
+from contextlib import closing
 from functools import cache
 from importlib.util import find_spec
 
@@ -16,11 +18,19 @@ from montfleet_agent.engine.workbench import Workbench
 from montfleet_server.db.connection import connect, migrate
 from montfleet_server.db.embedded import EmbeddedPostgres
 from montfleet_server.settings import Settings
+from tests.support.client import shared_loop
 from tests.support.fake_device import put_kernel
+from tests.support.reused_app import ReusedApp
 from tests.support.service import Service
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The modules live as long as the run, and the tests make little garbage that only the collector can free."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def missing(reason):
@@ -37,6 +47,12 @@ def private_folders(tmp_path_factory):
         for name in "MONTFLEET_URL", "MONTFLEET_TOKEN":
             patch.delenv(name, raising=False)
         yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_loop_left():
+    yield
+    shared_loop.stop()
 
 
 @pytest.fixture
@@ -79,7 +95,8 @@ def postgres(tmp_path_factory):
     """Makes databases with the current schema, and gives their connection strings."""
     with EmbeddedPostgres(tmp_path_factory.mktemp("postgres")).running() as url:
         with psycopg.connect(url, autocommit=True) as connection:
-            connection.execute("alter system set fsync = off")
+            for safeguard in "fsync", "full_page_writes", "synchronous_commit":
+                connection.execute(f"alter system set {safeguard} = off")
             connection.execute("select pg_reload_conf()")
             connection.execute("create database migrated")
         engine = connect(Settings(database_url=make_conninfo(url, dbname="migrated")))
@@ -100,12 +117,17 @@ def settings(postgres, tmp_path):
     return Settings(database_url=postgres(), mirror_folder=tmp_path / "mirrors", public_url="http://testserver")
 
 
+@pytest.fixture(scope="session")
+def reused_app(postgres, tmp_path_factory):
+    with closing(ReusedApp(postgres, tmp_path_factory.mktemp("mirrors"))) as reused:
+        yield reused
+
+
 @pytest.fixture
-def bare_service(settings, tmp_path):
+def bare_service(reused_app, tmp_path):
     """With no project and no device."""
-    service = Service(settings, tmp_path)
-    yield service
-    service.app.state.engine.dispose()
+    app = reused_app.emptied()
+    return Service(app.state.settings, tmp_path, app)
 
 
 @pytest.fixture

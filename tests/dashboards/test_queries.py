@@ -7,7 +7,6 @@ from functools import partial
 from numbers import Number
 
 import pytest
-from fastapi.testclient import TestClient
 from pytest import approx  # noqa: PT013
 
 from dashboards.macros import expand, run_on
@@ -16,6 +15,7 @@ from montfleet_server.access import tokens
 from montfleet_server.access.models import Role, Use
 from montfleet_server.db.tables import now
 from montfleet_server.web.pages.site import SESSION_COOKIE
+from tests.support.client import Client
 
 BOARDS = read_boards()
 PI, MAC, BROKEN = 1, 2, 4
@@ -75,7 +75,7 @@ def test_each_query_has_the_shape_that_its_panel_needs(story, title):
 def test_links_to_the_service_open_its_pages(story, title):
     with story.service.sessions.begin() as session:
         _, cookie = tokens.issue(session, "visitor", Role.VIEWER, Use.SESSION)
-    browser = TestClient(story.service.app, cookies={SESSION_COOKIE: cookie})
+    browser = Client(story.service.app, cookies={SESSION_COOKIE: cookie})
     shown = story.board(title, submission=[BROKEN])
     variables = {name[1:]: rows[0]["__value"] for name, rows in shown.items() if name.startswith("$")}
     places = [(BOARDS[title]["links"], {})] + [

@@ -7,13 +7,13 @@ import re
 from itertools import count
 
 import pytest
-from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 from benchmarks.rig.listener import listening
 from montfleet_cli.main import app
 from montfleet_cli.remote.client import api
 from montfleet_server import serving
+from tests.support.client import Client
 from tests.support.github import GitHubStandIn
 
 EXIT_STATUSES = {"passed": 0, "failed": 1, "incomplete": 2}
@@ -26,7 +26,7 @@ class Team:
 
     def __init__(self, service, repo, github, token):
         self.service, self.repo, self.github, self._pulls = service, repo, github, count(1)
-        self.browser = TestClient(service.app, headers={"Origin": "http://testserver"})
+        self.browser = Client(service.app, headers={"Origin": "http://testserver"})
         self.browser.post("/sign-in", data={"token": token})
 
     def run(self, *arguments):

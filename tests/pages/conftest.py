@@ -1,11 +1,11 @@
 import shutil
 
 import pytest
-from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
 from montfleet_server import serving
 from tests.conftest import missing
+from tests.support.client import Client
 from tests.support.fake_device import put_kernel
 
 PATIENCE_MS = 120_000  # Only so that a fault cannot hang a run.
@@ -41,7 +41,7 @@ def visitor(service):
     """Makes a client that sends what a browser on our own pages would, signed in with a role or not at all."""
 
     def visit(role=None):
-        client = TestClient(service.app, headers={"Origin": "http://testserver"})
+        client = Client(service.app, headers={"Origin": "http://testserver"})
         if role:
             token = service.post("/tokens", name=f"a {role}", role=role)["token"]
             client.post("/sign-in", data={"token": token}, follow_redirects=False)

@@ -66,9 +66,11 @@ def test_a_change_of_environment_is_marked_on_the_chart(service, repo, visitor):
     assert "Shift: environment" in text
 
 
-def test_a_page_makes_as_many_queries_for_many_rows_as_for_few(service, repo, regression, visitor):
+def test_a_page_makes_as_many_queries_for_many_rows_as_for_few(service, repo, regression, visitor, request):
     viewer, statements = visitor("viewer"), []
-    event.listen(service.app.state.engine, "before_cursor_execute", lambda *each: statements.append(each))
+    listening = service.app.state.engine, "before_cursor_execute", lambda *each: statements.append(each)
+    event.listen(*listening)
+    request.addfinalizer(lambda: event.remove(*listening))
 
     lists = "/", "/submissions", "/rankings", "/history", "/alerts", "/fleet"
 

@@ -1,7 +1,6 @@
 """Who may read a page, and who may send a form."""
 
-from fastapi.testclient import TestClient
-
+from tests.support.client import Client
 from tests.support.fake_device import put_kernel
 
 LISTS = ["/", "/submissions", "/rankings", "/history", "/alerts"]
@@ -95,7 +94,7 @@ def test_bad_input_gets_a_page_that_names_the_cause(regression, visitor):
 
 
 def test_a_new_service_says_what_to_do_next(bare_service):
-    browser = TestClient(bare_service.app)
+    browser = Client(bare_service.app)
     browser.get(bare_service.post("/sign-in-links")["url"])
     for path in *LISTS, "/fleet":
         text = browser.get(path).raise_for_status().text

@@ -4,9 +4,9 @@ import html
 import re
 
 import pytest
-from fastapi.testclient import TestClient
 
 from benchmarks.rig.listener import inbox
+from tests.support.client import Client
 from tests.support.fake_device import put_kernel
 
 
@@ -49,7 +49,7 @@ def test_an_alert_reads_alike_everywhere(service, repo, mistake, headline, first
     assert (cause, reproduce) == (alert["cause"], f"Reproduce: {alert['reproduce']}")
     assert worst.startswith(f"{first_case} on pi/host: ")
 
-    visitor = TestClient(service.app)
+    visitor = Client(service.app)
     page = visitor.get(alert["url"]).text
     text = html.unescape(re.sub("<[^>]*>", "", page))
     for key in "headline", "cause", "reproduce", "severity":

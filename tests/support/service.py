@@ -1,7 +1,6 @@
 from pathlib import Path
 from tempfile import mkdtemp
 
-from fastapi.testclient import TestClient
 from sqlalchemy import text
 
 from montfleet_server.db.tasks import BackgroundTask, TryLater
@@ -9,21 +8,22 @@ from montfleet_server.serving import keep_admin_token
 from montfleet_server.web.app import create_app
 from montfleet_server.worker import Worker
 from tests.support.agent import SteppedAgent, enrol
+from tests.support.client import Client
 from tests.support.fake_device import FakeDevice
 
 
 class Service:
     """The server on a real database. Its tasks are done when a test says so, and in order."""
 
-    def __init__(self, settings, folder):
-        self.settings, self.app = settings, create_app(settings, with_worker=False)
+    def __init__(self, settings, folder, app=None):
+        self.settings, self.app = settings, app or create_app(settings, with_worker=False)
         self.worker, self.sessions = Worker(settings, self.app.state.sessions), self.app.state.sessions
-        self.anonymous = TestClient(self.app, base_url="http://testserver/api/v1")
+        self.anonymous = Client(self.app, base_url="http://testserver/api/v1")
         self.admin = self.client(keep_admin_token(self.app, folder / "admin-token"))
         self.agents, self.postponed, self._folder = [], [], folder
 
     def client(self, token):
-        return TestClient(self.app, base_url="http://testserver/api/v1", headers={"Authorization": f"Bearer {token}"})
+        return Client(self.app, base_url="http://testserver/api/v1", headers={"Authorization": f"Bearer {token}"})
 
     def call(self, method, path, **body):
         response = self.admin.request(method, path, json=body or None)
