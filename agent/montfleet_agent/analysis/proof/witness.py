@@ -3,11 +3,12 @@
 A carry is lost when it ripples through a word. So operands are solved for that put a suspect word at 0 or -1.
 """
 
+import math
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import product
+from itertools import chain, product
 from operator import mul
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from montfleet_agent.analysis.proof.goal import Goal
 from montfleet_agent.analysis.proof.nodes import Circuit, Node
 from montfleet_agent.analysis.proof.recording.paths import Path
 from montfleet_agent.analysis.taint import signed
+from montfleet_core.suite.layout import Layout
 
 _MOST_SUSPECTS = 4
 _MOST_EVALUATIONS = 8_000_000  # Of nodes.
@@ -22,6 +24,7 @@ _EVALUATIONS_PER_LATTICE = 40  # What reducing one costs, times its dimension cu
 _NEWTON_STEPS = 6
 _SHOTS = 8  # At the target, for each set of slopes.
 _NOISE = 64  # How far carries may push a word off its line.
+_FACTORS = range(3, 1000, 2)  # Those that the low limb of p is tried for.
 _SHORTFALLS = 0, 0, 0, 0, 1, 1, 2, 3, 4  # Of an extreme limb, from its greatest.
 _SIGNS = {"INT_ADD": 1, "INT_CARRY": 1, "INT_SUB": -1, "INT_LESS": -1}
 
@@ -36,8 +39,9 @@ def failing_operands(paths: Sequence[Path], blamed: Path, suspects: Sequence[Nod
     if len(causes) > _MOST_SUSPECTS:
         return None
     sums = [each for node in causes for each in _sums_under(node)]
-    for numbers in _Search(blamed, sums, goal).solutions():
-        if any(_is_wrong(path, numbers, goal) for path in paths):
+    firsts = ([limb] * len(blamed.operands) for limb in _first_column_overflows(goal.layout))
+    for numbers in chain(firsts, _Search(blamed, sums, goal).solutions()):
+        if max(numbers) < goal.input_limit and any(_is_wrong(path, numbers, goal) for path in paths):
             return numbers
     return None
 
@@ -47,6 +51,17 @@ def _is_wrong(path: Path, numbers: Sequence[int], goal: Goal) -> bool:
     values = path.circuit.run(path.limbs_for(numbers, layout))
     result = layout.join([values[limb] for limb in path.result])
     return path.is_taken(values) and result % layout.modulus != layout.product(numbers[0], numbers[-1])
+
+
+def _first_column_overflows(layout: Layout) -> Iterator[int]:
+    """Limbs x that may make x^2 + m*p[0] just D^2. There are too few for any search, but each is a square root of D^2
+    modulo p[0]: D modulo one factor of it, and -D modulo the rest.
+    """
+    base, low = 1 << layout.limb_bits, layout.modulus & layout.limb_mask
+    for factor in _FACTORS:
+        if low % factor == 0 and math.gcd(factor, rest := low // factor) == 1:
+            for one, other in (factor, rest), (rest, factor):
+                yield base - 2 * base * one * pow(one, -1, other) % low
 
 
 def _sums_under(node: Node, depth: int = 2) -> Iterator[Node]:
@@ -90,7 +105,7 @@ class _Word:
 
 class _Search:
     def __init__(self, path: Path, sums: Sequence[Node], goal: Goal) -> None:
-        self._path, self._layout, self._limit = path, goal.layout, goal.input_limit
+        self._path, self._layout = path, goal.layout
         self._greatest = [self._layout.limb_mask] * (self._layout.limbs - 1)
         self._greatest.append(self._layout.split(goal.input_limit - 1)[-1])
         self._suspects = self._words(map(_terms_of, sums))
@@ -104,8 +119,7 @@ class _Search:
         while self._left > 0 and self._suspects:
             for operands in self._round():
                 self._left -= len(self._path.circuit.nodes)
-                if max(numbers := list(map(self._layout.join, operands))) < self._limit:
-                    yield numbers
+                yield list(map(self._layout.join, operands))
 
     def _round(self) -> Iterator[_Operands]:
         choose = self._random.choice
