@@ -1,6 +1,7 @@
 import gc
 import itertools
 import os
+import shutil
 from contextlib import closing
 from functools import cache
 from importlib.util import find_spec
@@ -21,6 +22,7 @@ from montfleet_server.settings import Settings
 from tests.support.client import shared_loop
 from tests.support.fake_device import put_kernel
 from tests.support.reused_app import ReusedApp
+from tests.support.saved_service import SavedService
 from tests.support.service import Service
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
@@ -130,10 +132,9 @@ def bare_service(reused_app, tmp_path):
     return Service(app.state.settings, tmp_path, app)
 
 
-@pytest.fixture
-def repo(tmp_path):
-    """Its main has the fake kernels `k` and `other`."""
-    repo = Repo(tmp_path / "repo")
+@pytest.fixture(scope="session")
+def first_repo(tmp_path_factory):
+    repo = Repo(tmp_path_factory.mktemp("repo"))
     put_kernel(repo, "k")
     put_kernel(repo, "other", cost=200)
     repo.commit("The first kernels")
@@ -141,9 +142,25 @@ def repo(tmp_path):
 
 
 @pytest.fixture
-def service(bare_service, repo):
+def repo(first_repo, tmp_path):
+    """Its main has the fake kernels `k` and `other`."""
+    return Repo(shutil.copytree(first_repo.path, tmp_path / "repo"))
+
+
+@pytest.fixture(scope="session")
+def saved_services():
+    """By the repository's refs, since a test's other fixtures may have committed."""
+    return {}
+
+
+@pytest.fixture
+def service(bare_service, repo, saved_services, tmp_path_factory):
     """It watches `repo`, whose main the fake device `pi/host` has judged."""
+    if saved := saved_services.get(refs := repo.git("show-ref")):
+        saved.restore(bare_service, repo)
+        return bare_service
     bare_service.post("/projects", name="demo", repository=str(repo.path))
     bare_service.add_agent("pi")
     bare_service.settle()
+    saved_services[refs] = SavedService(bare_service, repo, tmp_path_factory.mktemp("saved"))
     return bare_service

@@ -36,7 +36,7 @@ def enrol(app, invitation):
 class SteppedAgent:
     def __init__(self, app, token, device, builder=None):
         """A real device needs a builder. A fake one brings its own."""
-        self.device, self.served, self._libraries = device, [], {}
+        self.token, self.device, self.served, self._libraries = token, device, [], {}
         self._http, self._builder = _Connection(app), builder
         self.server, self.headers = Server(URL, token, http=self._http), {"Authorization": f"Bearer {token}"}
         self._suites = RecentSuites(self.server)

@@ -104,6 +104,10 @@ class FakeDevice(Device):
     def own_builder(self):
         return FakeBuilder(FakeToolchain(self.info.toolchain, self.info.environment["compiler"]), self._cache)
 
+    @property
+    def cache_folder(self):
+        return self._cache.folder
+
     def wipe_cache(self):
         """Forgets every build and check, as a reinstalled agent would."""
         shutil.rmtree(self._cache.folder)

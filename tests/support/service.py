@@ -19,7 +19,8 @@ class Service:
         self.settings, self.app = settings, app or create_app(settings, with_worker=False)
         self.worker, self.sessions = Worker(settings, self.app.state.sessions), self.app.state.sessions
         self.anonymous = Client(self.app, base_url="http://testserver/api/v1")
-        self.admin = self.client(keep_admin_token(self.app, folder / "admin-token"))
+        self.admin_token_file = folder / "admin-token"
+        self.admin = self.client(keep_admin_token(self.app, self.admin_token_file))
         self.agents, self.postponed, self._folder = [], [], folder
 
     def client(self, token):
@@ -47,8 +48,11 @@ class Service:
     def add_agent(self, name, labels=None, **info):
         """`info` is what its device says of itself, where that is not the usual."""
         invitation = self.post("/invitations", name=name, labels=labels)["invitation"]
+        return self.start_agent(name, enrol(self.app, invitation), **info)
+
+    def start_agent(self, name, token, **info):
         device = FakeDevice(Path(mkdtemp(prefix="cache-", dir=self._folder)), model=name, **info)
-        self.agents.append(SteppedAgent(self.app, enrol(self.app, invitation), device))
+        self.agents.append(SteppedAgent(self.app, token, device))
         return self.agents[-1]
 
     def do_tasks(self):
