@@ -1,11 +1,15 @@
 """The memory that a call may touch: its operands, its stack and its own image."""
 
-from dataclasses import dataclass, field
+import sys
+from collections.abc import Hashable
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from montfleet_agent.analysis import taint
 from montfleet_agent.analysis.stops import CannotFollow, Misconduct
 from montfleet_agent.analysis.subject import Call
-from montfleet_agent.analysis.taint import SECRET, UNKNOWN, UNWRITTEN, Bytes
+from montfleet_agent.analysis.taint import SECRET, UNKNOWN, UNWRITTEN, Bytes, CommonByte
 
 STACK_BYTES = 256 * 2**10
 
@@ -20,10 +24,22 @@ class Region:
     start: int
     data: Bytes
     is_writable: bool = True
+    first_written: int = sys.maxsize  # Its offset.
+    is_shared: bool = False  # With a fork, until either writes.
 
     @property
     def end(self) -> int:
         return self.start + len(self.data)
+
+    def fork(self) -> Self:
+        self.is_shared = True
+        return replace(self)
+
+    def data_to_change(self, offset: int) -> Bytes:
+        if self.is_shared:
+            self.data, self.is_shared = self.data.copy(), False
+        self.first_written = min(self.first_written, offset)
+        return self.data
 
 
 @dataclass
@@ -79,7 +95,28 @@ class Memory:
         elif region is self._statics:
             self.statics_written.update(range(address, address + len(data)))
             self.first_static_write = self.first_static_write or self.position
-        region.data[offset : offset + len(data)] = data
+        region.data_to_change(offset)[offset : offset + len(data)] = data
+
+    def fork(self) -> Self:
+        twin = copy(self)
+        twin._regions = [each.fork() for each in self._regions]
+        twin.stack, *others, twin._statics = twin._regions
+        twin._operands = others[: len(self._operands)]
+        twin.statics_written, twin.statics_inherited = self.statics_written.copy(), self.statics_inherited.copy()
+        twin.stale_reads, twin._result_written = self.stale_reads.copy(), self._result_written.copy()
+        return twin
+
+    @property
+    def history(self) -> Hashable:
+        """Only forks that agree in this may be merged."""
+        touched = self.statics_written, self.statics_inherited, self._result_written
+        return *map(frozenset, touched), self.reads_after_writing
+
+    def merge(self, other: Self, common: CommonByte) -> None:
+        for own, others in zip(self._regions, other._regions, strict=True):
+            if own.data is not others.data:
+                start = min(own.first_written, others.first_written)
+                taint.merge(own.data_to_change(start), others.data, common, start)
 
     @property
     def result(self) -> Bytes:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from montfleet_agent.build.builder import Build
+from montfleet_agent.build.linked import PACK, UNPACK
 from montfleet_core.suite.layout import Layout
 from montfleet_core.targets import Target
 
@@ -47,7 +48,7 @@ class Call:
 
     @property
     def arguments(self) -> list[int]:
-        return [*self.addresses.values(), *([self.count] if self.count else [])]
+        return [*self.addresses.values(), *([] if self.count is None else [self.count])]
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,10 @@ class Subject:
     image: bytes
     target: Target
     features: tuple[str, ...]
-    entry_points: Mapping[str, int]  # Where the linker put each one.
+    functions: Mapping[str, int]  # Where the linker put each one.
     layout: Layout
     has_own_element: bool
+    lanes: int = 1
 
     @classmethod
     def of(cls, build: Build, target: Target) -> Self:
@@ -66,15 +68,22 @@ class Subject:
             image=build.image,
             target=target,
             features=tuple(variant.targets[target]),
-            entry_points=build.entry_points,
+            functions=build.entry_points,
             layout=replace(build.contract.layout),  # Without what it has cached, which cannot be pickled.
             has_own_element=variant.settings.element,
+            lanes=variant.settings.lanes,
         )
 
-    def call(self, entry: str, operands: tuple[int, int] | None = None, places: Sequence[int] = APART) -> Call:
+    @property
+    def entry_points(self) -> list[str]:
+        return [name for name in self.functions if name not in (PACK, UNPACK)]
+
+    def call(self, entry: str, operands: tuple[int, int] | None = None, places: Sequence[int] = APART, count: int | None = None) -> Call:
         """Each operand is aligned as its type demands, and no better."""
         names = "zxy" if entry.startswith("mont_mul") else "zx"
-        count = BATCH_COUNT if entry.endswith("_batch") else None
+        if count is None and entry.endswith("_batch"):
+            count = BATCH_COUNT
+        elements = 1 if count is None else count
         alignment = _OWN_ELEMENT_ALIGNMENT if self.has_own_element else self.layout.word_bits // 8
         element_bytes = _OWN_ELEMENT_BYTES if self.has_own_element else self.layout.value_bytes
         starts = (_OPERANDS_START + place * _OPERAND_SPACING + alignment for place in places)
@@ -82,6 +91,6 @@ class Subject:
         max_steps = (_STEPS_FOR_ANY_SIZE + _STEPS_PER_LIMB_PAIR * self.layout.limbs**2) * (count or 1)
         contents = None
         if operands:
-            columns = (self.layout.encode([value] * (count or 1)) for value in operands)
+            columns = (self.layout.encode([value] * elements) for value in operands)
             contents = dict(zip("xy", columns, strict=True))
-        return Call(entry, addresses, element_bytes * (count or 1), count, min(max_steps, _MOST_STEPS), contents)
+        return Call(entry, addresses, element_bytes * elements, count, min(max_steps, _MOST_STEPS), contents)

@@ -6,7 +6,7 @@ Pointers and counters stay known, so a call is followed down its one path, for a
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
-from itertools import chain
+from itertools import chain, compress, count
 
 from montfleet_agent.analysis.stops import CannotFollow, Leak, Misconduct
 
@@ -18,6 +18,7 @@ _FIRST_SAVED = 11  # A bit for each register that the caller keeps a value in.
 _FIRST_STALE_READ = 48  # A bit for each load from a slot of the stack that was never written.
 
 Bytes = list[int]  # Least significant first.
+CommonByte = Callable[[int, int], int]  # What is known of a byte that is either of two.
 
 
 class StaleValue(Misconduct):
@@ -130,6 +131,12 @@ def compute(operation: str, operands: Sequence[Bytes], size: int) -> Bytes:
 def either(one: Bytes, other: Bytes, choice: int) -> Bytes:
     """One of the two, as a value of the taint `choice` decides."""
     return [a if a == b else (a | b | choice) & -UNKNOWN for a, b in zip(one, other, strict=True)]
+
+
+def merge(data: Bytes, other: Bytes, common: CommonByte, start: int = 0) -> None:
+    """Makes `data` stand for both. They are alike before the start."""
+    for index in compress(count(start), map(operator.is_not, data[start:], other[start:])):
+        data[index] = common(data[index], other[index])
 
 
 def _and(one: Bytes, other: Bytes) -> Bytes:

@@ -9,9 +9,10 @@ from typing import Self
 from montfleet_core.targets import Target
 
 ENTRY_POINTS = ("mont_mul", "mont_sqr", "mont_mul_batch", "mont_sqr_batch")
+PACK, UNPACK = "mont_pack", "mont_unpack"
 
 _MAP = re.compile(rb"\A(?:[^\0\n]{8,}\n)*")  # An image has a zero among its first four bytes.
-_SYMBOL = re.compile(r"^ *(\S+) +(\S+) .* (\w+_(?:mul|sqr)(?:_batch)?)$", re.MULTILINE)
+_SYMBOL = re.compile(r"^ *(\S+) +(\S+) .* (\w+_(?:mul|sqr|pack|unpack)(?:_batch)?)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Linked:
 
     def entry_points(self, prefix: str) -> dict[str, int]:
         """By their usual names, which start with `mont`."""
-        names = {entry: entry.replace("mont", prefix, 1) for entry in ENTRY_POINTS}
+        names = {entry: entry.replace("mont", prefix, 1) for entry in (*ENTRY_POINTS, PACK, UNPACK)}
         return {entry: self.symbols[name] for entry, name in names.items() if name in self.symbols}
 
     @classmethod

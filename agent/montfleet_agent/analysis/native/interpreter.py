@@ -57,7 +57,7 @@ class NativeMachine(Machine):
         statics = Region("its own data", BASE + image.data_start, list(image.memory[image.data_start :]))
         self.memory = Memory(call, _STACK_TOP, statics, constants)
         self._program, self._registers = program, program.lifter.registers
-        self._entry = BASE + program.subject.entry_points[call.entry]
+        self._address = BASE + program.subject.functions[call.entry]
         self._max_steps = call.max_steps
         self._cells = [UNKNOWN] * TEMPORARIES_START
         self._accesses: list[Access] = []
@@ -66,8 +66,8 @@ class NativeMachine(Machine):
         self._set_up_call(call)
 
     def run(self) -> None:
-        address = self._entry
         for _ in range(self._max_steps):
+            address = self._address
             if address == _RETURN_ADDRESS:
                 return self._finish()
             if not BASE <= address < BASE + self._program.image.code_end:
@@ -76,13 +76,15 @@ class NativeMachine(Machine):
                 raise CannotFollow("enters Thumb code")
             self.memory.position = address - BASE
             instruction = self._program.instruction_at(address - BASE)
-            address = self._execute(instruction) or address + instruction.encoding.length
+            self._address = self._execute(instruction) or address + instruction.encoding.length
         raise CannotFollow(f"is still running after {self._max_steps:,} instructions")
 
     def _set_up_call(self, call: Call) -> None:
         convention = self._program.convention
-        for name, value in zip(convention.arguments, call.arguments, strict=False):
-            self._set_address(name, value)
+        for name, address in zip(convention.arguments, call.addresses.values(), strict=False):
+            self._set_address(name, address)
+        if call.count is not None:
+            self._set(convention.arguments[len(call.addresses)], call.count)
         if convention.link_register:
             self._set(convention.link_register, _RETURN_ADDRESS)
             self._set_address(convention.stack_pointer, _STACK_TOP)

@@ -36,6 +36,8 @@ _FLAGS = ("NG", "ZR", "CY", "OV")
 # Clang saves carries with these. Ghidra leaves AArch64's register unwired from the flags.
 _SAVES_FLAGS = re.compile(r"mrs (x\d+|r\d+|lr), ?(nzcv|cpsr)")
 _RESTORES_FLAGS = re.compile(r"msr (?:nzcv|cpsr_f), ?(x\d+|r\d+|lr)")
+# Ghidra leaves most of the lane as it was.
+_SETS_A_LANE = re.compile(r"vmov(\w*)\.(8|16|32) (d\d+)\[(\w+)\],(\w+)")
 _PARITY = ("INT_AND", "POPCOUNT", "INT_AND", "INT_EQUAL")
 _MAX_REMEMBERED = 100_000
 
@@ -57,6 +59,7 @@ class Instruction:
     divides: bool
     may_jump: bool  # Elsewhere than to the next instruction.
     is_vector: bool = False
+    text: str = ""
     depends_on_address: bool = False
 
 
@@ -92,11 +95,12 @@ class Lifter:
         text = self.text(code, address)
         instruction = Instruction(
             encoding=self._encoding_of(code, address),
-            steps=self._moving_flags(text) or translation.steps,
+            steps=self._moving_flags(text) or self._setting_a_lane(text) or translation.steps,
             temporary_bytes=translation.temporary_bytes,
             divides=re.match(r"\w*(div|sqrt)", text) is not None,
             may_jump=any(step.operation in ("JUMP", "INDIRECT") for step in translation.steps),
             is_vector=_VECTOR_REGISTER.search(text) is not None,
+            text=text,
             depends_on_address=translation.depends_on_address,
         )
         if not translation.depends_on_address and len(self._by_bytes) < _MAX_REMEMBERED:
@@ -111,6 +115,14 @@ class Lifter:
         if restores := _RESTORES_FLAGS.fullmatch(text):
             return [Step("FLAG", flag, (self.registers[restores[1]], [index])) for index, flag in enumerate(flags)]
         return [Step("UNKNOWN", _NO_CELLS, ())] if "nzcv" in text and text.startswith(("mrs", "msr")) else None
+
+    def _setting_a_lane(self, text: str) -> list[Step] | None:
+        if not (found := _SETS_A_LANE.fullmatch(text)):
+            return None
+        condition, bits, vector, index, source = found.groups()
+        size = int(bits) // 8
+        lane = _cells(self.registers[vector].start + size * int(index, 0), size)
+        return [Step("UNKNOWN" if condition else "COPY", lane, (_cells(self.registers[source].start, size),))]
 
     def _encoding_of(self, code: bytes, address: int) -> Encoding:
         if self._target is Target.X86_64:

@@ -1,10 +1,9 @@
 """One case of a proof: the value of each node so far, under what the case assumes."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Self
 
-from montfleet_agent.analysis.proof.algebra.values import Key, Value
+from montfleet_agent.analysis.proof.algebra.values import Key, Real, Value
 from montfleet_agent.analysis.proof.algebra.words import Words
 from montfleet_agent.analysis.proof.nodes import Node
 from montfleet_agent.analysis.taint import signed
@@ -23,6 +22,7 @@ class Origins:
 
     nodes: dict[int, Node] = field(default_factory=dict)
     opaque: set[int] = field(default_factory=set)  # These are their node's own value.
+    rounded: set[int] = field(default_factory=set)  # These are cuts whose carry is their node's significand.
 
 
 @dataclass
@@ -32,14 +32,14 @@ class Case:
     words: Words
     origins: Origins
     splits_masks: bool  # Whether `constant & mask` splits the case.
-    conditions: Collection[Node]  # Those that branches are made of.
     values: dict[Node, Value] = field(default_factory=dict)
     exact_values: dict[Node, Value] = field(default_factory=dict)
-    xor_terms: dict[Key, dict[Key, Value]] = field(default_factory=dict)
+    reals: dict[Node, Real] = field(default_factory=dict)
+    xor_terms: dict[Key, dict[Key, Real, Value]] = field(default_factory=dict)
 
     def copy(self) -> Self:
-        tables = self.values.copy(), self.exact_values.copy(), self.xor_terms.copy()
-        return type(self)(self.words.copy(), self.origins, self.splits_masks, self.conditions, *tables)
+        tables = self.values.copy(), self.exact_values.copy(), self.reals.copy(), self.xor_terms.copy()
+        return type(self)(self.words.copy(), self.origins, self.splits_masks, *tables)
 
     def loose(self, node: Node) -> Value:
         """Congruent to the word."""
@@ -50,7 +50,7 @@ class Case:
     def short(self, node: Node) -> Value:
         """Congruent to the word, and cut to it if that has been done already and the value is large."""
         value, quarter = self.loose(node), 1 << node.bits - 2
-        is_small = -quarter < value.low and value.high < quarter
+        is_small = value.high - value.low < quarter
         if is_small or (value.low >= 0 and value.high < 1 << node.bits) or value.choice:
             return value
         return self.words.known_remainder(value, node.bits) or value

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+from montfleet_agent.analysis.proof import reals
 from montfleet_agent.analysis.proof.algebra.values import Value
 from montfleet_agent.analysis.proof.bitwise import bitwise
 from montfleet_agent.analysis.proof.case import Case, Split
-from montfleet_agent.analysis.proof.nodes import JOIN, SELECT, Node
+from montfleet_agent.analysis.proof.nodes import FROM_INTEGER, FUSED, JOIN, SELECT, Node
 from montfleet_agent.analysis.taint import signed
 
 
@@ -52,9 +53,9 @@ def _sum(case: Case, node: Node) -> Value:
 
 
 def _multiple(case: Case, node: Node, operand: Node, factor: int) -> Value:
-    """A doubling is cut at once: the bit that it sheds is about to be read, as a carry."""
+    """A word's doubling is cut at once: the bit that it sheds is about to be read, as a carry."""
     product = case.short(operand) * factor
-    return case.words.remainder(product, node.bits) if factor == 2 else product
+    return case.words.remainder(product, node.bits) if factor == 2 and product.high < 2 << node.bits else product
 
 
 def _product(case: Case, node: Node) -> Value:
@@ -125,17 +126,7 @@ def _signed_at_most(case: Case, node: Node) -> Value:
 
 
 def _differs(case: Case, node: Node) -> Value:
-    """Before a branch it is split into less, more and equal, since bounds follow from those."""
     a, b = node.operands
-    if node in case.conditions and case.unsigned(a).high > 1 and not case.unsigned(a).choice:
-        for one, other in (a, b), (b, a):
-            is_less = case.words.facts.decided(case.words.is_less(case.unsigned(one), case.unsigned(other), a.bits))
-            if not is_less.is_fixed:
-                raise Split(is_less)
-            if is_less.low:
-                return is_less
-        case.words.facts.assume_zero(case.unsigned(a) - case.unsigned(b))
-        return case.words.number(0)
     return case.words.is_nonzero(case.words.remainder(case.short(a) - case.short(b), a.bits), a.bits)
 
 
@@ -186,4 +177,6 @@ _MEANINGS: dict[str, Callable[[Case, Node], Value | None]] = {
     **dict.fromkeys(["INT_AND", "INT_OR", "INT_XOR"], bitwise),
     "BOOL_NEGATE": _other_bit,
     SELECT: _selected,
+    FUSED: reals.fused,
+    FROM_INTEGER: reals.from_integer,
 }

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
-from montfleet_agent.analysis.taint import ARITHMETIC
+from montfleet_agent.analysis.proof import doubles
+from montfleet_agent.analysis.taint import ARITHMETIC, signed
 
 CONSTANT, LIMB, OPAQUE = "CONSTANT", "LIMB", "OPAQUE"
 JOIN, SELECT = "JOIN", "SELECT"
+FUSED, FROM_INTEGER = "FUSED", "FROM_INTEGER"  # They give doubles. Their last operand is the rounding.
 
 # Each takes the width of its first operand, in bits, and then the operands. Any other is OPAQUE.
 OPERATIONS: dict[str, Callable[..., int]] = {
@@ -15,6 +18,8 @@ OPERATIONS: dict[str, Callable[..., int]] = {
     "SUBPIECE": lambda bits, a, skipped: a >> 8 * skipped,
     JOIN: lambda bits, low, high: low | high << bits,
     SELECT: lambda bits, condition, a, b: a if condition else b,
+    FUSED: lambda bits, a, b, addend, rounding: doubles.fused(a, b, addend, rounding),
+    FROM_INTEGER: lambda bits, a, rounding: doubles.from_integer(signed(a, bits), rounding),
 }
 
 
@@ -51,8 +56,14 @@ class Circuit:
 
     def __init__(self, roots: Iterable[Node]) -> None:
         self.nodes = needed_for(roots)
-        self._leaves = {node: node.value or 0 for node in self.nodes if not node.operands}
-        self._steps = [
+
+    @cached_property
+    def _leaves(self) -> dict[Node, int]:
+        return {node: node.value or 0 for node in self.nodes if not node.operands}
+
+    @cached_property
+    def _steps(self) -> list[tuple[Node, Callable[..., int], int, tuple[Node, ...], int]]:
+        return [
             (node, OPERATIONS[node.operation], node.operands[0].bits, node.operands, (1 << node.bits) - 1)
             for node in self.nodes
             if node.operands

@@ -1,6 +1,6 @@
 """Proves each entry point of a build, on every path and under every aliasing."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from montfleet_agent.analysis.machine import Program
 from montfleet_agent.analysis.memory import StaticState
@@ -8,15 +8,18 @@ from montfleet_agent.analysis.proof.algebra.polynomials import GiveUp
 from montfleet_agent.analysis.proof.algebra.unknowns import Budget
 from montfleet_agent.analysis.proof.cases import proved_cases
 from montfleet_agent.analysis.proof.goal import Goal, NotShown
-from montfleet_agent.analysis.proof.recording.paths import Path, paths_through
+from montfleet_agent.analysis.proof.products import Product
+from montfleet_agent.analysis.proof.recording.calls import RecordedCall
 from montfleet_agent.analysis.proof.witness import failing_operands
 from montfleet_agent.analysis.stops import Stop
 from montfleet_agent.analysis.subject import ALIASED, APART, Subject
 from montfleet_agent.analysis.trace import Blame, Proof
 from montfleet_agent.analysis.tracing import program_of
 
-TERMS_PER_CALL = 8_000_000
+TERMS_PER_PRODUCT = 8_000_000
 _MOST_LIMBS = 18
+_BATCH_COUNTS = 0, 1, 2, 15
+_FURTHER_BATCH_COUNTS = 16, 31, 48, 65  # Tried while some branch has gone only one way.
 
 
 class _Unproved(Exception):
@@ -25,10 +28,8 @@ class _Unproved(Exception):
 
 
 def prove(subject: Subject, input_limit: int, output_limit: int) -> Proof:
-    if subject.has_own_element:
-        return Proof(gap="proofs do not cover a kernel's own element type")
-    if any(entry.endswith("_batch") for entry in subject.entry_points):
-        return Proof(gap="proofs do not cover a kernel's own batches")
+    if subject.has_own_element and any(entry.endswith("_batch") for entry in subject.entry_points):
+        return Proof(gap="proofs do not cover batches of a kernel's own element type")
     if subject.layout.limbs > _MOST_LIMBS:
         return Proof(gap=f"proofs cover at most {_MOST_LIMBS} limbs")
     prover = _Prover(subject, program_of(subject), Goal(subject.layout, input_limit, output_limit))
@@ -43,40 +44,63 @@ def prove(subject: Subject, input_limit: int, output_limit: int) -> Proof:
 class _Prover:
     def __init__(self, subject: Subject, program: Program, goal: Goal) -> None:
         self._subject, self._program, self._goal = subject, program, goal
+        self._proved_shapes: set[Hashable] = set()
         self.statics = StaticState()
 
     def prove_entry(self, entry: str) -> None:
-        """Aliasing changes nothing, unless an operand is read after that part of the result is written."""
-        paths = self._prove_call(entry, APART)
-        if any(path.memory.reads_after_writing for path in paths):
-            count = len(self._subject.call(entry).addresses)
-            for places in dict.fromkeys(each[:count] for each in ALIASED if each[0] in each[1:count]):
-                self._prove_call(entry, places)
-
-    def _prove_call(self, entry: str, places: Sequence[int]) -> list[Path]:
-        budget, paths = Budget(TERMS_PER_CALL), []
         try:
-            for path in paths_through(self._program, self._subject.call(entry, places=places), self._goal.layout):
-                self.statics.add(path.memory)
-                paths.append(path)
-            if not sum(self._count_cases(entry, paths, path, budget) for path in paths):
-                raise GiveUp("no operands reach its end")
+            if entry.endswith("_batch"):
+                self._prove_batches(entry)
+            else:
+                self._prove_aliasings(entry, count=None)
         except Stop as stop:
             raise _Unproved(self._blame(entry, stop.position or 0, stop)) from None
         except GiveUp as reason:
             raise _Unproved(f"{entry}: {reason}") from None
-        return paths
 
-    def _count_cases(self, entry: str, paths: Sequence[Path], path: Path, budget: Budget) -> int:
+    def _prove_batches(self, entry: str) -> None:
+        """Only some counts can be tried, so between them they must run all of the code."""
+        turns = {turn for count in _BATCH_COUNTS for turn in self._prove_aliasings(entry, count)}
+        further = list(_FURTHER_BATCH_COUNTS)
+        while one_way := [position for position, holds in turns if (position, not holds) not in turns]:
+            if not further:
+                raise _Unproved(self._blame(entry, min(one_way), "goes one way for every count that was tried"))
+            turns |= self._prove_aliasings(entry, further.pop(0))
+
+    def _prove_aliasings(self, entry: str, count: int | None) -> set[tuple[int, bool]]:
+        """Aliasing changes nothing, unless an operand is read after that part of the result is written.
+
+        Returns the way that each branch went.
+        """
+        calls = [self._prove_call(entry, APART, count)]
+        if any(memory.reads_after_writing for memory in calls[0].memories):
+            arity = len(self._subject.call(entry).addresses)
+            aliasings = dict.fromkeys(each[:arity] for each in ALIASED if each[0] in each[1:arity])
+            calls += (self._prove_call(entry, places, count) for places in aliasings)
+        return {turn for call in calls for turn in call.recorder.turns}
+
+    def _prove_call(self, entry: str, places: Sequence[int], count: int | None) -> RecordedCall:
+        call = RecordedCall(self._subject, self._program, self._subject.call(entry, places=places, count=count))
+        for memory in call.memories:
+            self.statics.add(memory)
+        for product in call.products:
+            if product[0].shape not in self._proved_shapes:
+                if not self._count_cases(entry, product):
+                    raise GiveUp("no operands reach its end")
+                self._proved_shapes.add(product[0].shape)
+        return call
+
+    def _count_cases(self, entry: str, product: Product) -> int:
+        budget = Budget(TERMS_PER_PRODUCT)
         try:
-            return len(list(proved_cases(path, self._goal, budget, splits_masks=False)))
+            return len(list(proved_cases(product, self._goal, budget, splits_masks=False)))
         except NotShown as first:
             gap = first
         try:  # Adding back `p & mask` needs this, and most other code is lost in its cases.
-            return len(list(proved_cases(path, self._goal, Budget(budget.left // 4), splits_masks=True)))
+            return len(list(proved_cases(product, self._goal, Budget(budget.left // 4), splits_masks=True)))
         except (NotShown, GiveUp):
             reason = self._blame(entry, gap.suspects[0].position, gap) if gap.suspects else f"{entry}: {gap}"
-            raise _Unproved(reason, failing_operands(paths, path, gap.suspects, self._goal)) from None
+            raise _Unproved(reason, failing_operands(product, gap.path, gap.suspects, self._goal)) from None
 
-    def _blame(self, entry: str, position: int, what: Exception) -> Blame:
+    def _blame(self, entry: str, position: int, what: object) -> Blame:
         return Blame(entry=entry, position=position, instruction=self._program.describe(position), what=str(what))

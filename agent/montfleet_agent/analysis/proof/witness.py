@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from montfleet_agent.analysis.proof.goal import Goal
 from montfleet_agent.analysis.proof.nodes import Circuit, Node
-from montfleet_agent.analysis.proof.recording.paths import Path
+from montfleet_agent.analysis.proof.products import Path
 from montfleet_agent.analysis.taint import signed
 from montfleet_core.suite.layout import Layout
 

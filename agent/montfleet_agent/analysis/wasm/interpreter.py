@@ -1,5 +1,6 @@
 """Runs a WebAssembly build on values that may be unknown. `select` counts as free of branches."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from montfleet_agent.analysis import taint
@@ -26,9 +27,17 @@ class _Label(NamedTuple):
     results: int
 
 
+@dataclass
+class Frame:
+    body: list[Instruction]
+    variables: list[int]
+    labels: list[_Label]
+    index: int = 0  # Where it goes on.
+
+
 class WasmProgram(Program):
     def __init__(self, subject: Subject) -> None:
-        self.entry_points = subject.entry_points
+        self.subject = subject
         self.module = Module(subject.image)
         if self.module.memory_bytes > STACK_BYTES + _MAX_STATIC_BYTES:
             raise CannotFollow(f"has over {_MAX_STATIC_BYTES >> 20} MiB of data")
@@ -49,26 +58,31 @@ class WasmMachine(Machine):
         for address, data in module.data:
             statics.data[address - STACK_BYTES : address - STACK_BYTES + len(data)] = data
         self.memory = Memory(call, STACK_BYTES, statics)
-        self._module, self._entry = module, module.function_at(program.entry_points[call.entry])
+        self._module = module
         self._values = Values()
         self._globals = list(module.globals)
         self._stack = call.arguments
         self._steps_left = self._max_steps = _STEPS_PER_NATIVE_ONE * call.max_steps
+        self._frames: list[Frame] = []
+        self._enter(module.function_at(program.subject.functions[call.entry]))
 
     def run(self) -> None:
-        self._call(self._entry, depth=0)
+        while self._frames:
+            self._continue(self._frames[-1])
         if self._globals[: STACK_POINTER + 1] != self._module.globals[: STACK_POINTER + 1]:
             raise Misconduct("returns without restoring the stack pointer")
         self.memory.check_result()
 
-    def _call(self, function: Function, depth: int) -> None:
-        if depth > _MAX_CALL_DEPTH:
+    def _enter(self, function: Function) -> None:
+        if len(self._frames) > _MAX_CALL_DEPTH:
             raise CannotFollow(f"is over {_MAX_CALL_DEPTH} calls deep")
         further_locals, body = function.body
-        stack = self._stack
         variables = self._pop(function.parameters) + [0] * further_locals
-        labels = [_Label(len(body), len(stack), function.results)]
-        index = 0
+        self._frames.append(Frame(body, variables, [_Label(len(body), len(self._stack), function.results)]))
+
+    def _continue(self, frame: Frame) -> None:
+        """Until it calls or returns."""
+        stack, body, variables, index = self._stack, frame.body, frame.variables, frame.index
         while index < len(body):
             instruction = body[index]
             code = instruction.code
@@ -83,12 +97,14 @@ class WasmMachine(Machine):
                 variables[instruction.number] = stack[-1]
             elif code > op.CALL_INDIRECT:
                 self._compute(instruction)
-            elif code == op.CALL:
-                self._call(self._module.functions[instruction.number], depth + 1)
-            elif code == op.CALL_INDIRECT:
-                self._call(self._function_in_table(), depth + 1)
+            elif code in (op.CALL, op.CALL_INDIRECT):
+                frame.index = index
+                self._enter(self._module.functions[instruction.number] if code == op.CALL else self._function_in_table())
+                return
             else:
-                index = self._steer(instruction, index, labels)
+                frame.index = index - 1
+                index = self._steer(instruction, index, frame.labels)
+        self._frames.pop()
 
     def _steer(self, instruction: Instruction, following: int, labels: list[_Label]) -> int:
         """Returns the index of the next instruction."""
@@ -96,13 +112,13 @@ class WasmMachine(Machine):
         if code == op.LOOP:
             labels.append(_Label(following - 1, len(self._stack), 0))
         elif code in (op.BLOCK, op.IF):
-            is_entered = code == op.BLOCK or self._values.holds(self._stack.pop())
+            is_entered = code == op.BLOCK or self._pop_condition()
             labels.append(_Label(instruction.end + 1, len(self._stack), instruction.number))
             if not is_entered:
                 return instruction.end if instruction.otherwise is None else instruction.otherwise + 1
         elif code == op.END:
             labels.pop()
-        elif code in (op.ELSE, op.BR) or (code == op.BR_IF and self._values.holds(self._stack.pop())):
+        elif code in (op.ELSE, op.BR) or (code == op.BR_IF and self._pop_condition()):
             return self._branch(labels, instruction.number)
         elif code == op.BR_TABLE:
             choice = min(self._pop_known("where it jumps"), len(instruction.labels) - 1)
@@ -137,7 +153,7 @@ class WasmMachine(Machine):
         elif code in op.SIGN_EXTENSIONS:
             stack.append(values.sign_extended(stack.pop(), *op.SIGN_EXTENSIONS[code]))
         elif code in op.OPERAND_COUNTS:
-            stack.append(values.unknown(self._pop(op.OPERAND_COUNTS[code])))
+            stack.append(values.computed(instruction, self._pop(op.OPERAND_COUNTS[code])))
         elif code in (op.SELECT, op.TYPED_SELECT):
             stack.append(values.selected(*self._pop(3)))
         elif code == op.DROP:
@@ -156,16 +172,16 @@ class WasmMachine(Machine):
             value = values.from_bytes(memory.load(self._pop_address(instruction), size))
             if code in op.SIGNED_LOADS:
                 value = values.sign_extended(value, size, value_size)
-            stack.append(values.unknown([value]) if code in op.SPREADING_LOADS else value)
+            stack.append(values.computed(instruction, [value]) if code in op.SPREADING_LOADS else value)
         elif code in op.STORES:
             data = values.to_bytes(stack.pop(), op.STORES[code])
             memory.store(self._pop_address(instruction), data)
         elif code in op.LANE_LOADS:
             vector = stack.pop()
             lane = values.from_bytes(memory.load(self._pop_address(instruction), op.LANE_LOADS[code]))
-            stack.append(values.unknown((vector, lane)))
+            stack.append(values.computed(instruction, [vector, lane]))
         elif code in op.LANE_STORES:
-            data = values.to_bytes(values.unknown([stack.pop()]), op.LANE_STORES[code])
+            data = values.to_bytes(values.computed(instruction, [stack.pop()]), op.LANE_STORES[code])
             memory.store(self._pop_address(instruction), data)
         elif code in (op.MEMORY_COPY, op.MEMORY_FILL):
             size = self._pop_known("its length")
@@ -195,6 +211,11 @@ class WasmMachine(Machine):
         popped = self._stack[start:]
         del self._stack[start:]
         return popped
+
+    def _pop_condition(self) -> bool:
+        holds = self._values.holds(self._stack[-1])  # If that raises, the branch can be run again.
+        self._stack.pop()
+        return holds
 
     def _pop_known(self, use: str) -> int:
         value = self._stack.pop()

@@ -1,9 +1,10 @@
 """WebAssembly's values. A known one is a number from zero up, and an unknown one is minus its taint."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from montfleet_agent.analysis import taint
 from montfleet_agent.analysis.taint import ARITHMETIC, UNKNOWN, Bytes
+from montfleet_agent.analysis.wasm.module import Instruction
 
 _P_CODE = {
     "add": "INT_ADD",
@@ -46,6 +47,10 @@ class Values:
     def unknown(self, values: Iterable[int]) -> int:
         """A value that may depend on all of these."""
         return -(taint_of(values) | UNKNOWN)
+
+    def computed(self, instruction: Instruction, operands: Sequence[int]) -> int:
+        """By an instruction on vectors or floats."""
+        return self.unknown(operands)
 
     def from_bytes(self, data: Bytes) -> int:
         return -taint.joined(data) if max(data) >= UNKNOWN else taint.number(data)

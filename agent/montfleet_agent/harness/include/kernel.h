@@ -10,7 +10,7 @@
 // MU = -1/p mod 2^LIMB_BITS, the REDUCTION_* flags, and the manifest's own constants.
 #include "montfleet_build.h"
 
-// Never inlined, so that the machine code which is timed is the machine code that passed the gate.
+// Never inlined, so that the machine code which is timed is the machine code that was gated and proved.
 #ifdef __clang__
 #define MF_CALLED __attribute__((noinline))
 #else
@@ -21,8 +21,8 @@
 // The kernel defines `struct element`, which holds LANES independent values in any form that it likes.
 typedef struct element element_t;
 
-void mont_pack(element_t *element, const limb_t values[LANES][LIMBS]);  // Not timed.
-void mont_unpack(limb_t values[LANES][LIMBS], const element_t *element);
+MF_CALLED void mont_pack(element_t *element, const limb_t values[LANES][LIMBS]);  // Not timed.
+MF_CALLED void mont_unpack(limb_t values[LANES][LIMBS], const element_t *element);
 MF_CALLED void mont_mul(element_t *z, const element_t *x, const element_t *y);
 MF_CALLED void mont_sqr(element_t *z, const element_t *x);
 #else

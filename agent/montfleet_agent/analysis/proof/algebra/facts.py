@@ -26,17 +26,27 @@ class Facts:
     _small_sums: list[Value] = field(default_factory=list)
     _undecided: set[Key] = field(default_factory=set)  # Bits that the present assumptions leave open.
 
+    @property
+    def zeros(self) -> list[Value]:
+        return self.assumed + self.deduced
+
     def copy(self) -> Self:
         lists = self.assumed.copy(), self.deduced.copy()
         return type(self)(self.unknowns, *lists, self.slacks, self._ranges.copy(), self._small_sums.copy())
 
-    def assume(self, bit: Value, value: int) -> None:
-        if not bit.low <= value <= bit.high:
+    def assume(self, value: Value, number: int) -> None:
+        if not value.low <= number <= value.high:
             raise Impossible
-        if bit.is_fixed:
+        if value.is_fixed:
             return
-        self._ranges[bit.key] = Range(value, value)
-        self.assume_zero(bit - value)
+        self._ranges[value.key] = Range(number, number)
+        self.assume_zero(value - number)
+
+    def assume_between(self, value: Value, low: int, high: int) -> None:
+        if low == high:
+            self.assume(value, low)
+        elif low > value.low or high < value.high:
+            self.assume_zero(self._less_a_slack(value, Range(low, high)))
 
     def assume_zero(self, value: Value) -> None:
         self.assumed.append(value)
@@ -47,7 +57,9 @@ class Facts:
     def assume_deductions(self) -> None:
         """The simplex cannot find these again, since they come of rounding to a whole number."""
         if self.assumed:
-            self.assumed += {each.key: each for each in self.deduced if len(each.by_carries) < _FEW_TERMS}.values()
+            short = {each.key: each for each in self.deduced if len(each.by_carries) < _FEW_TERMS}
+            self.deduced = [each for each in self.deduced if each.key not in short]
+            self.assumed += short.values()
 
     def note_small_sum(self, total: Value) -> None:
         """Of carries that exclude each other, which their own ranges do not show."""
@@ -98,9 +110,13 @@ class Facts:
         for total in self._small_sums.copy():
             if len(total.by_carries) > 1 and total.by_carries.keys() <= mentioned:
                 self._small_sums.remove(total)
-                slack = self.unknowns.new(total.high - total.low)
-                self.slacks[slack] = total - total.low
-                self.assumed.append(self.slacks[slack] - Value.unknown(self.unknowns, slack))
+                self.assumed.append(self._less_a_slack(total, Range(total.low, total.high)))
+
+    def _less_a_slack(self, value: Value, bounds: Range) -> Value:
+        """To assume that this is zero is to assume the bounds."""
+        slack = self.unknowns.new(bounds.high - bounds.low)
+        self.slacks[slack] = value - bounds.low
+        return self.slacks[slack] - Value.unknown(self.unknowns, slack)
 
     def _range_when_assumed(self, polynomial: Polynomial) -> Range:
         """Monomials that keep one proportion in every row are one variable, and so a number of many limbs is."""

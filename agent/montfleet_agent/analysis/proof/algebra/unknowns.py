@@ -14,6 +14,10 @@ class Range(NamedTuple):
     low: int
     high: int
 
+    def common_with(self, other: "Range") -> "Range":
+        """Its low is above its high if they have nothing in common."""
+        return Range(max(self.low, other.low), min(self.high, other.high))
+
 
 @dataclass
 class Budget:

@@ -5,6 +5,7 @@ and congruences show in the coefficients. In `by_words` it stands for the word, 
 plain ranges bound a number of many limbs.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
@@ -128,6 +129,24 @@ class Value:
 
     def _as_value(self, other: "Value | int") -> "Value":
         return Value.number(self.unknowns, other) if isinstance(other, int) else other
+
+
+class Real(NamedTuple):
+    """A double that is a whole number, no further from the value than the error."""
+
+    value: Value
+    error: int = 0
+
+    @property
+    def size(self) -> int:
+        return max(-self.value.low, self.value.high)
+
+
+def joined(limbs: Sequence[Value], bits: int) -> Value:
+    total = limbs[0]
+    for place, limb in enumerate(limbs[1:], start=1):
+        total = total.plus(limb, 1 << place * bits)
+    return total
 
 
 def _divided(polynomial: Polynomial, divisor: int) -> Polynomial:

@@ -14,6 +14,7 @@ class Cut(NamedTuple):
 
     whole: Value
     bits: int
+    word: Value
     carry: Value
 
 
@@ -58,6 +59,10 @@ class Words:
         quotient = self.facts.tightened(quotient.within(value.low >> bits, value.high >> bits))
         return self.facts.as_number(quotient) if quotient.is_fixed else quotient
 
+    def nearby_quotient(self, value: Value, bits: int, distance: int) -> Value:
+        """For some multiple of 2^bits that is no further from the value than that."""
+        return self._new_cut(value + distance, bits, greatest_word=2 * distance).carry
+
     def is_less(self, a: Value, b: Value, bits: int) -> Value:
         """For values that differ by less than 2^bits."""
         return -self.quotient(a - b, bits)
@@ -83,18 +88,19 @@ class Words:
             return choice.bit.picks(choice.if_clear & mask, choice.if_set & mask)
         if (lower := self._without_high_carries(value, bits)) is not value:
             lower = self.facts.tightened(lower)
-            if lower.low >= 0 and lower.high <= mask:
-                return lower
+            if lower.low >> bits == lower.high >> bits:
+                return lower - (lower.low >> bits << bits)
         if value.congruent:
             low_part, low_bits = value.congruent
             if low_part.low >= 0 and low_part.high < 1 << low_bits:  # It cannot carry into the rest.
                 return self.remainder(value - low_part, bits) + low_part
         if 0 < (zeros := value.trailing_zeros) < bits:
             return self.remainder(value.divided_exactly(zeros), bits - zeros) * (1 << zeros)
-        width = max(~value.low, value.high).bit_length()
-        if value.low < 0 <= value.high and width < bits:  # A sign is the same at every width, so it gets one unknown.
-            word = value.plus(self.quotient(value, width), -1 << bits)
-            return replace(word, low=0, high=mask, congruent=(value, bits))
+        centred = value - (value.high >> bits << bits)
+        width = max(~centred.low, centred.high).bit_length()
+        if width < bits:  # A sign is the same at every width, so it gets one unknown.
+            word = centred.plus(self.quotient(centred, width), -1 << bits)
+            return replace(word, low=0, high=mask, congruent=(centred, bits))
         return self._from_another_cut(value, bits) or self._cut(value, bits)
 
     def _from_another_cut(self, value: Value, bits: int) -> Value | None:
@@ -108,18 +114,24 @@ class Words:
         return None
 
     def _without_high_carries(self, value: Value, bits: int) -> Value:
-        """It is congruent to the value, and may be far smaller."""
+        """It is congruent to the value, and may be far smaller. Words that were cut at this width are put back."""
         for monomial, coefficient in value.by_carries.items():
-            if len(monomial) == 1 and monomial[0] in self.cuts and abs(coefficient) == 1 << bits:
-                value = value.plus(self.cuts[monomial[0]].carry, -coefficient)
+            if not coefficient % (1 << bits) and len(monomial) == 1 and (cut := self.cuts.get(monomial[0])):
+                of_word = value.by_words.get(monomial, 0) << cut.bits >> self.facts.unknowns.fraction_bits
+                if of_word == -coefficient or abs(coefficient) == 1 << bits:
+                    value = value.plus(cut.carry, -coefficient)
         return value
 
     def _cut(self, value: Value, bits: int) -> Value:
-        unknowns, mask = self.facts.unknowns, (1 << bits) - 1
-        number = unknowns.new(mask)
+        self._widths.add(bits)
+        return self._new_cut(value, bits, greatest_word=(1 << bits) - 1).word
+
+    def _new_cut(self, value: Value, bits: int, greatest_word: int) -> Cut:
+        unknowns = self.facts.unknowns
+        number = unknowns.new(greatest_word)
         new = Value.unknown(unknowns, number)
         carry_by_words = polynomials.shifted_right(polynomials.added(value.by_words, new.by_words, -1), bits)
-        carry = Value(unknowns, new.by_carries, carry_by_words, value.low >> bits, value.high >> bits)
-        self._widths.add(bits)
-        self.cuts[number] = Cut(value, bits, carry)
-        return Value(unknowns, polynomials.added(value.by_carries, new.by_carries, -1 << bits), new.by_words, 0, mask)
+        carry = Value(unknowns, new.by_carries, carry_by_words, -(greatest_word - value.low >> bits), value.high >> bits)
+        word_by_carries = polynomials.added(value.by_carries, new.by_carries, -1 << bits)
+        self.cuts[number] = Cut(value, bits, Value(unknowns, word_by_carries, new.by_words, 0, greatest_word), carry)
+        return self.cuts[number]

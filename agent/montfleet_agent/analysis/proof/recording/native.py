@@ -1,26 +1,56 @@
 """Records a call to a native build."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from copy import copy
+from typing import Self
 
 from montfleet_agent.analysis import taint
 from montfleet_agent.analysis.native.image import BASE
 from montfleet_agent.analysis.native.interpreter import MAX_STEPS_IN_AN_INSTRUCTION, NativeMachine, NativeProgram
 from montfleet_agent.analysis.native.lifter import TEMPORARIES_START, Instruction, Step
 from montfleet_agent.analysis.proof.recording import pointers
-from montfleet_agent.analysis.proof.recording.recorder import Recorder
+from montfleet_agent.analysis.proof.recording.recorder import Recorder, is_number
 from montfleet_agent.analysis.stops import CannotFollow
 from montfleet_agent.analysis.subject import Call
-from montfleet_agent.analysis.taint import UNKNOWN, Bytes
+from montfleet_agent.analysis.taint import UNKNOWN, Bytes, CommonByte
+from montfleet_agent.analysis.proof.nodes import OPAQUE
+from montfleet_agent.analysis.proof.recording import lanes
+from montfleet_agent.analysis.proof.recording.lanes import BITWISE, Lanes
+from montfleet_agent.analysis.proof.recording.machine import RecordingMachine
+from montfleet_agent.analysis.proof.recording.order import CodeOrder
+from montfleet_agent.analysis.proof.recording.vectors import aarch64, armv7, x86
+from montfleet_agent.analysis.proof.recording.vectors.instruction import VectorInstruction
+from montfleet_core.targets import Target
 
 _REACH_OUTSIDE = {"LOAD", "STORE", "STORE_REGISTER", "JUMP", "INDIRECT"}
+_VECTOR_DECODERS = {Target.X86_64: x86.decode, Target.AARCH64: aarch64.decode, Target.ARMV7: armv7.decode}
+_ROUNDING_BITS = {Target.X86_64: ("MXCSR", 13), Target.AARCH64: ("fpcr", 22), Target.ARMV7: ("fpscr", 22)}
 
 
-class RecordingNativeMachine(NativeMachine):
+class RecordingNativeMachine(NativeMachine, RecordingMachine):
     def __init__(self, program: NativeProgram, call: Call, recorder: Recorder) -> None:
         super().__init__(program, call)
         self._recorder = recorder
-        self._is_vector = False
+        self._instruction: Instruction
+        self._order = CodeOrder(program)
         self._image = range(BASE, BASE + len(program.image.memory) + 1)
+
+    @property
+    def place(self) -> Hashable:
+        return self._address
+
+    @property
+    def progress(self) -> tuple[int, ...]:
+        return self._order.place_of(self._address)
+
+    def fork(self) -> Self:
+        twin = copy(self)
+        twin.memory, twin._cells = self.memory.fork(), self._cells.copy()
+        return twin
+
+    def merge(self, other: Self, common: CommonByte) -> None:
+        self.memory.merge(other.memory, common)
+        taint.merge(self._cells, other._cells, common)
 
     def _set_address(self, register: str, address: int) -> None:
         super()._set_address(register, address)
@@ -28,14 +58,48 @@ class RecordingNativeMachine(NativeMachine):
         self._cells[place] = pointers.as_address(self._cells[place])
 
     def _compute(self, operation: str, values: list[Bytes], size: int) -> Bytes:
-        """Ghidra's vector arithmetic has slips, so no proof may rest on it."""
-        is_trusted = not (self._is_vector and any(map(taint.joined, values)))
-        return self._recorder.compute(operation if is_trusted else "OPAQUE", values, size)
+        """Ghidra's vector arithmetic has slips, so only that of a few instructions is taken at its word."""
+        if not (self._instruction.is_vector and any(map(taint.joined, values))):
+            return self._recorder.compute(operation, values, size)
+        if result := lanes.moved(operation, values):
+            return result
+        is_aarch64 = self._program.subject.target is Target.AARCH64
+        if not (is_aarch64 and self._instruction.text.partition(" ")[0] in aarch64.SPELT_OUT):
+            return self._recorder.compute(OPAQUE, values, size)
+        if operation in BITWISE:
+            return Lanes(self._recorder).bitwise(operation, *values)
+        return self._recorder.compute(operation, values, size)
 
     def _run_steps(self, instruction: Instruction) -> int | None:
-        self._recorder.graph.position, self._is_vector = self.memory.position, instruction.is_vector
+        self._recorder.graph.position, self._instruction = self.memory.position, instruction
+        if instruction.is_vector and (vector := self._decoded(instruction)):
+            return self._run_vector(vector, instruction.steps)
         steps = instruction.steps
         return self._run_from(list(map(self._with_addresses, steps)) if instruction.depends_on_address else steps, 0)
+
+    def _decoded(self, instruction: Instruction) -> VectorInstruction | None:
+        code = self._program.image.memory[self.memory.position :][: instruction.encoding.length]
+        return _VECTOR_DECODERS[self._program.subject.target](instruction.text, code, self._registers)
+
+    def _run_vector(self, vector: VectorInstruction, steps: Sequence[Step]) -> None:
+        cells = self._cells
+        sources = [cells[each] if isinstance(each, slice) else each or self._loaded(steps) for each in vector.sources]
+        register, first_bit = _ROUNDING_BITS[self._program.subject.target]
+        settings = cells[self._registers[register]][first_bit // 8]
+        rounding = settings >> first_bit % 8 & 3 if is_number(settings) else None
+        try:
+            result = vector.meaning(Lanes(self._recorder, rounding), *sources)
+        except ValueError:  # The sources differ in length.
+            raise CannotFollow("is not modelled") from None
+        cells[vector.output] = result + [0] * (vector.output.stop - vector.output.start - len(result))
+
+    def _loaded(self, steps: Sequence[Step]) -> Bytes:
+        """The operand in memory. P-code starts by fetching it."""
+        for index, step in enumerate(steps):
+            if step.operation == "LOAD":
+                self._run_from(steps[: index + 1], 0)
+                return self._cells[step.output]
+        raise CannotFollow("is not modelled")
 
     def _run_from(self, steps: Sequence[Step], index: int) -> int | None:
         cells = self._cells
@@ -49,9 +113,9 @@ class RecordingNativeMachine(NativeMachine):
                 self._run_both_ways(steps, values[0], step.destination, index)
                 return None
             if step.operation == "SKIP":
-                index = step.destination if self._recorder.holds(values[0]) else index
+                index = step.destination if self._holds(values[0], steps, index) else index
             elif step.operation == "JUMP":
-                if self._recorder.holds(values[0]):
+                if self._holds(values[0], steps, index):
                     return step.destination
             elif step.operation == "INDIRECT":
                 return self._known(values[0], "where it jumps")
@@ -61,8 +125,16 @@ class RecordingNativeMachine(NativeMachine):
                     cells[step.output] = self._perhaps_address(cells[step.output])
         raise CannotFollow("is not modelled")
 
+    def _holds(self, condition: Bytes, steps: Sequence[Step], following: int) -> bool:
+        """At a branch on an operand the instruction is run again from its start, so it must have done nothing yet."""
+        if taint.joined(condition) and any(map(_has_an_effect, steps[: following - 1])):
+            raise CannotFollow("is not modelled")
+        if self._instruction.may_jump and isinstance(steps[following - 1].inputs[0], slice):
+            return self._recorder.branches(condition, self.memory.position)
+        return self._recorder.holds(condition)
+
     def _run_both_ways(self, steps: Sequence[Step], condition: Bytes, if_true: int, if_false: int) -> None:
-        if self._is_vector or if_true < if_false:
+        if self._instruction.is_vector or if_true < if_false:
             raise CannotFollow("is not modelled")
         cells, rest = self._cells, steps[if_false:]
         written = [(step.output, cells[step.output]) for step in rest if step.output.stop]
@@ -84,6 +156,10 @@ class RecordingNativeMachine(NativeMachine):
 
     def _perhaps_address(self, data: Bytes) -> Bytes:
         return pointers.as_address(data) if max(data) < UNKNOWN and taint.number(data) in self._image else data
+
+
+def _has_an_effect(step: Step) -> bool:
+    return step.operation.startswith("STORE") or 0 < step.output.stop <= TEMPORARIES_START
 
 
 def _only_selects(steps: Sequence[Step], index: int) -> bool:

@@ -1,79 +1,79 @@
-"""Every path through a call, each as a graph."""
+"""Follows a call both ways at each branch on an operand. Ways that come together again go on as one."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 
-from montfleet_agent.analysis.machine import Machine, Program
+from montfleet_agent.analysis.machine import Program
 from montfleet_agent.analysis.memory import Memory
 from montfleet_agent.analysis.proof.algebra.polynomials import GiveUp
-from montfleet_agent.analysis.proof.nodes import LIMB, Circuit, Node
-from montfleet_agent.analysis.proof.recording.recorder import Branch, Recorder
+from montfleet_agent.analysis.proof.nodes import Node
+from montfleet_agent.analysis.proof.recording.machine import RecordingMachine
+from montfleet_agent.analysis.proof.recording.recorder import Recorder, Undecided
 from montfleet_agent.analysis.proof.recording.wasm import RecordingWasmMachine
+from montfleet_agent.analysis.proof.regions import Region, pinned_in
 from montfleet_agent.analysis.stops import Stop
 from montfleet_agent.analysis.subject import Call
 from montfleet_agent.analysis.wasm.interpreter import WasmProgram
-from montfleet_core.suite.layout import Layout
 
-_MOST_NODES = 12_000  # Past these, no further path is recorded.
-
-
-@dataclass(frozen=True)
-class Path:
-    operands: Sequence[Sequence[Node]]  # The limbs of x and of y, or of x alone if it is squared.
-    branches: Sequence[Branch]
-    result: Sequence[Node]
-    memory: Memory
-
-    @cached_property
-    def circuit(self) -> Circuit:
-        return Circuit([*self.result, *(branch.condition for branch in self.branches)])
-
-    def limbs_for(self, numbers: Sequence[int], layout: Layout) -> dict[Node, int]:
-        pairs = zip(self.operands, numbers, strict=False)
-        return {node: limb for nodes, number in pairs for node, limb in zip(nodes, layout.split(number), strict=True)}
-
-    def is_taken(self, values: Mapping[Node, int]) -> bool:
-        return all(bool(values[each.condition]) == each.holds for each in self.branches)
+_MOST_BRANCHES = 600
+_MOST_BOXES = 5000
+_MOST_NODES_AFTER_A_BRANCH = 30_000
 
 
-def paths_through(program: Program, call: Call, layout: Layout) -> Iterator[Path]:
+@dataclass
+class _Way:
+    machine: RecordingMachine
+    region: Region
+    condition: Node | None = None  # Of the branch that it waits at.
+
+
+def endings_of(program: Program, call: Call, recorder: Recorder) -> Iterator[tuple[Region, Memory]]:
     """Raises GiveUp, or Stop with its position."""
-    waiting: list[list[bool]] = [[]]
-    node_count = 0
-    while waiting:
-        choices = waiting.pop()
-        recorder = Recorder(choices)
-        path = _record(program, call, layout, recorder)
-        node_count += recorder.graph.count
-        made = [branch.holds for branch in path.branches]
-        waiting += ([*made[:index], True] for index in range(len(choices), len(made)))
-        if waiting and node_count > _MOST_NODES:
-            raise GiveUp("it has too many paths for its length")
-        yield path
+    waiting: dict[Hashable, _Way] = {}
+    way = _Way(_machine(program, call, recorder), Region())
+    node_limit = None
+    for _ in range(_MOST_BRANCHES):
+        for side in _sides(way, recorder):
+            if side.condition is None:
+                yield side.region, side.machine.memory
+                continue
+            place = side.machine.place, side.condition, side.machine.memory.history
+            waiting[place] = _merged(waiting[place], side, recorder) if place in waiting else side
+        if not waiting:
+            return
+        way = waiting.pop(min(waiting, key=lambda place: waiting[place].machine.progress))
+        node_limit = node_limit or recorder.graph.count + _MOST_NODES_AFTER_A_BRANCH
+        if recorder.graph.count > node_limit or len(way.region.boxes) > _MOST_BOXES:
+            break
+    raise GiveUp("it has too many paths")
 
 
-def _record(program: Program, call: Call, layout: Layout, recorder: Recorder) -> Path:
-    size = layout.word_bits // 8
-    addresses = dict.fromkeys(address for name, address in call.addresses.items() if name != "z")
-    operands = {each: [recorder.graph.unknown(LIMB, size) for _ in range(layout.limbs)] for each in addresses}
-    contents = {
-        name: [byte for limb in operands[address] for byte in recorder.bytes_of(limb)]
-        for name, address in call.addresses.items()
-        if address in operands
-    }
-    machine = _machine(program, replace(call, contents=contents), recorder)
+def _sides(way: _Way, recorder: Recorder) -> Iterator[_Way]:
+    """Each is run on to its next branch, or to its end."""
+    regions = way.region.split_by(way.condition) if way.condition else {False: way.region}
+    machines = [way.machine, *(way.machine.fork() for _ in range(len(regions) - 1))]
+    for (holds, region), machine in zip(regions.items(), machines, strict=True):
+        recorder.decided = {way.condition: holds}
+        yield _Way(machine, region, _next_condition(machine))
+
+
+def _next_condition(machine: RecordingMachine) -> Node | None:
     try:
         machine.run()
+    except Undecided as undecided:
+        return undecided.condition
     except Stop as stop:
         stop.position = stop.position or machine.memory.position
         raise
-    data = machine.memory.result
-    result = [recorder.node_of(data[start : start + size]) for start in range(0, len(data), size)]
-    return Path(list(operands.values()), recorder.branches, result, machine.memory)
+    return None
 
 
-def _machine(program: Program, call: Call, recorder: Recorder) -> Machine:
+def _merged(one: _Way, other: _Way, recorder: Recorder) -> _Way:
+    one.machine.merge(other.machine, recorder.common_byte(pinned_in(one.region.boxes), pinned_in(other.region.boxes)))
+    return _Way(one.machine, one.region | other.region, one.condition)
+
+
+def _machine(program: Program, call: Call, recorder: Recorder) -> RecordingMachine:
     if isinstance(program, WasmProgram):
         return RecordingWasmMachine(program, call, recorder)
     from montfleet_agent.analysis.proof.recording import native  # A 32-bit Pi has no lifter.

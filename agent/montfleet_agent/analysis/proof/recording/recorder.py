@@ -1,19 +1,16 @@
 """Gives each byte that depends on an operand its place in a graph. Memory and registers carry that along unawares."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import chain
 from operator import is_
-from typing import NamedTuple
 
 from montfleet_agent.analysis import taint
 from montfleet_agent.analysis.proof.graph import Graph
 from montfleet_agent.analysis.proof.nodes import JOIN, OPAQUE, OPERATIONS, SELECT, Node
 from montfleet_agent.analysis.proof.recording import pointers
 from montfleet_agent.analysis.stops import CannotFollow
-from montfleet_agent.analysis.taint import SECRET, UNKNOWN, Bytes
-
-_MOST_BRANCHES = 7
+from montfleet_agent.analysis.taint import ARITHMETIC, SECRET, UNKNOWN, Bytes, CommonByte
 
 
 class NodeByte(int):
@@ -23,26 +20,27 @@ class NodeByte(int):
     index: int
 
 
-class Branch(NamedTuple):
-    condition: Node
-    holds: bool
-    first_later_node: int  # By its number.
+class Undecided(Exception):
+    """A branch depends on an operand."""
+
+    def __init__(self, condition: Node) -> None:
+        self.condition = condition
 
 
 class Recorder:
-    """For one path through one call. Past the given choices, no condition on an operand holds."""
+    """For one call. All of its paths share the graph."""
 
-    def __init__(self, choices: Sequence[bool]) -> None:
+    def __init__(self) -> None:
         self.graph = Graph()
-        self.branches: list[Branch] = []
-        self._choices = choices
+        self.decided: Mapping[Node | None, bool] = {}  # On the path that is being followed.
+        self.turns: set[tuple[int, bool]] = set()  # Each branch by its position, and a way that it went.
         self._bytes: dict[Node, Bytes] = {}
 
     def compute(self, operation: str, operands: Sequence[Bytes], size: int) -> Bytes:
         kinds = set(map(type, chain(*operands)))
         if pointers.AddressByte in kinds:
             return pointers.compute(operation, operands, size)
-        if NodeByte not in kinds:
+        if NodeByte not in kinds and (operation in ARITHMETIC or taint.joined(chain(*operands))):
             return taint.compute(operation, operands, size)
         if operation not in OPERATIONS:
             return self.bytes_of(self.graph.unknown(OPAQUE, size))
@@ -54,18 +52,42 @@ class Recorder:
         return self.bytes_of(self.graph.apply(SELECT, len(one), *map(self.node_of, (condition, one, other))))
 
     def holds(self, condition: Bytes) -> bool:
-        """Raises Stop."""
+        """Raises Stop or Undecided."""
         if pointers.has_address(condition):
             raise CannotFollow("whether it branches depends on an address")
         if NodeByte not in map(type, condition):
             taint.require_known(taint.joined(condition), "whether it branches")
             return any(condition)
-        node, count = self.node_of(condition), len(self.branches)
-        if count == _MOST_BRANCHES:
-            raise CannotFollow(f"is one of over {_MOST_BRANCHES} branches on the operands")
-        holds = count < len(self._choices) and self._choices[count]
-        self.branches.append(Branch(node, holds, self.graph.count + 1))
+        if (node := self.node_of(condition)) not in self.decided:
+            raise Undecided(node)
+        return self.decided[node]
+
+    def branches(self, condition: Bytes, position: int) -> bool:
+        holds = self.holds(condition)
+        self.turns.add((position, holds))
         return holds
+
+    def common_byte(self, one: Mapping[Node, int], other: Mapping[Node, int]) -> CommonByte:
+        """For two paths, with the words that each has pinned. Compilers put the constant in place of such a word."""
+        first, second = (self._pinned_bytes(each) for each in (one, other))
+
+        def common(a: int, b: int) -> int:
+            if (type(a) is type(b) is int and a == b) or (is_number(b) and second.get(id(a)) == b):
+                return a
+            return b if is_number(a) and first.get(id(b)) == a else UNKNOWN
+
+        return common
+
+    def _pinned_bytes(self, words: Mapping[Node, int]) -> dict[int, int]:
+        return {
+            id(byte): number
+            for word, value in words.items()
+            for byte, number in zip(self._source_bytes(word), taint.known(value, word.size), strict=False)
+        }
+
+    def _source_bytes(self, word: Node) -> Bytes:
+        is_low_part = word.operation == "SUBPIECE" and word.operands[1].value == 0
+        return self.bytes_of(word.operands[0] if is_low_part else word)
 
     def bytes_of(self, node: Node) -> Bytes:
         if node.value is not None:
@@ -85,7 +107,7 @@ class Recorder:
     def _pieces(self, data: Bytes) -> Iterator[Node]:
         start = 0
         for end in range(1, len(data) + 1):
-            if end == len(data) or not _belong_together(data[end - 1], data[end]):
+            if end == len(data) or not belong_together(data[end - 1], data[end]):
                 yield self._piece(data[start:end])
                 start = end
 
@@ -93,7 +115,7 @@ class Recorder:
         first = run[0]
         if type(first) is NodeByte:
             return self.graph.piece(first.node, first.index, len(run))
-        if _is_number(first):
+        if is_number(first):
             return self.graph.constant(taint.number(run), len(run))
         return self.graph.unknown(OPAQUE, len(run))
 
@@ -104,11 +126,11 @@ def _byte_of(node: Node, index: int) -> NodeByte:
     return byte
 
 
-def _is_number(byte: int) -> bool:
+def is_number(byte: int) -> bool:
     return type(byte) is int and byte < UNKNOWN
 
 
-def _belong_together(byte: int, following: int) -> bool:
+def belong_together(byte: int, following: int) -> bool:
     if type(byte) is NodeByte and type(following) is NodeByte:
         return byte.node is following.node and byte.index + 1 == following.index
-    return NodeByte not in (type(byte), type(following)) and _is_number(byte) == _is_number(following)
+    return NodeByte not in (type(byte), type(following)) and is_number(byte) == is_number(following)
