@@ -1,5 +1,6 @@
 """A process that reads users' machine code, within limits. It answers each request with one line of JSON."""
 
+import gc
 import json
 import pickle
 import resource
@@ -55,12 +56,14 @@ def _lower_limit(kind: int, wanted: int) -> None:
 def main() -> None:
     _lower_limit(resource.RLIMIT_CORE, 0)
     _lower_limit(resource.RLIMIT_AS, MEMORY_BYTES)
+    gc.disable()  # Collecting in mid-proof would take a third of the time, and free next to nothing.
     while select.select([sys.stdin], [], [], IDLE_SECONDS)[0] and sys.stdin.buffer.peek():  # type: ignore[union-attr]
         request, arguments = pickle.load(sys.stdin.buffer)
         _lower_limit(resource.RLIMIT_CPU, int(time.process_time()) + CPU_SECONDS)
         answer = _REQUESTS[request](*arguments)
         sys.stdout.write(json.dumps(answer) + "\n")
         sys.stdout.flush()
+        gc.collect(1)
 
 
 if __name__ == "__main__":

@@ -36,9 +36,15 @@ def _with_a_constant(case: Case, node: Node) -> Value | None:
         return words.number(0) if node.operation == "INT_AND" else value
     if mask == ones:
         return {"INT_AND": value, "INT_OR": words.number(-1), "INT_XOR": ~value}[node.operation]
-    lowest = mask & -mask
-    is_one_run = not (mask + lowest) & mask
-    if node.operation != "INT_AND" or not is_one_run:
+    if node.operation == "INT_AND":
+        return _one_run_of_bits(case, value, mask)
+    kept = _one_run_of_bits(case, value, ones - mask) if node.operation == "INT_OR" else None
+    return kept + mask if kept else None
+
+
+def _one_run_of_bits(case: Case, value: Value, mask: int) -> Value | None:
+    words, lowest = case.words, mask & -mask
+    if (mask + lowest) & mask:
         return None
     kept = words.remainder(value, mask.bit_length())
     return kept if lowest == 1 else words.quotient(kept, lowest.bit_length() - 1, congruent=value) * lowest

@@ -35,6 +35,7 @@ def cases_of(product: Product, goal: Goal, budget: Budget, splits_masks: bool) -
     unknowns = Unknowns(goal.layout, goal.input_limit, len(operands), budget)
     first = Case(Words(Facts(unknowns)), Origins(), splits_masks)
     first.values = {limb: Value.unknown(unknowns, number) for number, limb in enumerate(chain(*operands))}
+    first.words.facts.deduced += (limb * limb - limb for limb in first.values.values() if limb.high == 1)
     shared = set(product[0].circuit.nodes).intersection(*(path.circuit.nodes for path in product))
     for common in _finished(first, [node for node in product[0].circuit.nodes if node in shared]):
         for path in product:
@@ -63,7 +64,8 @@ def _halves(case: Case, bit: Value) -> Iterator[Case]:
     for value in 0, 1:
         half = case.copy()
         try:
-            half.words.facts.assume(bit, value)
+            half.words.facts.assume_between(bit, value, value)
+            half.words.facts.require_possible()
         except Impossible:
             continue
         yield half

@@ -25,6 +25,7 @@ def assume_region(case: Case, region: Region, layout: Layout) -> None:
         low = min(layout.join([each.low for each in ranges]) for ranges in corners)
         high = max(layout.join([each.high for each in ranges]) for ranges in corners)
         case.words.facts.assume_between(joined(number, layout.limb_bits), low, high)
+    case.words.facts.require_possible()
 
 
 def _numbers(boxes: Sequence[_LimbBox]) -> list[list[Value]]:

@@ -32,7 +32,11 @@ class Goal:
 
         facts = case.words.facts
         facts.assume_deductions()
-        if facts.tightened(z, uses_input_bound=True).high >= self.output_limit:
+        z = facts.tightened(z, uses_input_bound=True)
+        if z.high >= self.output_limit:  # The simplex may have taken the product apart, and lost its bound.
+            facts.assume_between(x * y, 0, (self.input_limit - 1) ** 2)
+            z = facts.tightened(z, uses_input_bound=True)
+        if z.high >= self.output_limit:
             raise NotShown("the residue is right, but its bound was not shown", path)
         for limb, node in zip(limbs[:-1], path.result, strict=False):  # The bound of z covers the last.
             if limb.high > self.layout.limb_mask and facts.tightened(limb).high > self.layout.limb_mask:

@@ -1,6 +1,7 @@
 """What each operation on words means, as a polynomial. Each result need only be congruent to the word."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from montfleet_agent.analysis.proof import reals
 from montfleet_agent.analysis.proof.algebra.values import Value
@@ -17,7 +18,9 @@ def meaning_of(case: Case, node: Node) -> Value:
 
 
 def _of_one_bit(case: Case, node: Node) -> Value | None:
-    """Any operation at all is a table of two rows, if its operands hang on one and the same bit."""
+    """Any operation on integers is a table of two rows, if its operands hang on one and the same bit."""
+    if node.operation in (FUSED, FROM_INTEGER):
+        return None
     operands = [case.loose(each) for each in node.operands]
     choices = [each.choice for each in operands if not each.is_fixed]
     bits = [choice.bit for choice in choices if choice]
@@ -58,6 +61,11 @@ def _multiple(case: Case, node: Node, operand: Node, factor: int) -> Value:
     return case.words.remainder(product, node.bits) if factor == 2 and product.high < 2 << node.bits else product
 
 
+def _joined(case: Case, node: Node) -> Value:
+    low, high = node.operands
+    return replace(case.unsigned(low).plus(case.loose(high), 1 << low.bits), congruent=(case.unsigned(low), low.bits))
+
+
 def _product(case: Case, node: Node) -> Value:
     a, b = node.operands
     for operand, factor in (a, case.loose(b)), (b, case.loose(a)):
@@ -73,6 +81,8 @@ def _shift(case: Case, node: Node) -> Value | None:
     bits = min(distance.low * (8 if node.operation == "SUBPIECE" else 1), word.bits)
     if bits == 0:
         return case.loose(word)
+    if node.operation == "INT_LEFT" and 2 * bits == word.bits:  # Compilers count on the upper half being shed.
+        return case.words.remainder(case.loose(word), bits) * (1 << bits)
     if node.operation == "INT_LEFT":
         return _multiple(case, node, word, 1 << bits)
     whole = case.signed(word) if node.operation == "INT_SRIGHT" else case.unsigned(word)
@@ -162,9 +172,7 @@ _MEANINGS: dict[str, Callable[[Case, Node], Value | None]] = {
     "INT_MULT": _product,
     "INT_ZEXT": lambda case, node: case.unsigned(node.operands[0]),
     "INT_SEXT": lambda case, node: case.signed(node.operands[0]),
-    JOIN: lambda case, node: case.unsigned(node.operands[0]).plus(
-        case.loose(node.operands[1]), 1 << node.operands[0].bits
-    ),
+    JOIN: _joined,
     **dict.fromkeys(["SUBPIECE", "INT_RIGHT", "INT_SRIGHT", "INT_LEFT"], _shift),
     "INT_CARRY": _carry,
     "INT_LESS": _borrow,

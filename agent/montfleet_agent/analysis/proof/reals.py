@@ -54,7 +54,8 @@ def _rounded(case: Case, node: Node, unrounded: Real) -> Value | None:
     if is_exact or not (is_to_nearest or unrounded.error):
         steps = case.words.quotient(value, spacing_bits)
     else:
-        case.origins.rounded.add(case.next_unknown)
+        first = case.next_unknown
         steps = case.words.nearby_quotient(value, spacing_bits, error).within(1 << FRACTION_BITS, 2 << FRACTION_BITS)
+        case.origins.rounded.update(range(first, case.next_unknown))
     case.reals[node] = Real(steps * (1 << spacing_bits))
     return steps + (UNIT_EXPONENT + spacing_bits - 1 << FRACTION_BITS)

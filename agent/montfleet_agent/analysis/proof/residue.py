@@ -60,7 +60,10 @@ def _is_cut(words: Words, monomial: Monomial) -> bool:
 
 
 def _reduced_by(words: Words, polynomial: Polynomial, zeros: Sequence[Polynomial], modulus: int) -> Polynomial:
-    """Gaussian elimination. The result is congruent to the polynomial wherever all the zeros are zero."""
+    """Gaussian elimination. The result is congruent to the polynomial wherever all the zeros are zero.
+
+    Early unknowns go first, so that what is left is what the last steps dropped.
+    """
     words.facts.unknowns.budget.spend(len(zeros) * sum(map(len, zeros)) // 4)
     pivots: dict[Monomial, Polynomial] = {}
 
@@ -72,7 +75,7 @@ def _reduced_by(words: Words, polynomial: Polynomial, zeros: Sequence[Polynomial
         return row
 
     for row in map(eliminated, zeros):
-        leading = max(row, default=ONE)
+        leading = min(row.keys() - {ONE}, default=ONE)
         if leading and math.gcd(row[leading], modulus) == 1:
             pivots[leading] = polynomials.modulo(polynomials.added({}, row, pow(row[leading], -1, modulus)), modulus)
     return eliminated(polynomial)

@@ -28,30 +28,26 @@ class Facts:
 
     @property
     def zeros(self) -> list[Value]:
-        return self.assumed + self.deduced
+        """Leaves out the assumptions with a slack, which only give bounds."""
+        slacks = {(number,) for number in self.slacks}
+        return [each for each in self.assumed + self.deduced if slacks.isdisjoint(each.by_carries)]
 
     def copy(self) -> Self:
         lists = self.assumed.copy(), self.deduced.copy()
         return type(self)(self.unknowns, *lists, self.slacks, self._ranges.copy(), self._small_sums.copy())
 
-    def assume(self, value: Value, number: int) -> None:
-        if not value.low <= number <= value.high:
-            raise Impossible
-        if value.is_fixed:
-            return
-        self._ranges[value.key] = Range(number, number)
-        self.assume_zero(value - number)
-
     def assume_between(self, value: Value, low: int, high: int) -> None:
-        if low == high:
-            self.assume(value, low)
-        elif low > value.low or high < value.high:
-            self.assume_zero(self._less_a_slack(value, Range(low, high)))
-
-    def assume_zero(self, value: Value) -> None:
-        self.assumed.append(value)
+        if low > value.high or high < value.low:
+            raise Impossible
+        if low <= value.low and value.high <= high:
+            return
+        self._ranges[value.key] = Range(low, high)
+        self.assumed.append(value - low if low == high else self._less_a_slack(value, Range(low, high)))
         self._undecided.clear()
-        self._assume_small_sums()
+        if value.high - value.low == 1:
+            self._assume_small_sums(value)
+
+    def require_possible(self) -> None:
         self._range_when_assumed({})
 
     def assume_deductions(self) -> None:
@@ -104,11 +100,10 @@ class Facts:
             known = self._ranges[key] = Range(bit.low, bit.high)
         return Value.number(self.unknowns, choice.if_set if known.low else choice.if_clear)
 
-    def _assume_small_sums(self) -> None:
-        """Only those whose carries the assumptions speak of, which keeps the simplex small."""
-        mentioned = {monomial for each in self.assumed for monomial in each.by_carries}
+    def _assume_small_sums(self, bit: Value) -> None:
+        """Only those whose carries make up the bit, which keeps the simplex small."""
         for total in self._small_sums.copy():
-            if len(total.by_carries) > 1 and total.by_carries.keys() <= mentioned:
+            if len(total.by_carries) > 1 and total.by_carries.keys() <= bit.by_carries.keys():
                 self._small_sums.remove(total)
                 self.assumed.append(self._less_a_slack(total, Range(total.low, total.high)))
 
@@ -120,7 +115,7 @@ class Facts:
 
     def _range_when_assumed(self, polynomial: Polynomial) -> Range:
         """Monomials that keep one proportion in every row are one variable, and so a number of many limbs is."""
-        rows = [polynomial, *(each.by_words for each in self.assumed)]
+        rows = _without_pinned_words(polynomial, [each.by_words for each in self.assumed])
         monomials = sorted({monomial for row in rows for monomial in row} - {ONE})
         self.unknowns.budget.spend(len(rows) * len(monomials))
         variables = defaultdict[tuple[int, ...], Polynomial](dict)
@@ -134,3 +129,16 @@ class Facts:
         high = simplex.greatest(objective, equations, ranges, budget)
         low = -simplex.greatest([-each for each in objective], equations, ranges, budget)
         return Range(low, high)
+
+
+def _without_pinned_words(objective: Polynomial, equations: list[Polynomial]) -> list[Polynomial]:
+    """An equation that only says what one word is can be put into the others. Returns the objective and those."""
+    pinned: dict[Monomial, int] = {}
+    rows = [objective]
+    for equation in equations:
+        word, *others = equation.keys() - {ONE} or {ONE}
+        if others or word == ONE or word in pinned or equation.get(ONE, 0) % equation[word]:
+            rows.append(equation)
+        else:
+            pinned[word] = -equation.get(ONE, 0) // equation[word]
+    return [polynomials.substituted(row, pinned) for row in rows] if pinned else rows

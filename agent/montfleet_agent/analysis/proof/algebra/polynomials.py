@@ -39,6 +39,11 @@ def multiplied(a: Polynomial, b: Polynomial) -> Polynomial:
     return {monomial: coefficient for monomial, coefficient in result.items() if coefficient}
 
 
+def substituted(polynomial: Polynomial, values: dict[Monomial, int]) -> Polynomial:
+    rest = {monomial: coefficient for monomial, coefficient in polynomial.items() if monomial not in values}
+    return added(rest, constant(sum(polynomial.get(monomial, 0) * value for monomial, value in values.items())))
+
+
 def shifted_right(polynomial: Polynomial, bits: int) -> Polynomial:
     """Raises GiveUp unless that is exact."""
     mask = (1 << bits) - 1

@@ -44,7 +44,7 @@ class Words:
             return self.number(low_terms.get(ONE, 0))
         key = bits, frozenset(low_terms.items())
         if key not in self._remainders:
-            self._remainders[key] = self._new_remainder(value, bits)
+            self._remainders[key] = self._new_remainder(value, bits, low_terms)
         found = self._remainders[key]
         return found.within(value.low, value.high) if value.low >= 0 and value.high <= mask else found
 
@@ -53,6 +53,8 @@ class Words:
 
     def quotient(self, value: Value, bits: int, congruent: Value | None = None) -> Value:
         """Rounded down. `congruent` has the same remainder, and may be simpler."""
+        if value.is_fixed:
+            return self.number(value.low >> bits)
         if choice := value.choice:
             return choice.bit.picks(choice.if_clear >> bits, choice.if_set >> bits)
         quotient = (value - self.remainder(congruent or value, bits)).divided_exactly(bits)
@@ -61,6 +63,8 @@ class Words:
 
     def nearby_quotient(self, value: Value, bits: int, distance: int) -> Value:
         """For some multiple of 2^bits that is no further from the value than that."""
+        if (greatest := value.high + distance >> bits) << bits < value.low - distance + (1 << bits):
+            return self.number(greatest)
         return self._new_cut(value + distance, bits, greatest_word=2 * distance).carry
 
     def is_less(self, a: Value, b: Value, bits: int) -> Value:
@@ -76,9 +80,9 @@ class Words:
         self.facts.unknowns.budget.spend(len(polynomial))
         return polynomials.low_bits(polynomial, bits)
 
-    def _new_remainder(self, value: Value, bits: int) -> Value:
+    def _new_remainder(self, value: Value, bits: int, low_terms: Polynomial) -> Value:
         mask = (1 << bits) - 1
-        if complement := self.known_remainder(~value, bits):
+        if complement := self._remainders.get((bits, _key_of_complement(low_terms, mask))):
             return -complement + mask
         if value.low >> bits != value.high >> bits:
             value = self.facts.tightened(value)
@@ -110,7 +114,7 @@ class Words:
             if word and width < bits:
                 return word.plus(self.remainder(self.quotient(value, width), bits - width), 1 << width)
             if word and word.key != value.key:
-                return self._new_remainder(word, bits)
+                return self._new_remainder(word, bits, self._low_bits(word.by_carries, bits))
         return None
 
     def _without_high_carries(self, value: Value, bits: int) -> Value:
@@ -135,3 +139,9 @@ class Words:
         word_by_carries = polynomials.added(value.by_carries, new.by_carries, -1 << bits)
         self.cuts[number] = Cut(value, bits, Value(unknowns, word_by_carries, new.by_words, 0, greatest_word), carry)
         return self.cuts[number]
+
+
+def _key_of_complement(low_terms: Polynomial, mask: int) -> Key:
+    complement = {monomial: -coefficient & mask for monomial, coefficient in low_terms.items()}
+    complement[ONE] = ~low_terms.get(ONE, 0) & mask
+    return frozenset(term for term in complement.items() if term[1])

@@ -1,21 +1,30 @@
-"""NEON on AArch64. Ghidra spells out most of it, lane by lane."""
+"""NEON on AArch64. Ghidra spells out most of it, lane by lane. Each meaning is given the destination first."""
 
 import re
 from collections.abc import Mapping
 
 from montfleet_agent.analysis import taint
-from montfleet_agent.analysis.proof.recording.vectors.instruction import Meaning, VectorInstruction
+from montfleet_agent.analysis.proof.recording.vectors.instruction import Meaning, VectorInstruction, bitwise, replacing
+from montfleet_agent.analysis.proof.recording.lanes import Lanes
 
 # Their p-code has been held against what a processor does, and is taken at its word.
-SPELT_OUT = {"add", "sub", "and", "bic", "orr", "eor", "mvni", "cmlt", "shl", "shrn", "shrn2", "sshr", "ssra", "ushr"}
+SPELT_OUT = {"add", "sub", "bic", "mvni", "cmlt", "shl", "shrn", "shrn2", "sshr", "ssra", "ushr"}
 SPELT_OUT |= {"usra", "umlal", "umlal2", "umull2"}
 
+
+def _of_low_halves(meaning: Meaning) -> Meaning:
+    return lambda lanes, _, a, b: meaning(lanes, a[:8], b[:8])
+
+
+_BITWISE = {"and": bitwise("INT_AND"), "orr": bitwise("INT_OR"), "eor": bitwise("INT_XOR"), "bic": Lanes.and_not}
 _MEANINGS: dict[str, Meaning] = {
-    "umull v.2d, v.2s, v.2s": lambda lanes, _, a, b: lanes.long_products(a[:8], b[:8]),
+    **{f"{name} v.16b, v.16b, v.16b": replacing(meaning) for name, meaning in _BITWISE.items()},
+    **{f"{name} v.8b, v.8b, v.8b": _of_low_halves(meaning) for name, meaning in _BITWISE.items()},
+    "umull v.2d, v.2s, v.2s": _of_low_halves(Lanes.long_products),
     "ext v.16b, v.16b, v.16b, n": lambda lanes, _, a, b, start: (a + b)[start[0] :][:16],
-    "fadd v.2d, v.2d, v.2d": lambda lanes, _, a, b: lanes.real_sum(a, b),
-    "fsub v.2d, v.2d, v.2d": lambda lanes, _, a, b: lanes.real_difference(a, b),
-    "fmul v.2d, v.2d, v.2d": lambda lanes, _, a, b: lanes.real_product(a, b),
+    "fadd v.2d, v.2d, v.2d": replacing(Lanes.real_sum),
+    "fsub v.2d, v.2d, v.2d": replacing(Lanes.real_difference),
+    "fmul v.2d, v.2d, v.2d": replacing(Lanes.real_product),
     "fmla v.2d, v.2d, v.2d": lambda lanes, addend, a, b: lanes.fused(a, b, addend),
 }
 _OPERAND = re.compile(r"\bv(\d+)|#?(0x\w+)$")

@@ -10,6 +10,7 @@ from montfleet_agent.analysis.proof.recording.vectors.instruction import (
     VectorInstruction,
     bitwise,
     each,
+    replacing,
     shift,
 )
 from montfleet_agent.analysis.taint import Bytes
@@ -17,10 +18,6 @@ from montfleet_agent.analysis.taint import Bytes
 _IMMEDIATE_MASK, _IMMEDIATE_CODE = 0xFEB8_0090, 0xF280_0010
 _OPERAND = re.compile(r"[dq]\d+|#0x\w+")
 _SIZES = {32: 4, 64: 8}
-
-
-def _replacing(meaning: Meaning) -> Meaning:
-    return lambda lanes, _, *sources: meaning(lanes, *sources)
 
 
 def _adding(meaning: Meaning, size: int) -> Meaning:
@@ -46,7 +43,7 @@ _PLAIN: dict[str, Meaning] = {
     "vbic": Lanes.and_not,
 }
 _MEANINGS: dict[str, Meaning] = {
-    **{name: _replacing(meaning) for name, meaning in _PLAIN.items()},
+    **{name: replacing(meaning) for name, meaning in _PLAIN.items()},
     **{f"vsra.{kind}": _adding(*shifts) for kind, shifts in _RIGHT_SHIFTS.items()},
     "vmlal.u32": _adding(Lanes.long_products, 8),
 }

@@ -24,3 +24,8 @@ def bitwise(operation: str) -> Meaning:
 
 def shift(operation: str, size: int) -> Meaning:
     return lambda lanes, vector, distance: lanes.shifted(operation, size, vector, distance[:8])
+
+
+def replacing(meaning: Meaning) -> Meaning:
+    """For a target that gives the destination as a source, of an instruction that does not read it."""
+    return lambda lanes, _, *sources: meaning(lanes, *sources)
