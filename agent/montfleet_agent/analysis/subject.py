@@ -37,6 +37,11 @@ def are_different_arguments(one: int, other: int) -> bool:
     return is_argument(one) and is_argument(other) and _place_of(one) != _place_of(other)
 
 
+def are_counterparts(one: int, other: int) -> bool:
+    """Whether they are the same byte of different arguments."""
+    return are_different_arguments(one, other) and (one - other) % _OPERAND_SPACING == 0
+
+
 @dataclass(frozen=True)
 class Call:
     entry: str

@@ -1,8 +1,10 @@
 """One case of a proof: the value of each node so far, under what the case assumes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
+from montfleet_agent.analysis.proof.algebra.simplex import Impossible
 from montfleet_agent.analysis.proof.algebra.values import Key, Real, Value
 from montfleet_agent.analysis.proof.algebra.words import Words
 from montfleet_agent.analysis.proof.nodes import Node
@@ -40,6 +42,17 @@ class Case:
     def copy(self) -> Self:
         tables = self.values.copy(), self.exact_values.copy(), self.reals.copy(), self.xor_terms.copy()
         return type(self)(self.words.copy(), self.origins, self.splits_masks, *tables)
+
+    def split_on(self, value: Value) -> Iterator[Self]:
+        """A case for each number that it can be."""
+        for number in range(value.low, value.high + 1):
+            part = self.copy()
+            try:
+                part.words.facts.assume_between(value, number, number)
+                part.words.facts.require_possible()
+            except Impossible:
+                continue
+            yield part
 
     def loose(self, node: Node) -> Value:
         """Congruent to the word."""

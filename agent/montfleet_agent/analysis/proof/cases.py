@@ -1,6 +1,6 @@
 """Works through a product's graph, and splits it into cases until every node has a polynomial."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 
@@ -15,34 +15,32 @@ from montfleet_agent.analysis.proof.goal import Goal
 from montfleet_agent.analysis.proof.meanings import meaning_of
 from montfleet_agent.analysis.proof.nodes import Node
 from montfleet_agent.analysis.proof.products import Path, Product
-from montfleet_agent.analysis.proof.comparisons import assume_region
 
 _MOST_SPLITS = 30
 _NARROW = 64  # A sum of a few carries often proves to be one bit, so a range below this is tightened at once.
 
 
-def proved_cases(product: Product, goal: Goal, budget: Budget, splits_masks: bool) -> Iterator[tuple[Path, Case]]:
-    """Raises NotShown or GiveUp."""
-    for path, case in cases_of(product, goal, budget, splits_masks):
-        with suppress(Impossible):
-            goal.show(case, path)
-            yield path, case
-
-
 def cases_of(product: Product, goal: Goal, budget: Budget, splits_masks: bool) -> Iterator[tuple[Path, Case]]:
-    """Any operands are in exactly one case of the path that they take. Raises GiveUp."""
+    """For each path, any operands are in exactly one case. Its region is not yet assumed. Raises GiveUp."""
     operands = product[0].operands
     unknowns = Unknowns(goal.layout, goal.input_limit, len(operands), budget)
     first = Case(Words(Facts(unknowns)), Origins(), splits_masks)
     first.values = {limb: Value.unknown(unknowns, number) for number, limb in enumerate(chain(*operands))}
     first.words.facts.deduced += (limb * limb - limb for limb in first.values.values() if limb.high == 1)
-    shared = set(product[0].circuit.nodes).intersection(*(path.circuit.nodes for path in product))
-    for common in _finished(first, [node for node in product[0].circuit.nodes if node in shared]):
-        for path in product:
-            for case in _finished(common.copy(), [node for node in path.circuit.nodes if node not in shared]):
-                with suppress(Impossible):
-                    assume_region(case, path.region, goal.layout)
-                    yield path, case
+    return _by_path(first, {path: set(path.circuit.nodes) for path in product})
+
+
+def _by_path(case: Case, needs: Mapping[Path, set[Node]]) -> Iterator[tuple[Path, Case]]:
+    """What several paths need is worked out once."""
+    shared = set.intersection(*needs.values())
+    rest = {path: nodes - shared for path, nodes in needs.items()}
+    earliest = min(chain(*rest.values()), key=lambda node: node.number, default=None)
+    for common in _finished(case, sorted(shared, key=lambda node: node.number)):
+        if not earliest:
+            yield from ((path, common) for path in needs)
+            continue
+        for needs_it in False, True:
+            yield from _by_path(common.copy(), {path: each for path, each in rest.items() if (earliest in each) == needs_it})
 
 
 def _finished(case: Case, nodes: Sequence[Node], depth: int = 0) -> Iterator[Case]:
@@ -54,21 +52,10 @@ def _finished(case: Case, nodes: Sequence[Node], depth: int = 0) -> Iterator[Cas
         except Split as split:
             if depth == _MOST_SPLITS:
                 raise GiveUp("the proof has too many cases") from None
-            for half in _halves(case, split.bit):
+            for half in case.split_on(split.bit):
                 yield from _finished(half, nodes[index:], depth + 1)
             return
     yield case
-
-
-def _halves(case: Case, bit: Value) -> Iterator[Case]:
-    for value in 0, 1:
-        half = case.copy()
-        try:
-            half.words.facts.assume_between(bit, value, value)
-            half.words.facts.require_possible()
-        except Impossible:
-            continue
-        yield half
 
 
 def _take(case: Case, node: Node) -> None:

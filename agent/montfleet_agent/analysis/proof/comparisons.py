@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
+from montfleet_agent.analysis.proof.algebra.facts import Facts
+from montfleet_agent.analysis.proof.algebra.polynomials import Monomial
 from montfleet_agent.analysis.proof.algebra.simplex import Impossible
 from montfleet_agent.analysis.proof.algebra.unknowns import Range
 from montfleet_agent.analysis.proof.algebra.values import Key, Value, joined
@@ -14,34 +16,62 @@ from montfleet_core.suite.layout import Layout
 _LimbBox = Mapping[Value, Range]
 
 
-def assume_region(case: Case, region: Region, layout: Layout) -> None:
-    """Raises Impossible."""
+def assume_region(case: Case, region: Region, layout: Layout) -> list[Monomial]:
+    """Returns the newest unknown of each number, by which it may have wrapped round. Raises Impossible."""
     limbs = _Limbs(case, layout.limb_bits)
     boxes = [each for box in region.boxes for each in limbs.boxes_for(box)]
     if not boxes:
         raise Impossible
-    for number in _numbers(boxes):
-        corners = [[box.get(limb) or Range(limb.low, limb.high) for limb in number] for box in boxes]
-        low = min(layout.join([each.low for each in ranges]) for ranges in corners)
-        high = max(layout.join([each.high for each in ranges]) for ranges in corners)
-        case.words.facts.assume_between(joined(number, layout.limb_bits), low, high)
-    case.words.facts.require_possible()
+    facts, pinned = case.words.facts, pinned_in(boxes)
+    compared = sorted(dict.fromkeys(limb for box in boxes for limb in box), key=_age)
+    numbers = _numbers([limb for limb in compared if limb not in pinned], layout.limb_bits)
+    flags = [number[0] for number in numbers if len(number) == 1 and number[0].high == 1]
+    for limb, value in pinned.items():
+        facts.assume_between(limb, value, value)
+    for number in numbers:
+        _assume_sum(facts, boxes, number, layout.limb_bits)
+    if len(flags) > 1:  # As for a borrow that is tested in two halves.
+        _assume_sum(facts, boxes, flags, limb_bits=0)
+    facts.require_possible()
+    return [_newest_unknown(limb) for limb in compared if _is_on_top(limb, compared, layout.limb_bits)]
 
 
-def _numbers(boxes: Sequence[_LimbBox]) -> list[list[Value]]:
-    """Each with its lowest limb first. A limb is looked at only once the one above has tied."""
-    numbers, pinned = list[list[Value]](), pinned_in(boxes)
-    for limb in dict.fromkeys(limb for box in sorted(boxes, key=len, reverse=True) for limb in box):
-        above = numbers[-1][0] if numbers else None
-        if above and above not in pinned and all(_is_point(box.get(above)) for box in boxes if limb in box):
-            numbers[-1].insert(0, limb)
+def _assume_sum(facts: Facts, boxes: Sequence[_LimbBox], limbs: Sequence[Value], limb_bits: int) -> None:
+    ranges = [[box.get(limb) or Range(limb.low, limb.high) for limb in limbs] for box in boxes]
+    low = min(sum(each.low << limb_bits * place for place, each in enumerate(row)) for row in ranges)
+    high = max(sum(each.high << limb_bits * place for place, each in enumerate(row)) for row in ranges)
+    facts.assume_between(joined(limbs, limb_bits), low, high)
+
+
+def _numbers(limbs: Sequence[Value], limb_bits: int) -> list[list[Value]]:
+    """Each with its lowest limb first. A limb lies above the one whose carry it takes in."""
+    numbers: list[list[Value]] = []
+    for limb in limbs:
+        below = next((number for number in reversed(numbers) if _carries_into(number[-1], limb, limb_bits)), None)
+        if below:
+            below.append(limb)
         else:
             numbers.append([limb])
     return numbers
 
 
-def _is_point(values: Range | None) -> bool:
-    return values is not None and values.low == values.high
+def _carries_into(lower: Value, upper: Value, limb_bits: int) -> bool:
+    carry = _newest_unknown(lower)
+    return lower.by_carries[carry] + (upper.by_carries.get(carry, 0) << limb_bits) == 0
+
+
+def _newest_unknown(value: Value) -> Monomial:
+    return max(value.by_carries, key=lambda monomial: monomial[::-1])
+
+
+def _age(limb: Value) -> tuple[Monomial, int, int]:
+    """A top limb has no carry of its own, and follows the limb whose carry it takes."""
+    newest = _newest_unknown(limb)
+    return newest[::-1], -abs(limb.by_carries[newest]), len(limb.by_carries)
+
+
+def _is_on_top(limb: Value, limbs: Sequence[Value], limb_bits: int) -> bool:
+    return not any(_carries_into(limb, each, limb_bits) for each in limbs)
 
 
 class _Limbs:
@@ -60,6 +90,8 @@ class _Limbs:
         return boxes
 
     def _find_ways(self, word: Node, values: Range) -> list[_LimbBox]:
+        if parts := _by_its_operands(word, values):
+            return [each for part in parts for each in self.boxes_for(part)]
         ways: list[_LimbBox] = []
         for ranges in self._split(self._case.unsigned(word), values):
             way = {self._known.setdefault(limb.key, limb): _within(limb, each) for limb, each in ranges}
@@ -82,6 +114,24 @@ class _Limbs:
                 if not first <= end <= last:
                     start = end << self._bits
                     yield [(upper, Range(end, end)), (lower, Range(values.low - start, values.high - start))]
+
+
+def _by_its_operands(word: Node, values: Range) -> list[Box] | None:
+    """Compilers test a limb with `xor`, and several at once with `and` or `or`."""
+    if word.operation not in ("INT_AND", "INT_OR", "INT_XOR"):
+        return None
+    ones = (1 << word.bits) - 1
+    a, b = sorted(word.operands, key=lambda each: each.value is not None)
+    if (word.operation == "INT_XOR") != (b.value is not None):
+        return None
+    point, elsewhere = (Range(ones, ones), Range(0, ones - 1)) if word.operation == "INT_AND" else (Range(0, 0), Range(1, ones))
+    if values not in (point, elsewhere):
+        return None
+    if b.value is None:
+        return [{a: point, b: point}] if values == point else [{a: elsewhere}, {b: elsewhere}]
+    if values == point:
+        return [{a: Range(b.value, b.value)}]
+    return [{a: Range(0, b.value - 1)}, {a: Range(b.value + 1, ones)}]
 
 
 def _within(value: Value, values: Range) -> Range:

@@ -1,9 +1,10 @@
 """What must hold at the end of each case: z * R = x * y modulo p, z is within its bound, and each limb fits."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from montfleet_agent.analysis.proof import residue
+from montfleet_agent.analysis.proof.algebra.polynomials import Monomial
 from montfleet_agent.analysis.proof.algebra.values import Value, joined
 from montfleet_agent.analysis.proof.case import Case
 from montfleet_agent.analysis.proof.nodes import Node
@@ -12,9 +13,9 @@ from montfleet_core.suite.layout import Layout
 
 
 class NotShown(Exception):
-    def __init__(self, what: str, path: Path, suspects: Sequence[Node] = ()) -> None:
+    def __init__(self, what: str, path: Path, suspects: Sequence[Node] = (), left_over: Collection[Monomial] = ()) -> None:
         super().__init__(what)
-        self.path, self.suspects = path, suspects
+        self.path, self.suspects, self.left_over = path, suspects, left_over
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Goal:
             raise NotShown("is not modelled", path, [origins.nodes[opaque[0]]])
         suspects = list(dict.fromkeys(origins.nodes[each] for each in left_over))
         what = "has a carry that is not accounted for" if suspects else "the residue was not shown"
-        raise NotShown(what, path, suspects)
+        raise NotShown(what, path, suspects, rest.keys())
 
 
 def _are_alike(case: Case, one: Node, other: Node) -> bool:

@@ -1,6 +1,8 @@
 """Makes nodes, each in its simplest form, so that what compilers write in many ways is met in one."""
 
-from montfleet_agent.analysis.proof.nodes import CONSTANT, JOIN, OPERATIONS, SELECT, Node
+from itertools import permutations
+
+from montfleet_agent.analysis.proof.nodes import CONSTANT, JOIN, OPERATIONS, SELECT, Node, narrowest
 
 _BITWISE = {"INT_AND", "INT_OR", "INT_XOR"}
 _ZERO_WITH_ITSELF = {"INT_XOR", "INT_SUB", "INT_LESS", "INT_SBORROW", "INT_NOTEQUAL"}
@@ -45,7 +47,7 @@ class Graph:
         if None not in values:
             return self.constant(OPERATIONS[operation](operands[0].bits, *values) & (1 << 8 * size) - 1, size)
         if operation == SELECT:
-            return operands[1] if operands[1] is operands[2] else None
+            return operands[1] if operands[1] is operands[2] else self._as_carry_of_two_words(*operands)
         if len(operands) != 2:
             return None
         a, b = reversed(operands) if operation in _COMMUTES and values[0] is not None else operands
@@ -61,9 +63,15 @@ class Graph:
             return self._simpler_piece(a, b.value, size)
         if operation == a.operation == "INT_AND" and b.value and (earlier := a.operands[1].value):
             return self.apply(operation, size, a.operands[0], self.constant(earlier & b.value, size))
-        if operation in ("INT_EQUAL", "INT_NOTEQUAL") and b.value == 0 and a.operation == "INT_SUB":
-            return self.apply(operation, size, *a.operands)
+        if operation in ("INT_EQUAL", "INT_NOTEQUAL"):
+            return self._against_a_constant(operation, size, a, b)
         return self._as_carry(a, b, size) if operation == "INT_LESS" else None
+
+    def _against_a_constant(self, test: str, size: int, a: Node, b: Node) -> Node | None:
+        if a.value is None and b.value is None:
+            return self.apply(test, size, self.apply("INT_SUB", a.size, a, b), self.constant(0, a.size))
+        is_difference = b.value == 0 and a.operation == "INT_SUB" and a.operands[1].value is not None
+        return self.apply(test, size, *a.operands) if is_difference else None
 
     def _as_carry(self, less: Node, more: Node, size: int) -> Node | None:
         """C has no carry flag, so a sum or a difference is compared with its operand."""
@@ -71,6 +79,22 @@ class Graph:
             return self.apply("INT_CARRY", size, *less.operands)
         if more.operation == "INT_SUB" and more.operands[0] is less:
             return self.apply("INT_LESS", size, *more.operands)
+        return None
+
+    def _as_carry_of_two_words(self, tie: Node, low_carry: Node, is_less: Node) -> Node | None:
+        """The upper word of the sum is compared with its operand. If they tie, the lower word's carry decides."""
+        if low_carry.operation != "INT_CARRY" or is_less.operation != "INT_LESS":
+            return None
+        total, term = is_less.operands
+        if total.operation != "INT_ADD" or narrowest(tie) is not self.apply("INT_EQUAL", 1, total, term):
+            return None
+        for inner, last in permutations(total.operands):
+            if inner.operation != "INT_ADD" or term not in (others := [*inner.operands, last]):
+                continue
+            others.remove(term)
+            if low_carry in map(narrowest, others):
+                carries = (self.apply("INT_CARRY", is_less.size, *each.operands) for each in (inner, total))
+                return self.apply("INT_OR", is_less.size, *carries)
         return None
 
     def _simpler_piece(self, whole: Node, start: int, size: int) -> Node | None:

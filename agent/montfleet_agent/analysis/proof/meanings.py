@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import permutations
 
 from montfleet_agent.analysis.proof import reals
 from montfleet_agent.analysis.proof.algebra.values import Value
@@ -57,8 +58,8 @@ def _sum(case: Case, node: Node) -> Value:
 
 def _multiple(case: Case, node: Node, operand: Node, factor: int) -> Value:
     """A word's doubling is cut at once: the bit that it sheds is about to be read, as a carry."""
-    product = case.short(operand) * factor
-    return case.words.remainder(product, node.bits) if factor == 2 and product.high < 2 << node.bits else product
+    value = case.short(operand)
+    return case.words.remainder(value, node.bits - 1) * 2 if factor == 2 and value.high < 1 << node.bits else value * factor
 
 
 def _joined(case: Case, node: Node) -> Value:
@@ -100,10 +101,22 @@ def _carry(case: Case, node: Node) -> Value:
 
 def _borrow(case: Case, node: Node) -> Value:
     a, b = node.operands
+    if carry := _carry_by_comparison(case, a, b):
+        return carry
     borrow = case.words.is_less(case.unsigned(a), case.unsigned(b), a.bits)
     if a.operation == "INT_SUB" or (a.operation == "INT_ADD" and a.operands[1].value):  # It adds minus a constant.
         _note_both_carries(case, a, b, -1)
     return borrow
+
+
+def _carry_by_comparison(case: Case, total: Node, term: Node) -> Value | None:
+    """A sum of three is less than one of its terms if it carries, so long as the other two fit a word."""
+    for inner, last in permutations(total.operands) if total.operation == "INT_ADD" else ():
+        if inner.operation == "INT_ADD" and term in inner.operands:
+            rest = case.unsigned(inner.operands[inner.operands[0] is term]) + case.unsigned(last)
+            if rest.high < 1 << total.bits:
+                return case.words.quotient(case.unsigned(term) + rest, total.bits)
+    return None
 
 
 def _note_both_carries(case: Case, earlier: Node, last: Node, sign: int) -> None:

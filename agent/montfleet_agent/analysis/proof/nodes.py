@@ -40,6 +40,11 @@ class Node:
         return OPERATIONS[self.operation](self.operands[0].bits, *operands) & (1 << self.bits) - 1
 
 
+def narrowest(node: Node) -> Node:
+    """Of the same value."""
+    return narrowest(node.operands[0]) if node.operation == "INT_ZEXT" else node
+
+
 def needed_for(roots: Iterable[Node]) -> list[Node]:
     """Those and all that they are computed from, with operands first."""
     found, waiting = set[Node](), list(roots)

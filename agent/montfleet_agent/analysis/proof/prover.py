@@ -6,7 +6,7 @@ from montfleet_agent.analysis.machine import Program
 from montfleet_agent.analysis.memory import StaticState
 from montfleet_agent.analysis.proof.algebra.polynomials import GiveUp
 from montfleet_agent.analysis.proof.algebra.unknowns import Budget
-from montfleet_agent.analysis.proof.cases import proved_cases
+from montfleet_agent.analysis.proof.search import proved_cases
 from montfleet_agent.analysis.proof.goal import Goal, NotShown
 from montfleet_agent.analysis.proof.products import Product
 from montfleet_agent.analysis.proof.recording.calls import RecordedCall
@@ -68,14 +68,14 @@ class _Prover:
             turns |= self._prove_aliasings(entry, further.pop(0))
 
     def _prove_aliasings(self, entry: str, count: int | None) -> set[tuple[int, bool]]:
-        """Aliasing changes nothing, unless an operand is read after that part of the result is written.
+        """Aliasing changes nothing, unless it is tested for, or an operand is read after that part of z is written.
 
         Returns the way that each branch went.
         """
         calls = [self._prove_call(entry, APART, count)]
-        if any(memory.reads_after_writing for memory in calls[0].memories):
+        if calls[0].recorder.compares_arguments or any(memory.reads_after_writing for memory in calls[0].memories):
             arity = len(self._subject.call(entry).addresses)
-            aliasings = dict.fromkeys(each[:arity] for each in ALIASED if each[0] in each[1:arity])
+            aliasings = dict.fromkeys(each[:arity] for each in ALIASED if len(set(each[:arity])) < arity)
             calls += (self._prove_call(entry, places, count) for places in aliasings)
         return {turn for call in calls for turn in call.recorder.turns}
 

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from typing import TypeVar
 
 from montfleet_agent.analysis.proof.algebra.unknowns import Range
-from montfleet_agent.analysis.proof.nodes import SELECT, Node
+from montfleet_agent.analysis.proof.nodes import SELECT, Node, narrowest
 
 Box = Mapping[Node, Range]  # In the order in which its words were compared.
 
@@ -31,6 +31,10 @@ class Region:
             for part, value in _outcomes(condition, box) if _is_logic(condition) else _zero_or_not(condition, box):
                 parts.setdefault(bool(value), []).append(part)
         return {holds: Region(boxes) for holds, boxes in parts.items()}
+
+    def halves(self) -> tuple["Region", "Region"]:
+        middle = len(self.boxes) // 2
+        return Region(self.boxes[:middle]), Region(self.boxes[middle:])
 
     def contains(self, values: Mapping[Node, int]) -> bool:
         return any(all(low <= values[word] <= high for word, (low, high) in box.items()) for box in self.boxes)
@@ -72,7 +76,7 @@ def _outcomes(node: Node, box: Box) -> Iterator[tuple[Box, int]]:
 
 
 def _zero_or_not(word: Node, box: Box) -> Iterator[tuple[Box, int]]:
-    word = _narrowest(word)
+    word = narrowest(word)
     return _parts(box, word, [(Range(0, 0), 0), (Range(1, (1 << word.bits) - 1), 1)])
 
 
@@ -94,11 +98,7 @@ def _compared_word(node: Node) -> tuple[Node, Node] | None:
     is_flag = constant.value == 0 and word.position == node.position
     if is_flag and word.operation in ("INT_ADD", "INT_SUB") and word.operands[1].value is not None:
         word, constant = word.operands
-    return _narrowest(word), constant
-
-
-def _narrowest(word: Node) -> Node:
-    return _narrowest(word.operands[0]) if word.operation == "INT_ZEXT" else word
+    return narrowest(word), constant
 
 
 @lru_cache(maxsize=1024)

@@ -15,7 +15,7 @@ def left_over(words: Words, error: Value, modulus: int) -> Polynomial:
     """What remains of it, by carries. Nothing, if it is a multiple. Raises Impossible."""
     rest = _rest_by_carries(words, error, modulus)
     if rest and len(rest) <= _FEW_UNKNOWNS:
-        _pin_carries(words, rest)
+        words.pin_carries(sorted(rest))
         rest = _rest_by_carries(words, error, modulus)
     if not rest or _is_pinned_to_zero(words, rest, modulus, lambda cut: cut.carry, unit=max(rest)):
         return {}
@@ -23,20 +23,15 @@ def left_over(words: Words, error: Value, modulus: int) -> Polynomial:
 
 
 def _rest_by_carries(words: Words, error: Value, modulus: int) -> Polynomial:
-    return _reduced_by(words, error.by_carries, [each.by_carries for each in words.facts.zeros], modulus)
-
-
-def _pin_carries(words: Words, rest: Polynomial) -> None:
-    """As the borrow is, that a subtraction drops after a comparison. Each may need the one before."""
-    for monomial in sorted(rest):
-        if _is_cut(words, monomial):
-            words.facts.tightened(words.cuts[monomial[0]].carry, uses_input_bound=True)
-            words.facts.assume_deductions()
+    """Which unknowns are left depends on which are eliminated. The fewer, the likelier that they are to blame."""
+    zeros = [each.by_carries for each in words.facts.zeros]
+    rest = _reduced_by(words, error.by_carries, zeros, modulus, pivot=min)
+    return rest and min(rest, _reduced_by(words, error.by_carries, zeros, modulus, pivot=max), key=len)
 
 
 def _dropped_words_cancel(words: Words, error: Value, modulus: int) -> bool:
     """A kernel may leave out a low product that could only round a sum up. The words that it drops then add to zero."""
-    rest = _reduced_by(words, error.by_words, [each.by_words for each in words.facts.zeros], modulus)
+    rest = _reduced_by(words, error.by_words, [each.by_words for each in words.facts.zeros], modulus, pivot=min)
     units = rest.keys() - {ONE} if len(rest) <= _FEW_UNKNOWNS else ()
     return any(_is_pinned_to_zero(words, rest, modulus, lambda cut: cut.word, unit) for unit in sorted(units))
 
@@ -45,37 +40,30 @@ def _is_pinned_to_zero(
     words: Words, rest: Polynomial, modulus: int, meaning: Callable[[Cut], Value], unit: Monomial
 ) -> bool:
     """It is scaled so that the unit counts once. It must then be a multiple of more than its bounds can reach."""
-    if math.gcd(rest[unit], modulus) != 1 or not all(_is_cut(words, each) for each in rest.keys() - {ONE}):
+    if math.gcd(rest[unit], modulus) != 1 or not all(words.cut_of(each) for each in rest.keys() - {ONE}):
         return False
     inverse, total = pow(rest[unit], -1, modulus), words.number(0)
     for monomial, coefficient in rest.items():
         smallest = (coefficient * inverse + modulus // 2) % modulus - modulus // 2
-        total = total.plus(meaning(words.cuts[monomial[0]]) if monomial else words.number(1), smallest)
+        total = total.plus(meaning(cut) if (cut := words.cut_of(monomial)) else words.number(1), smallest)
     total = words.facts.tightened(total, uses_input_bound=True)
     return max(-total.low, total.high) < 1 << total.trailing_zeros
 
 
-def _is_cut(words: Words, monomial: Monomial) -> bool:
-    return len(monomial) == 1 and monomial[0] in words.cuts
-
-
-def _reduced_by(words: Words, polynomial: Polynomial, zeros: Sequence[Polynomial], modulus: int) -> Polynomial:
-    """Gaussian elimination. The result is congruent to the polynomial wherever all the zeros are zero.
-
-    Early unknowns go first, so that what is left is what the last steps dropped.
-    """
+def _reduced_by(words: Words, polynomial: Polynomial, zeros: Sequence[Polynomial], modulus: int, pivot: Callable[[Iterable[Monomial]], Monomial]) -> Polynomial:
+    """Gaussian elimination. The result is congruent to the polynomial wherever all the zeros are zero."""
     words.facts.unknowns.budget.spend(len(zeros) * sum(map(len, zeros)) // 4)
     pivots: dict[Monomial, Polynomial] = {}
 
     def eliminated(row: Polynomial) -> Polynomial:
         row = polynomials.modulo(row, modulus)
-        for monomial, pivot in pivots.items():
+        for monomial, zero in pivots.items():
             if monomial in row:
-                row = polynomials.modulo(polynomials.added(row, pivot, -row[monomial]), modulus)
+                row = polynomials.modulo(polynomials.added(row, zero, -row[monomial]), modulus)
         return row
 
     for row in map(eliminated, zeros):
-        leading = min(row.keys() - {ONE}, default=ONE)
+        leading = pivot(row.keys() - {ONE} or {ONE})
         if leading and math.gcd(row[leading], modulus) == 1:
             pivots[leading] = polynomials.modulo(polynomials.added({}, row, pow(row[leading], -1, modulus)), modulus)
     return eliminated(polynomial)

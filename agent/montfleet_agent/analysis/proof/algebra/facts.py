@@ -44,7 +44,7 @@ class Facts:
         self._ranges[value.key] = Range(low, high)
         self.assumed.append(value - low if low == high else self._less_a_slack(value, Range(low, high)))
         self._undecided.clear()
-        if value.high - value.low == 1:
+        if value.high - value.low <= 2:
             self._assume_small_sums(value)
 
     def require_possible(self) -> None:

@@ -1,11 +1,12 @@
 """Cuts values at a power of two. It is the one step that makes unknowns, and it avoids that wherever it can."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from montfleet_agent.analysis.proof.algebra import polynomials
 from montfleet_agent.analysis.proof.algebra.facts import Facts
-from montfleet_agent.analysis.proof.algebra.polynomials import ONE, Polynomial
+from montfleet_agent.analysis.proof.algebra.polynomials import ONE, Monomial, Polynomial
 from montfleet_agent.analysis.proof.algebra.values import Key, Value
 
 
@@ -24,9 +25,11 @@ class Words:
     cuts: dict[int, Cut] = field(default_factory=dict)  # By unknown. All cases share it.
     _remainders: dict[tuple[int, Key], Value] = field(default_factory=dict)
     _widths: set[int] = field(default_factory=set)  # Of the cuts.
+    _by_lower_half: dict[tuple[int, Key], Value] = field(default_factory=dict)  # Words that were cut at twice that.
 
     def copy(self) -> Self:
-        return type(self)(self.facts.copy(), self.cuts, self._remainders.copy(), self._widths.copy())
+        tables = self._remainders.copy(), self._widths.copy(), self._by_lower_half.copy()
+        return type(self)(self.facts.copy(), self.cuts, *tables)
 
     def number(self, number: int) -> Value:
         return Value.number(self.facts.unknowns, number)
@@ -67,6 +70,15 @@ class Words:
             return self.number(greatest)
         return self._new_cut(value + distance, bits, greatest_word=2 * distance).carry
 
+    def cut_of(self, monomial: Monomial) -> Cut | None:
+        return self.cuts.get(monomial[0]) if len(monomial) == 1 else None
+
+    def pin_carries(self, monomials: Iterable[Monomial]) -> None:
+        """Where bounds do, as for the borrow that a subtraction drops after a comparison. Each may need the last."""
+        for cut in filter(None, map(self.cut_of, monomials)):
+            self.facts.tightened(cut.carry, uses_input_bound=True)
+            self.facts.assume_deductions()
+
     def is_less(self, a: Value, b: Value, bits: int) -> Value:
         """For values that differ by less than 2^bits."""
         return -self.quotient(a - b, bits)
@@ -105,6 +117,8 @@ class Words:
         if width < bits:  # A sign is the same at every width, so it gets one unknown.
             word = centred.plus(self.quotient(centred, width), -1 << bits)
             return replace(word, low=0, high=mask, congruent=(centred, bits))
+        if word := self._by_lower_half.pop((bits, frozenset(low_terms.items())), None):
+            return self._lower_part(word, 2 * bits, bits)
         return self._from_another_cut(value, bits) or self._cut(value, bits)
 
     def _from_another_cut(self, value: Value, bits: int) -> Value | None:
@@ -114,13 +128,20 @@ class Words:
             if word and width < bits:
                 return word.plus(self.remainder(self.quotient(value, width), bits - width), 1 << width)
             if word and word.key != value.key:
-                return self._new_remainder(word, bits, self._low_bits(word.by_carries, bits))
+                return self._lower_part(word, width, bits)
         return None
+
+    def _lower_part(self, word: Value, width: int, bits: int) -> Value:
+        lower = self._new_remainder(word, bits, self._low_bits(word.by_carries, bits))
+        upper = (word - lower).divided_exactly(bits).within(0, word.high >> bits)
+        self.remainder(upper, width - bits)  # So that it is recognised, if it is met in another form.
+        return lower
 
     def _without_high_carries(self, value: Value, bits: int) -> Value:
         """It is congruent to the value, and may be far smaller. Words that were cut at this width are put back."""
-        for monomial, coefficient in value.by_carries.items():
-            if not coefficient % (1 << bits) and len(monomial) == 1 and (cut := self.cuts.get(monomial[0])):
+        for monomial in value.by_words:
+            coefficient = value.by_carries.get(monomial, 1)
+            if not coefficient % (1 << bits) and (cut := self.cut_of(monomial)):
                 of_word = value.by_words.get(monomial, 0) << cut.bits >> self.facts.unknowns.fraction_bits
                 if of_word == -coefficient or abs(coefficient) == 1 << bits:
                     value = value.plus(cut.carry, -coefficient)
@@ -128,7 +149,10 @@ class Words:
 
     def _cut(self, value: Value, bits: int) -> Value:
         self._widths.add(bits)
-        return self._new_cut(value, bits, greatest_word=(1 << bits) - 1).word
+        word = self._new_cut(value, bits, greatest_word=(1 << bits) - 1).word
+        if bits / 2 in self._widths:
+            self._by_lower_half[bits // 2, frozenset(self._low_bits(value.by_carries, bits // 2).items())] = word
+        return word
 
     def _new_cut(self, value: Value, bits: int, greatest_word: int) -> Cut:
         unknowns = self.facts.unknowns

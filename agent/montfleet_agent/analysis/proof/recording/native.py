@@ -1,6 +1,7 @@
 """Records a call to a native build."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from typing import Self
 
@@ -9,7 +10,7 @@ from montfleet_agent.analysis.native.image import BASE
 from montfleet_agent.analysis.native.interpreter import MAX_STEPS_IN_AN_INSTRUCTION, NativeMachine, NativeProgram
 from montfleet_agent.analysis.native.lifter import TEMPORARIES_START, Instruction, Step
 from montfleet_agent.analysis.proof.recording import pointers
-from montfleet_agent.analysis.proof.recording.recorder import Recorder, is_number
+from montfleet_agent.analysis.proof.recording.recorder import Recorder, Undecided, is_number
 from montfleet_agent.analysis.stops import CannotFollow
 from montfleet_agent.analysis.subject import Call
 from montfleet_agent.analysis.taint import UNKNOWN, Bytes, CommonByte
@@ -110,7 +111,8 @@ class RecordingNativeMachine(NativeMachine, RecordingMachine):
             index += 1
             values = [cells[each] if isinstance(each, slice) else each for each in step.inputs]
             if step.operation == "SKIP" and taint.joined(values[0]) and _only_selects(steps, index):
-                self._run_both_ways(steps, values[0], step.destination, index)
+                with _run_again_from_the_start(steps[: index - 1]):
+                    self._run_both_ways(steps, values[0], step.destination, index)
                 return None
             if step.operation == "SKIP":
                 index = step.destination if self._holds(values[0], steps, index) else index
@@ -126,12 +128,10 @@ class RecordingNativeMachine(NativeMachine, RecordingMachine):
         raise CannotFollow("is not modelled")
 
     def _holds(self, condition: Bytes, steps: Sequence[Step], following: int) -> bool:
-        """At a branch on an operand the instruction is run again from its start, so it must have done nothing yet."""
-        if taint.joined(condition) and any(map(_has_an_effect, steps[: following - 1])):
-            raise CannotFollow("is not modelled")
-        if self._instruction.may_jump and isinstance(steps[following - 1].inputs[0], slice):
-            return self._recorder.branches(condition, self.memory.position)
-        return self._recorder.holds(condition)
+        with _run_again_from_the_start(steps[: following - 1]):
+            if self._instruction.may_jump and isinstance(steps[following - 1].inputs[0], slice):
+                return self._recorder.branches(condition, self.memory.position)
+            return self._recorder.holds(condition)
 
     def _run_both_ways(self, steps: Sequence[Step], condition: Bytes, if_true: int, if_false: int) -> None:
         if self._instruction.is_vector or if_true < if_false:
@@ -140,14 +140,15 @@ class RecordingNativeMachine(NativeMachine, RecordingMachine):
         written = [(step.output, cells[step.output]) for step in rest if step.output.stop]
         registers = [place for place, _ in written if place.start < TEMPORARIES_START]
         registers.sort(key=lambda place: place.start - place.stop)  # A narrow one then overlays the wide one.
-        self._run_from(steps, if_true)
-        when_true = [cells[place] for place in registers]
-        for place, before in written:
-            cells[place] = before
-        self._run_from(steps, if_false)
-        when_false = [cells[place] for place in registers]
-        for place, one, other in zip(registers, when_true, when_false, strict=True):
-            cells[place] = self._recorder.select(condition, one, other)
+        sides = []
+        for start in if_true, if_false:
+            self._run_from(steps, start)
+            sides.append([cells[place] for place in registers])
+            for place, before in written:
+                cells[place] = before
+        selected = [self._recorder.select(condition, one, other) for one, other in zip(*sides, strict=True)]
+        for place, data in zip(registers, selected, strict=True):
+            cells[place] = data
 
     def _with_addresses(self, step: Step) -> Step:
         """Its constants may point into the image."""
@@ -158,8 +159,15 @@ class RecordingNativeMachine(NativeMachine, RecordingMachine):
         return pointers.as_address(data) if max(data) < UNKNOWN and taint.number(data) in self._image else data
 
 
-def _has_an_effect(step: Step) -> bool:
-    return step.operation.startswith("STORE") or 0 < step.output.stop <= TEMPORARIES_START
+@contextmanager
+def _run_again_from_the_start(done: Sequence[Step]) -> Iterator[None]:
+    """So an instruction is, once its condition has been decided. It must then have changed nothing yet."""
+    try:
+        yield
+    except Undecided:
+        if any(step.operation.startswith("STORE") or 0 < step.output.stop <= TEMPORARIES_START for step in done):
+            raise CannotFollow("is not modelled") from None
+        raise
 
 
 def _only_selects(steps: Sequence[Step], index: int) -> bool:

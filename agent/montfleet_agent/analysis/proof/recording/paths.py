@@ -15,9 +15,9 @@ from montfleet_agent.analysis.stops import Stop
 from montfleet_agent.analysis.subject import Call
 from montfleet_agent.analysis.wasm.interpreter import WasmProgram
 
-_MOST_BRANCHES = 600
+_MOST_BRANCHES = 1500
 _MOST_BOXES = 5000
-_MOST_NODES_AFTER_A_BRANCH = 30_000
+_MOST_NODES_AFTER_A_BRANCH = 100_000
 
 
 @dataclass

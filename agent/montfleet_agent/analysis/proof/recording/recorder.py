@@ -34,11 +34,15 @@ class Recorder:
         self.graph = Graph()
         self.decided: Mapping[Node | None, bool] = {}  # On the path that is being followed.
         self.turns: set[tuple[int, bool]] = set()  # Each branch by its position, and a way that it went.
+        self.compares_arguments = False  # It may then take another path when they are aliased.
         self._bytes: dict[Node, Bytes] = {}
 
     def compute(self, operation: str, operands: Sequence[Bytes], size: int) -> Bytes:
         kinds = set(map(type, chain(*operands)))
+        if pointers.GapByte in kinds:
+            return pointers.compute_with_a_gap(operation, operands, size)
         if pointers.AddressByte in kinds:
+            self.compares_arguments |= pointers.are_different_arguments(operands)
             return pointers.compute(operation, operands, size)
         if NodeByte not in kinds and (operation in ARITHMETIC or taint.joined(chain(*operands))):
             return taint.compute(operation, operands, size)
@@ -47,8 +51,11 @@ class Recorder:
         return self.bytes_of(self.graph.apply(operation, size, *map(self.node_of, operands)))
 
     def select(self, condition: Bytes, one: Bytes, other: Bytes) -> Bytes:
+        """Raises Undecided between addresses, which must be known to be followed."""
         if all(map(is_, one, other)):
             return one
+        if pointers.has_address(one) and pointers.has_address(other):
+            return one if self.holds(condition) else other
         return self.bytes_of(self.graph.apply(SELECT, len(one), *map(self.node_of, (condition, one, other))))
 
     def holds(self, condition: Bytes) -> bool:

@@ -88,6 +88,8 @@ class _RecordedValues(Values):
         size = max(_size_of(one), _size_of(other))
         self._recorder.graph.position = self._machine.memory.position
         alternatives = self.to_bytes(one, size), self.to_bytes(other, size)
+        if any(map(pointers.has_address, alternatives)):
+            return -UNKNOWN
         return self.from_bytes(self._recorder.select(self.to_bytes(choice, _I32), *alternatives))
 
     def holds(self, condition: int) -> bool:
