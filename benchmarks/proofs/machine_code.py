@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from montfleet_agent.analysis.native.interpreter import NativeProgram
-from montfleet_agent.analysis.proof.recording.paths import paths_through
+from montfleet_agent.analysis.proof.recording.calls import RecordedCall
 from montfleet_agent.analysis.subject import Subject
 from montfleet_agent.analysis.tracing import program_of
 from montfleet_agent.analysis.wasm.opcodes import DIVISIONS, INTEGER_OPERATIONS
@@ -21,9 +21,8 @@ def mutants_of(build: Build, target: Target, count: int, seed: int = 1) -> Itera
     """Half of the changes go to instructions that read a carry, whose faults are the rare ones."""
     subject, draw = Subject.of(build, target), random.Random(seed)
     program = program_of(subject)
-    paths = (
-        path for each in subject.entry_points for path in paths_through(program, subject.call(each), subject.layout)
-    )
+    calls = (RecordedCall(subject, program, subject.call(each)) for each in subject.entry_points)
+    paths = (path for call in calls for product in call.products for path in product)
     sites = sorted({node.position for path in paths for node in path.circuit.nodes if node.operands})
     if isinstance(program, NativeProgram):
         carries = [each for each in sites if _READS_A_CARRY.match(program.describe(each))]

@@ -26,9 +26,9 @@ ENDINGS = {"x86_64": "ret; .att_syntax", "aarch64": "ret", "armv7": "bx lr"}
 
 @pytest.fixture
 def build(builder):
-    def of_source(source, manifest, target="x86_64"):
+    def of_source(source, manifest, target="x86_64", field="bn254-fr"):
         files = {"k/kernel.c": source.encode(), "k/kernel.toml": manifest.encode()}
-        recipe = Suite.from_bundle(Bundle(files), "tests").recipes["k", "default", "bn254-fr"]
+        recipe = Suite.from_bundle(Bundle(files), "tests").recipes["k", "default", field]
         return builder.kernel(recipe, recipe.contract, Target(target))
 
     return of_source

@@ -1,20 +1,24 @@
 """Random programs on words of one and two bytes, where every rare carry is common."""
 
+import functools
 import itertools
+import operator
 import random
 from contextlib import suppress
 
 import pytest
 
+from montfleet_agent.analysis.proof import doubles
 from montfleet_agent.analysis.proof.algebra import simplex
 from montfleet_agent.analysis.proof.algebra.polynomials import GiveUp
 from montfleet_agent.analysis.proof.algebra.unknowns import Budget, Range
 from montfleet_agent.analysis.proof.cases import cases_of
+from montfleet_agent.analysis.proof.comparisons import assume_region
 from montfleet_agent.analysis.proof.goal import Goal
 from montfleet_agent.analysis.proof.graph import Graph
-from montfleet_agent.analysis.proof.nodes import JOIN, LIMB, SELECT, Circuit, Node
-from montfleet_agent.analysis.proof.recording.paths import Path
-from montfleet_agent.analysis.proof.recording.recorder import Branch
+from montfleet_agent.analysis.proof.nodes import FROM_INTEGER, FUSED, JOIN, LIMB, SELECT, Circuit, Node
+from montfleet_agent.analysis.proof.products import Path
+from montfleet_agent.analysis.proof.regions import Region
 from montfleet_core.suite.layout import Layout
 from tests.support.shadow import check_cases
 
@@ -52,7 +56,7 @@ class RandomProgram:
     def add_a_step(self):
         draw, apply, a = self.draw, self.apply, self.word()
         b = self.constant(draw.choice(EDGES)) if draw.random() < 0.3 else self.word()
-        match draw.randrange(9):
+        match draw.randrange(11):
             case 0 | 1 | 2:
                 apply(draw.choice(ARITHMETIC), 1, a, b)
             case 3:
@@ -68,6 +72,17 @@ class RandomProgram:
                 apply(SELECT, 1, draw.choice(self.flags or [a]), self.word(), b)
             case 8:
                 apply("SUBPIECE", 1, self.double_word(a, b), self.constant(draw.randrange(2), 4))
+            case 9:
+                self.sum_of_three(a, b)
+            case 10:
+                self.flags.append(apply(draw.choice(TESTS), 1, a, self.constant(draw.choice(EDGES))))
+
+    def sum_of_three(self, a, b):
+        """Its carry is taken as C takes it, and as compilers do for two words."""
+        apply, carry = self.apply, self.apply("INT_CARRY", 1, self.word(), self.word())
+        first, second, third = self.draw.sample([a, b, carry], 3)
+        total, term = apply("INT_ADD", 1, apply("INT_ADD", 1, first, second), third), self.draw.choice([a, b, carry])
+        apply(SELECT, 1, apply("INT_EQUAL", 1, total, term), carry, apply("INT_LESS", 1, total, term))
 
     def double_word(self, a, b):
         wide = [self.apply(self.draw.choice(["INT_ZEXT", "INT_ZEXT", "INT_SEXT"]), 2, each) for each in (a, b)]
@@ -89,22 +104,79 @@ class RandomProgram:
 def check_program(seed):
     """Returns whether the prover got through it."""
     program = RandomProgram(draw := random.Random(seed))
-    branches = [Branch(flag, draw.random() < 0.5, flag.number + 1) for flag in program.flags if draw.random() < 0.3]
-    path = Path([program.limbs[:2], program.limbs[2:]], branches, list(program.written), memory=None)
+    conditions = [each for each in (*program.flags, program.word()) if each.value is None and draw.random() < 0.5]
     both_ways = Circuit(itertools.chain(program.written, *program.pairs))
     runs = [both_ways.run(limbs) for limbs in itertools.islice(program.operands(), 25)]
     assert all(words[node] == words[plain] for words in runs for node, plain in program.pairs), seed
+    product = []
+    for turns, region in regions_of(conditions, draw):
+        product.append(Path([program.limbs[:2], program.limbs[2:]], list(program.written), region))
+        assert all(
+            region.contains(words) == (tuple(bool(words[each]) for each in conditions) in turns) for words in runs
+        )
+    return check_product(product, LAYOUT, runs, splits_masks=seed % 2)
+
+
+def regions_of(conditions, draw):
+    """The ways through the branches, merged at random into two paths."""
+    ways = {(): Region()}
+    for condition in conditions:
+        ways = {
+            (*turns, holds): part for turns, each in ways.items() for holds, part in each.split_by(condition).items()
+        }
+    paths = {}
+    for turns in ways:
+        paths.setdefault(draw.randrange(2), []).append(turns)
+    return [(merged, functools.reduce(operator.or_, map(ways.get, merged))) for merged in paths.values()]
+
+
+def check_product(product, layout, runs, splits_masks=False):
     with suppress(GiveUp):
-        goal = Goal(LAYOUT, LAYOUT.modulus, LAYOUT.modulus)
-        cases = list(cases_of(path, goal, Budget(200_000), splits_masks=seed % 2))
-        for words in filter(path.is_taken, runs):
-            check_cases(path, cases, words)
+        cases = {path: [] for path in product}
+        for path, case in cases_of(
+            product, Goal(layout, layout.modulus, layout.modulus), Budget(200_000), splits_masks
+        ):
+            with suppress(simplex.Impossible):
+                assume_region(within := case.copy(), path.region, layout)
+                cases[path].append(within)
+        for path, words in itertools.product(product, runs):
+            if path.is_taken(words):
+                check_cases(path, cases[path], words)
         return True
     return False
 
 
 def test_every_rule_tells_the_truth():
     assert sum(map(check_program, range(600))) > 500
+
+
+def check_doubles(seed):
+    """Returns how many roundings fell between two powers of two."""
+    draw, graph = random.Random(seed), Graph()
+    bits = draw.choice([26, 51, 55])
+    layout, limbs = Layout(2 ** (2 * bits) - 1, bits, 2), [graph.unknown(LIMB, 8) for _ in range(4)]
+    bases = [0, 1, -1, 2, 2**52, -(2**52), 3 * 2**51, 2 ** (52 + bits), 2 ** (52 + bits) + 2**52, 5 * 2 ** (2 * bits)]
+    constants = [graph.constant(doubles.bits_of(each), 8) for each in bases]
+    roundings = [graph.constant(each, 8) for each in (doubles.TO_NEAREST, doubles.TOWARDS_ZERO)]
+    reals = [graph.apply(FROM_INTEGER, 8, limb, draw.choice(roundings)) for limb in limbs[:3]]
+    reals.append(graph.apply("INT_OR", 8, limbs[3], constants[4]))
+    for _ in range(6):
+        operands = draw.choice(reals), draw.choice(reals[:4] + constants[:4]), draw.choice(reals[4:] + constants)
+        reals.append(graph.apply(FUSED, 8, *operands, draw.choice(roundings)))
+    edges = [0, 1, 3, 2 ** (bits - 1), 2 ** (bits - 1) + 1, 2**bits - 2]
+    path = Path([limbs[:2], limbs[2:]], reals)
+    circuit = Circuit([*limbs, *reals])
+    runs = [
+        circuit.run({each: draw.choice([*edges, *map(draw.getrandbits, [bits] * 3)]) for each in limbs})
+        for _ in range(20)
+    ]
+    [(_, case), *_] = cases_of([path], Goal(layout, layout.modulus, layout.modulus), Budget(10**6), False)
+    assert check_product([path], layout, runs)
+    return len(case.origins.rounded)
+
+
+def test_every_rule_of_doubles_tells_the_truth():
+    assert sum(map(check_doubles, range(200))) > 50
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -9,6 +9,7 @@ from montfleet_agent.analysis.proof.goal import Goal
 from montfleet_agent.analysis.subject import Subject
 from montfleet_agent.gate.sheet import shared_sheet
 from montfleet_core.operations import Op
+from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.kernels import Suite
 from montfleet_core.targets import Target
 from tests.support.real_kernels import BRANCH_FREE, RARELY_WRONG, SOUND, wrapped
@@ -37,6 +38,12 @@ def bundled(builder):
         ("armv7", "cios", "w32", "bn254-fr"),
         ("wasm32", "mitscha-baude", "w29", "bn254-fr"),
         ("wasm32", "cios", "w64", "bn254-fr"),
+        ("x86_64", "adx-fma", "default", "bn254-fr"),
+        ("x86_64", "h-mul", "w64/branching", "bn254-fr"),
+        ("aarch64", "emmart", "x2", "bn254-fr"),
+        ("armv7", "bm17-simd", "lazy", "bn254-fr"),
+        ("wasm32", "float-carries", "w55/branching", "bls12-381-fq"),
+        ("wasm32", "emmart-batch", "default", "bn254-fr"),
     ],
 )
 def test_every_step_of_a_proof_holds_for_the_gates_operands(bundled, target, kernel, variant, field):
@@ -44,7 +51,7 @@ def test_every_step_of_a_proof_holds_for_the_gates_operands(bundled, target, ker
     subject, contract = Subject.of(build, Target(target)), build.contract
     goal = Goal(contract.layout, contract.input_limit, contract.output_limit)
     rows = random.Random(1).sample(shared_sheet(contract.layout, contract.input_limit, Op.MUL).rows, 12)
-    assert set(subject.entry_points) == {"mont_mul", "mont_sqr"}
+    assert "mont_mul" in subject.entry_points
     for entry in subject.entry_points:
         check_proof(subject, goal, entry, [(x, y) for _, x, y in rows])
 
@@ -98,3 +105,64 @@ def test_no_wrong_mutant_is_proved(bundled, analyser, device):
     fates = {fate_of(mutant, device("host"), analyser(target)) for _, mutant in mutants}
     assert Fate.GATED in fates
     assert Fate.FALSE_PROOF not in fates
+
+
+BATCH = "void mont_mul_batch(element_t *z, const element_t *x, const element_t *y, size_t count)"
+EACH = "for (size_t i = 0; i < count; i++) mont_mul(z[i], x[i], y[i]);"
+
+
+@pytest.mark.parametrize("target", ["x86_64", "wasm32"])
+@pytest.mark.parametrize(
+    ("fault", "gap"),
+    [
+        ("", None),
+        ("if (count > 5000) z[5000][0]++;", "goes one way for every count"),
+        ("if (count > 9) z[9][1] += x[8][0] == 0x123456789abcdef;", "mont_mul_batch"),
+    ],
+)
+def test_a_batch_is_proved_in_each_element_and_only_if_all_its_code_was_run(build, analyser, target, fault, gap):
+    source = f"{BRANCH_FREE}{BATCH} {{ {EACH} {fault} }}"
+    found = analyser(target).prove(build(source, f"{WIDE}\nbatch = true", target)).gap
+    assert (found is None if gap is None else gap in found), found
+
+
+OWN_ELEMENT = """
+struct element { limb_t limbs[LIMBS], copy; };
+void mont_pack(element_t *z, const limb_t x[1][LIMBS]) { __builtin_memcpy(z, x, sizeof *x); z->copy = x[0][0]; }
+void mont_unpack(limb_t z[1][LIMBS], const element_t *x) { __builtin_memcpy(z, x, sizeof *z); }
+void mont_mul(element_t *z, const element_t *x, const element_t *y) {
+    const limb_t first[LIMBS] = {x->copy, x->limbs[1], x->limbs[2], x->limbs[3]};
+    multiply(z->limbs, first, y->limbs);
+    z->copy = %s;
+}
+"""
+
+
+@pytest.mark.parametrize(("copy", "is_proved"), [("z->limbs[0]", True), ("z->limbs[0] | 1", False)])
+def test_an_own_element_must_come_out_fit_for_the_next_product(build, analyser, copy, is_proved):
+    source = BRANCH_FREE.replace("void mont_mul", "static void multiply") + OWN_ELEMENT % copy
+    gap = analyser().prove(build(source, f"{WIDE}\nelement = true")).gap
+    assert gap is None if is_proved else "packing the result may not give" in gap
+
+
+@pytest.mark.parametrize(
+    ("target", "kernel", "variant", "file", "sound", "faulty"),
+    [
+        ("x86_64", "adx-jumps", "plain", "common/adx_rounds.h", "ALL_ONES = LIMB_MASK", "ALL_ONES = 0x43e1f593f0000000"),
+        ("x86_64", "adx-fma", "lazy", "adx-fma/kernel.c", "&s->t[k], DIGIT_MASK", "&s->t[k], DIGIT_MASK - 1"),
+        ("x86_64", "adx-fma", "lazy", "adx-fma/kernel.c", "0x7f80", "0x1f80"),
+        ("wasm32", "emmart-batch", "lazy", "emmart-batch/kernel.c", "(1.5 * UNITS)", "(1.24 * UNITS)"),
+        ("wasm32", "emmart-batch", "lazy", "emmart-batch/kernel.toml", ', "fused-madd"', ""),
+        ("wasm32", "float-carries", "w52/lazy", "float-carries/kernel.c", "0x1.4p52", "0x1.0p52"),
+        ("x86_64", "cios", "w64/branching", "common/reduce.h", "t[0] >= v[0]", "t[0] > v[0]"),
+        ("aarch64", "cios", "w64/branching", "common/reduce.h", "j > 0; j--", "j > 1; j--"),
+    ],
+)
+def test_a_slip_in_a_rounding_argument_or_a_comparison_loses_the_proof(
+    builder, analyser, target, kernel, variant, file, sound, faulty
+):
+    files = dict(Bundle.from_folder(ROOT / "kernels").files)
+    assert sound.encode() in files[file]
+    files[file] = files[file].replace(sound.encode(), faulty.encode())
+    recipe = Suite.from_bundle(Bundle(files), "tests").recipes[kernel, variant, "bn254-fr"]
+    assert analyser(target).prove(builder.kernel(recipe, recipe.contract, Target(target))).gap

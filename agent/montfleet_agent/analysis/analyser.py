@@ -76,7 +76,14 @@ class Analyser:
         if not build.entry_points:
             raise CannotFollow("its entry points were not found")
         subject = Subject.of(build, self._target)
-        particulars = subject.features, subject.functions, subject.layout, subject.has_own_element, subject.lanes, numbers
+        particulars = (
+            subject.features,
+            subject.functions,
+            subject.layout,
+            subject.has_own_element,
+            subject.lanes,
+            numbers,
+        )
         key = f"{request}/{digest(ANALYSIS_VERSION, build.hash, repr(particulars))}"
         if known := self._cache.get(key):
             return kind.model_validate_json(known)

@@ -83,7 +83,13 @@ class Subject:
     def entry_points(self) -> list[str]:
         return [name for name in self.functions if name not in (PACK, UNPACK)]
 
-    def call(self, entry: str, operands: tuple[int, int] | None = None, places: Sequence[int] = APART, count: int | None = None) -> Call:
+    def call(
+        self,
+        entry: str,
+        operands: tuple[int, int] | None = None,
+        places: Sequence[int] = APART,
+        count: int | None = None,
+    ) -> Call:
         """Each operand is aligned as its type demands, and no better."""
         names = "zxy" if entry.startswith("mont_mul") else "zx"
         if count is None and entry.endswith("_batch"):

@@ -1,14 +1,13 @@
 """Works through a product's graph, and splits it into cases until every node has a polynomial."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import chain
 
 from montfleet_agent.analysis.proof.algebra.facts import Facts
 from montfleet_agent.analysis.proof.algebra.polynomials import GiveUp
 from montfleet_agent.analysis.proof.algebra.simplex import Impossible
-from montfleet_agent.analysis.proof.algebra.unknowns import Budget, Range, Unknowns
-from montfleet_agent.analysis.proof.algebra.values import Value, joined
+from montfleet_agent.analysis.proof.algebra.unknowns import Budget, Unknowns
+from montfleet_agent.analysis.proof.algebra.values import Value
 from montfleet_agent.analysis.proof.algebra.words import Words
 from montfleet_agent.analysis.proof.case import Case, Origins, Split
 from montfleet_agent.analysis.proof.goal import Goal
@@ -40,7 +39,9 @@ def _by_path(case: Case, needs: Mapping[Path, set[Node]]) -> Iterator[tuple[Path
             yield from ((path, common) for path in needs)
             continue
         for needs_it in False, True:
-            yield from _by_path(common.copy(), {path: each for path, each in rest.items() if (earliest in each) == needs_it})
+            yield from _by_path(
+                common.copy(), {path: each for path, each in rest.items() if (earliest in each) == needs_it}
+            )
 
 
 def _finished(case: Case, nodes: Sequence[Node], depth: int = 0) -> Iterator[Case]:

@@ -124,7 +124,9 @@ def _by_its_operands(word: Node, values: Range) -> list[Box] | None:
     a, b = sorted(word.operands, key=lambda each: each.value is not None)
     if (word.operation == "INT_XOR") != (b.value is not None):
         return None
-    point, elsewhere = (Range(ones, ones), Range(0, ones - 1)) if word.operation == "INT_AND" else (Range(0, 0), Range(1, ones))
+    point, elsewhere = (
+        (Range(ones, ones), Range(0, ones - 1)) if word.operation == "INT_AND" else (Range(0, 0), Range(1, ones))
+    )
     if values not in (point, elsewhere):
         return None
     if b.value is None:

@@ -13,7 +13,9 @@ from montfleet_core.suite.layout import Layout
 
 
 class NotShown(Exception):
-    def __init__(self, what: str, path: Path, suspects: Sequence[Node] = (), left_over: Collection[Monomial] = ()) -> None:
+    def __init__(
+        self, what: str, path: Path, suspects: Sequence[Node] = (), left_over: Collection[Monomial] = ()
+    ) -> None:
         super().__init__(what)
         self.path, self.suspects, self.left_over = path, suspects, left_over
 

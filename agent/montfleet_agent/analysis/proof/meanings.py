@@ -59,7 +59,11 @@ def _sum(case: Case, node: Node) -> Value:
 def _multiple(case: Case, node: Node, operand: Node, factor: int) -> Value:
     """A word's doubling is cut at once: the bit that it sheds is about to be read, as a carry."""
     value = case.short(operand)
-    return case.words.remainder(value, node.bits - 1) * 2 if factor == 2 and value.high < 1 << node.bits else value * factor
+    return (
+        case.words.remainder(value, node.bits - 1) * 2
+        if factor == 2 and value.high < 1 << node.bits
+        else value * factor
+    )
 
 
 def _joined(case: Case, node: Node) -> Value:

@@ -6,10 +6,10 @@ from montfleet_agent.analysis.machine import Program
 from montfleet_agent.analysis.memory import StaticState
 from montfleet_agent.analysis.proof.algebra.polynomials import GiveUp
 from montfleet_agent.analysis.proof.algebra.unknowns import Budget
-from montfleet_agent.analysis.proof.search import proved_cases
 from montfleet_agent.analysis.proof.goal import Goal, NotShown
 from montfleet_agent.analysis.proof.products import Product
 from montfleet_agent.analysis.proof.recording.calls import RecordedCall
+from montfleet_agent.analysis.proof.search import proved_cases
 from montfleet_agent.analysis.proof.witness import failing_operands
 from montfleet_agent.analysis.stops import Stop
 from montfleet_agent.analysis.subject import ALIASED, APART, Subject

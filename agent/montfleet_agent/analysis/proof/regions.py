@@ -15,6 +15,7 @@ _Word = TypeVar("_Word")
 
 _TESTS_OF_TWO = {"INT_EQUAL", "INT_NOTEQUAL", "INT_LESS", "INT_LESSEQUAL", "INT_SLESS", "INT_SLESSEQUAL"}
 _TESTS_OF_TWO |= {"INT_CARRY", "INT_SCARRY", "INT_SBORROW"}
+_LOGIC = {"INT_AND", "INT_OR", "INT_XOR", "BOOL_NEGATE", "INT_ZEXT", "SUBPIECE", SELECT, *_TESTS_OF_TWO}
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def _is_logic(node: Node) -> bool:
     """Whether it is decided by comparing words with constants."""
     if node.value is not None or _compared_word(node):
         return True
-    return bool(node.operands) and all(map(_is_logic, node.operands))
+    return node.operation in _LOGIC and all(map(_is_logic, node.operands))
 
 
 def _outcomes(node: Node, box: Box) -> Iterator[tuple[Box, int]]:
@@ -108,7 +109,9 @@ def _steps_of(comparison: Node) -> list[tuple[Range, int]]:
     assert compared
     word, constant = compared
     size, number = 1 << constant.bits, constant.value or 0
-    edges = {(start + half + after) % size for start in (0, number, -number) for half in (0, size // 2) for after in (0, 1)}
+    edges = {
+        (start + half + after) % size for start in (0, number, -number) for half in (0, size // 2) for after in (0, 1)
+    }
     ends = [*sorted(edge for edge in edges if edge < 1 << word.bits), 1 << word.bits]
     steps = []
     for value, run in groupby(pairwise(ends), key=lambda part: _value_at(comparison, word, part[0])):

@@ -50,7 +50,13 @@ def _is_pinned_to_zero(
     return max(-total.low, total.high) < 1 << total.trailing_zeros
 
 
-def _reduced_by(words: Words, polynomial: Polynomial, zeros: Sequence[Polynomial], modulus: int, pivot: Callable[[Iterable[Monomial]], Monomial]) -> Polynomial:
+def _reduced_by(
+    words: Words,
+    polynomial: Polynomial,
+    zeros: Sequence[Polynomial],
+    modulus: int,
+    pivot: Callable[[Iterable[Monomial]], Monomial],
+) -> Polynomial:
     """Gaussian elimination. The result is congruent to the polynomial wherever all the zeros are zero."""
     words.facts.unknowns.budget.spend(len(zeros) * sum(map(len, zeros)) // 4)
     pivots: dict[Monomial, Polynomial] = {}

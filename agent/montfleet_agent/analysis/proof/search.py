@@ -36,7 +36,9 @@ def _by_parts_of(region: Region, case: Case, path: Path, goal: Goal) -> list[Cas
     return [each for half in region.halves() for each in _by_parts_of(half, case, path, goal)]
 
 
-def _by_values_of(carries: Sequence[Monomial], case: Case, path: Path, goal: Goal, given: Sequence[Monomial] = ()) -> list[Case]:
+def _by_values_of(
+    carries: Sequence[Monomial], case: Case, path: Path, goal: Goal, given: Sequence[Monomial] = ()
+) -> list[Case]:
     """The simplex lets a carry be a fraction. So these, and any left over, are given each whole value in turn."""
     try:
         goal.show(case, path)

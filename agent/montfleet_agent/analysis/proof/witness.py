@@ -12,6 +12,7 @@ from itertools import chain, product
 from operator import mul
 from typing import NamedTuple
 
+from montfleet_agent.analysis.proof.algebra.lattice import Lattice, Vector
 from montfleet_agent.analysis.proof.goal import Goal
 from montfleet_agent.analysis.proof.nodes import Circuit, Node
 from montfleet_agent.analysis.proof.products import Path
@@ -30,7 +31,6 @@ _SIGNS = {"INT_ADD": 1, "INT_CARRY": 1, "INT_SUB": -1, "INT_LESS": -1}
 
 _Operands = list[list[int]]  # The limbs of each.
 _Terms = tuple[tuple[Node, int], ...]  # A sum of nodes, each with its sign.
-_Vector = Sequence[int]
 
 
 def failing_operands(paths: Sequence[Path], blamed: Path, suspects: Sequence[Node], goal: Goal) -> list[int] | None:
@@ -196,7 +196,7 @@ class _Search:
         ranges = [*(self._greatest[place] for place in window.free), *(self._layout.limb_mask for _ in window.quotient)]
         scales = [width // (each + 1) for each in ranges]
 
-        def value_at(point: _Vector) -> int:
+        def value_at(point: Vector) -> int:
             for place, scaled, scale in zip(window.free, point, scales, strict=False):
                 operands[window.operand][place] = scaled // scale
             return self._value(word, operands)
@@ -235,17 +235,17 @@ class _Search:
         for wrapped in places[len(window.free) :]:
             yield [{wrapped: 1 << layout.limb_bits, wrapped + 1: -1}.get(place, 0) for place in places]
 
-    def _lattice(self, basis: Sequence[_Vector]) -> "_Lattice":
+    def _lattice(self, basis: Sequence[Vector]) -> "Lattice":
         self._left -= _EVALUATIONS_PER_LATTICE * len(basis) ** 3
-        return _Lattice(basis)
+        return Lattice(basis)
 
 
-def _is_within(point: _Vector, width: int) -> bool:
+def _is_within(point: Vector, width: int) -> bool:
     return all(0 <= each < width for each in point)
 
 
 def _slope(
-    value_at: Callable[[_Vector], int], middle: _Vector, there: int, step: _Vector, width: int, bits: int
+    value_at: Callable[[Vector], int], middle: Vector, there: int, step: Vector, width: int, bits: int
 ) -> Fraction | None:
     """Modulo 2^bits. One step gives its whole part, and the longest line its fraction. None if it is not straight."""
 
@@ -282,58 +282,3 @@ def _is_closer(error: int, previous: int, step: int, bits: int) -> bool:
     if step == 1:
         return error & -error > previous & -previous
     return abs(signed(error, bits)) < abs(signed(previous, bits)) // 4
-
-
-class _Lattice:
-    """With its basis reduced by LLL, in integers alone."""
-
-    def __init__(self, basis: Sequence[_Vector]) -> None:
-        self.basis = [list(each) for each in basis]
-        self._volumes = [1]  # Squared, of the first few vectors.
-        self._shadows: list[list[int]] = []  # Gram-Schmidt coefficients, times those volumes.
-        for vector in self.basis:
-            self._shadows.append(shadows := list[int]())
-            self._volumes.append(self._project(vector, shadows, len(self._shadows)).pop())
-        row = 1
-        while row < len(self.basis):
-            self._shorten(self.basis[row], self._shadows[row])
-            before, last, this = self._volumes[row - 1 : row + 2]
-            if 4 * (before * this + self._shadows[row][-1] ** 2) < 3 * last**2:
-                self._swap(row)
-                row = max(1, row - 1)
-            else:
-                row += 1
-
-    def nearest(self, aim: _Vector, start: _Vector) -> tuple[int, ...]:
-        """A point near the aim, among those that differ from the start by a vector of the lattice."""
-        offset = [place - wanted for place, wanted in zip(start, aim, strict=True)]
-        self._shorten(offset, self._project(offset, [], len(self.basis)))
-        return tuple(wanted + each for wanted, each in zip(aim, offset, strict=True))
-
-    def _project(self, vector: _Vector, shadows: list[int], count: int) -> list[int]:
-        """Fills in its shadows on the first few vectors."""
-        for row in range(count):
-            shadow = sum(map(mul, vector, self.basis[row]))
-            for index, (own, other) in enumerate(zip(shadows, self._shadows[row], strict=True)):
-                shadow = (self._volumes[index + 1] * shadow - own * other) // self._volumes[index]
-            shadows.append(shadow)
-        return shadows
-
-    def _shorten(self, vector: list[int], shadows: list[int]) -> None:
-        for row in reversed(range(len(shadows))):
-            volume = self._volumes[row + 1]
-            if times := (2 * shadows[row] + volume) // (2 * volume):
-                vector[:] = [own - times * other for own, other in zip(vector, self.basis[row], strict=True)]
-                for index, other in enumerate([*self._shadows[row], volume]):
-                    shadows[index] -= times * other
-
-    def _swap(self, row: int) -> None:
-        """With the vector before it."""
-        before, last, this = self._volumes[row - 1 : row + 2]
-        *rest, shadow = self._shadows[row]
-        self.basis[row - 1 : row + 1] = self.basis[row], self.basis[row - 1]
-        self._shadows[row - 1 : row + 1] = rest, [*self._shadows[row - 1], shadow]
-        self._volumes[row] = volume = (before * this + shadow**2) // last
-        for later in self._shadows[row + 1 :]:
-            second = (this * later[row - 1] - shadow * later[row]) // last
-            later[row - 1 : row + 1] = (volume * later[row] + shadow * second) // this, second

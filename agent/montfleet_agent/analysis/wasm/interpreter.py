@@ -99,7 +99,9 @@ class WasmMachine(Machine):
                 self._compute(instruction)
             elif code in (op.CALL, op.CALL_INDIRECT):
                 frame.index = index
-                self._enter(self._module.functions[instruction.number] if code == op.CALL else self._function_in_table())
+                self._enter(
+                    self._module.functions[instruction.number] if code == op.CALL else self._function_in_table()
+                )
                 return
             else:
                 frame.index = index - 1

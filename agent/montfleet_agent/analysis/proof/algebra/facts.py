@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from montfleet_agent.analysis.proof.algebra import polynomials, simplex
-from montfleet_agent.analysis.proof.algebra.polynomials import ONE, Polynomial
+from montfleet_agent.analysis.proof.algebra.polynomials import ONE, Monomial, Polynomial
 from montfleet_agent.analysis.proof.algebra.simplex import Impossible
 from montfleet_agent.analysis.proof.algebra.unknowns import Range, Unknowns
 from montfleet_agent.analysis.proof.algebra.values import Key, Value

@@ -117,8 +117,8 @@ class Words:
         if width < bits:  # A sign is the same at every width, so it gets one unknown.
             word = centred.plus(self.quotient(centred, width), -1 << bits)
             return replace(word, low=0, high=mask, congruent=(centred, bits))
-        if word := self._by_lower_half.pop((bits, frozenset(low_terms.items())), None):
-            return self._lower_part(word, 2 * bits, bits)
+        if wider := self._by_lower_half.pop((bits, frozenset(low_terms.items())), None):
+            return self._lower_part(wider, 2 * bits, bits)
         return self._from_another_cut(value, bits) or self._cut(value, bits)
 
     def _from_another_cut(self, value: Value, bits: int) -> Value | None:
@@ -134,7 +134,8 @@ class Words:
     def _lower_part(self, word: Value, width: int, bits: int) -> Value:
         lower = self._new_remainder(word, bits, self._low_bits(word.by_carries, bits))
         upper = (word - lower).divided_exactly(bits).within(0, word.high >> bits)
-        self.remainder(upper, width - bits)  # So that it is recognised, if it is met in another form.
+        key = width - bits, frozenset(self._low_bits(upper.by_carries, width - bits).items())
+        self._remainders.setdefault(key, upper)  # So that it is recognised, if it is met in another form.
         return lower
 
     def _without_high_carries(self, value: Value, bits: int) -> Value:
@@ -159,7 +160,9 @@ class Words:
         number = unknowns.new(greatest_word)
         new = Value.unknown(unknowns, number)
         carry_by_words = polynomials.shifted_right(polynomials.added(value.by_words, new.by_words, -1), bits)
-        carry = Value(unknowns, new.by_carries, carry_by_words, -(greatest_word - value.low >> bits), value.high >> bits)
+        carry = Value(
+            unknowns, new.by_carries, carry_by_words, -(greatest_word - value.low >> bits), value.high >> bits
+        )
         word_by_carries = polynomials.added(value.by_carries, new.by_carries, -1 << bits)
         self.cuts[number] = Cut(value, bits, Value(unknowns, word_by_carries, new.by_words, 0, greatest_word), carry)
         return self.cuts[number]

@@ -63,7 +63,9 @@ class RecordedCall:
             raise GiveUp(f"its {entry} was not found")
         call = self._subject.call(entry)
         unknown = [UNKNOWN] * call.size
-        (_, result), *others = self._results_of(replace(call, contents={"z": unknown, "x": data + unknown[len(data) :]}))
+        (_, result), *others = self._results_of(
+            replace(call, contents={"z": unknown, "x": data + unknown[len(data) :]})
+        )
         if others:
             raise GiveUp(f"its {entry} branches on an operand")
         return result

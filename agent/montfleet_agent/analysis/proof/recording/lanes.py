@@ -7,7 +7,7 @@ from montfleet_agent.analysis import taint
 from montfleet_agent.analysis.proof import doubles
 from montfleet_agent.analysis.proof.nodes import FROM_INTEGER, FUSED, OPAQUE
 from montfleet_agent.analysis.proof.recording.recorder import Recorder, belong_together, is_number
-from montfleet_agent.analysis.taint import UNKNOWN, Bytes
+from montfleet_agent.analysis.taint import Bytes
 
 BITWISE = ("INT_AND", "INT_OR", "INT_XOR", "INT_NEGATE")
 
@@ -92,19 +92,27 @@ class Lanes:
 
 def moved(operation: str, operands: Sequence[Bytes]) -> Bytes | None:
     """The result, if the operation only moves bytes about. That is how p-code picks and places a lane."""
-    if len(operands) != 2 or not any(all(map(is_number, each)) or operation in ("INT_OR", "INT_ADD") for each in operands):
+    if len(operands) != 2:
         return None
     a, b = operands
-    if operation in ("INT_LEFT", "INT_RIGHT"):
-        return taint.compute(operation, operands, len(a)) if max(b) < UNKNOWN and taint.number(b) % 8 == 0 else None
-    data, constant = (b, a) if all(map(is_number, a)) else (a, b)
-    if operation == "INT_MULT" and taint.number(constant) <= 1:
-        return data if any(constant) else constant
-    if operation == "INT_AND" and set(constant) <= {0, 0xFF}:
-        return [byte if kept else 0 for byte, kept in zip(data, constant, strict=True)]
-    if operation in ("INT_OR", "INT_ADD") and all(0 in pair for pair in zip(a, b, strict=True)):
-        return [one or other for one, other in zip(a, b, strict=True)]
+    if operation in ("INT_OR", "INT_ADD"):
+        pairs = [sorted(pair, key=_is_zero) for pair in zip(a, b, strict=True)]
+        return [kept for kept, _ in pairs] if all(_is_zero(other) for _, other in pairs) else None
+    if operation in ("INT_MULT", "INT_AND") and all(map(is_number, a)):
+        a, b = b, a
+    if not all(map(is_number, b)):
+        return None
+    if operation in ("INT_LEFT", "INT_RIGHT") and taint.number(b) % 8 == 0:
+        return taint.compute(operation, operands, len(a))
+    if operation == "INT_MULT" and taint.number(b) <= 1:
+        return a if any(b) else b
+    if operation == "INT_AND" and set(b) <= {0, 0xFF}:
+        return [byte if kept else 0 for byte, kept in zip(a, b, strict=True)]
     return None
+
+
+def _is_zero(byte: int) -> bool:
+    return is_number(byte) and byte == 0
 
 
 def _holds_two_lanes(word: Bytes) -> bool:

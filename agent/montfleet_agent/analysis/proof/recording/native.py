@@ -9,18 +9,17 @@ from montfleet_agent.analysis import taint
 from montfleet_agent.analysis.native.image import BASE
 from montfleet_agent.analysis.native.interpreter import MAX_STEPS_IN_AN_INSTRUCTION, NativeMachine, NativeProgram
 from montfleet_agent.analysis.native.lifter import TEMPORARIES_START, Instruction, Step
-from montfleet_agent.analysis.proof.recording import pointers
-from montfleet_agent.analysis.proof.recording.recorder import Recorder, Undecided, is_number
-from montfleet_agent.analysis.stops import CannotFollow
-from montfleet_agent.analysis.subject import Call
-from montfleet_agent.analysis.taint import UNKNOWN, Bytes, CommonByte
 from montfleet_agent.analysis.proof.nodes import OPAQUE
-from montfleet_agent.analysis.proof.recording import lanes
+from montfleet_agent.analysis.proof.recording import lanes, pointers
 from montfleet_agent.analysis.proof.recording.lanes import BITWISE, Lanes
 from montfleet_agent.analysis.proof.recording.machine import RecordingMachine
 from montfleet_agent.analysis.proof.recording.order import CodeOrder
+from montfleet_agent.analysis.proof.recording.recorder import Recorder, Undecided, is_number
 from montfleet_agent.analysis.proof.recording.vectors import aarch64, armv7, x86
 from montfleet_agent.analysis.proof.recording.vectors.instruction import VectorInstruction
+from montfleet_agent.analysis.stops import CannotFollow
+from montfleet_agent.analysis.subject import Call
+from montfleet_agent.analysis.taint import UNKNOWN, Bytes, CommonByte
 from montfleet_core.targets import Target
 
 _REACH_OUTSIDE = {"LOAD", "STORE", "STORE_REGISTER", "JUMP", "INDIRECT"}
@@ -73,8 +72,9 @@ class RecordingNativeMachine(NativeMachine, RecordingMachine):
 
     def _run_steps(self, instruction: Instruction) -> int | None:
         self._recorder.graph.position, self._instruction = self.memory.position, instruction
-        if instruction.is_vector and (vector := self._decoded(instruction)):
-            return self._run_vector(vector, instruction.steps)
+        if instruction.is_vector and not instruction.encoding.is_masked and (vector := self._decoded(instruction)):
+            self._run_vector(vector, instruction.steps)
+            return None
         steps = instruction.steps
         return self._run_from(list(map(self._with_addresses, steps)) if instruction.depends_on_address else steps, 0)
 

@@ -7,10 +7,10 @@ from operator import is_
 
 from montfleet_agent.analysis import taint
 from montfleet_agent.analysis.proof.graph import Graph
-from montfleet_agent.analysis.proof.nodes import JOIN, OPAQUE, OPERATIONS, SELECT, Node
+from montfleet_agent.analysis.proof.nodes import FROM_INTEGER, FUSED, JOIN, OPAQUE, OPERATIONS, SELECT, Node
 from montfleet_agent.analysis.proof.recording import pointers
 from montfleet_agent.analysis.stops import CannotFollow
-from montfleet_agent.analysis.taint import ARITHMETIC, SECRET, UNKNOWN, Bytes, CommonByte
+from montfleet_agent.analysis.taint import SECRET, UNKNOWN, Bytes, CommonByte
 
 
 class NodeByte(int):
@@ -44,7 +44,7 @@ class Recorder:
         if pointers.AddressByte in kinds:
             self.compares_arguments |= pointers.are_different_arguments(operands)
             return pointers.compute(operation, operands, size)
-        if NodeByte not in kinds and (operation in ARITHMETIC or taint.joined(chain(*operands))):
+        if NodeByte not in kinds and (operation not in (FUSED, FROM_INTEGER) or taint.joined(chain(*operands))):
             return taint.compute(operation, operands, size)
         if operation not in OPERATIONS:
             return self.bytes_of(self.graph.unknown(OPAQUE, size))

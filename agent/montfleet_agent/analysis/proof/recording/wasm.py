@@ -7,14 +7,14 @@ from typing import Self
 
 from montfleet_agent.analysis import taint
 from montfleet_agent.analysis.proof.recording import pointers
-from montfleet_agent.analysis.proof.recording.recorder import Recorder
-from montfleet_agent.analysis.subject import Call
-from montfleet_agent.analysis.taint import UNKNOWN, Bytes, CommonByte
-from montfleet_agent.analysis.wasm.module import Instruction
 from montfleet_agent.analysis.proof.recording.lanes import Lanes
 from montfleet_agent.analysis.proof.recording.machine import RecordingMachine
+from montfleet_agent.analysis.proof.recording.recorder import Recorder
 from montfleet_agent.analysis.proof.recording.vectors.wasm import MEANINGS, RELAXED_MADD
+from montfleet_agent.analysis.subject import Call
+from montfleet_agent.analysis.taint import UNKNOWN, Bytes, CommonByte
 from montfleet_agent.analysis.wasm.interpreter import STACK_POINTER, WasmMachine, WasmProgram
+from montfleet_agent.analysis.wasm.module import Instruction
 from montfleet_agent.analysis.wasm.values import Values, in_p_code
 
 _I32, _I64, _V128 = 4, 8, 16
@@ -125,7 +125,9 @@ class RecordingWasmMachine(WasmMachine, RecordingMachine):
     def fork(self) -> Self:
         twin = copy(self)
         twin.memory, twin._stack, twin._globals = self.memory.fork(), self._stack.copy(), self._globals.copy()
-        twin._frames = [replace(each, variables=each.variables.copy(), labels=each.labels.copy()) for each in self._frames]
+        twin._frames = [
+            replace(each, variables=each.variables.copy(), labels=each.labels.copy()) for each in self._frames
+        ]
         twin._values = self._values.for_machine(twin)
         return twin
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from montfleet_agent.analysis import taint
-from montfleet_agent.analysis.proof.recording.vectors.instruction import Meaning, VectorInstruction, bitwise, replacing
 from montfleet_agent.analysis.proof.recording.lanes import Lanes
+from montfleet_agent.analysis.proof.recording.vectors.instruction import Meaning, VectorInstruction, bitwise, replacing
 
 # Their p-code has been held against what a processor does, and is taken at its word.
 SPELT_OUT = {"add", "sub", "bic", "mvni", "cmlt", "shl", "shrn", "shrn2", "sshr", "ssra", "ushr"}
@@ -17,7 +17,7 @@ def _of_low_halves(meaning: Meaning) -> Meaning:
 
 
 _BITWISE = {"and": bitwise("INT_AND"), "orr": bitwise("INT_OR"), "eor": bitwise("INT_XOR"), "bic": Lanes.and_not}
-_MEANINGS: dict[str, Meaning] = {
+MEANINGS: dict[str, Meaning] = {
     **{f"{name} v.16b, v.16b, v.16b": replacing(meaning) for name, meaning in _BITWISE.items()},
     **{f"{name} v.8b, v.8b, v.8b": _of_low_halves(meaning) for name, meaning in _BITWISE.items()},
     "umull v.2d, v.2s, v.2s": _of_low_halves(Lanes.long_products),
@@ -31,7 +31,7 @@ _OPERAND = re.compile(r"\bv(\d+)|#?(0x\w+)$")
 
 
 def decode(text: str, code: bytes, registers: Mapping[str, slice]) -> VectorInstruction | None:
-    meaning = _MEANINGS.get(_OPERAND.sub(lambda found: "v" if found[1] else "n", text))
+    meaning = MEANINGS.get(_OPERAND.sub(lambda found: "v" if found[1] else "n", text))
     if not meaning:
         return None
     found = _OPERAND.findall(text)

@@ -42,7 +42,7 @@ _PLAIN: dict[str, Meaning] = {
     "veor": bitwise("INT_XOR"),
     "vbic": Lanes.and_not,
 }
-_MEANINGS: dict[str, Meaning] = {
+MEANINGS: dict[str, Meaning] = {
     **{name: replacing(meaning) for name, meaning in _PLAIN.items()},
     **{f"vsra.{kind}": _adding(*shifts) for kind, shifts in _RIGHT_SHIFTS.items()},
     "vmlal.u32": _adding(Lanes.long_products, 8),
@@ -54,10 +54,10 @@ def decode(text: str, code: bytes, registers: Mapping[str, slice]) -> VectorInst
     if word & _IMMEDIATE_MASK == _IMMEDIATE_CODE:
         return _with_an_immediate(word, registers)
     mnemonic, *names = re.split(r"[ ,]+", text)
-    if mnemonic not in _MEANINGS or not all(map(_OPERAND.fullmatch, names)):
+    if mnemonic not in MEANINGS or not all(map(_OPERAND.fullmatch, names)):
         return None
     sources = [registers.get(name) or taint.known(int(name[1:], 0), 1) for name in names]
-    return VectorInstruction(_MEANINGS[mnemonic], registers[names[0]], sources)
+    return VectorInstruction(MEANINGS[mnemonic], registers[names[0]], sources)
 
 
 def _with_an_immediate(word: int, registers: Mapping[str, slice]) -> VectorInstruction | None:

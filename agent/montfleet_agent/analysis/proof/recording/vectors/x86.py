@@ -71,7 +71,7 @@ _READ_THEIR_DESTINATION: dict[str, Meaning] = {
     "vfmadd213pd": lambda lanes, a, b, c: lanes.fused(b, a, c),
     "vfmadd231pd": lambda lanes, a, b, c: lanes.fused(b, c, a),
 }
-_MEANINGS: dict[str, Meaning] = {
+MEANINGS: dict[str, Meaning] = {
     **_READ_THEIR_DESTINATION,
     **{f"v{name}": meaning for name, meaning in _IN_BOTH_FORMS.items()},
     "vpblendd": _blended(4),
@@ -85,16 +85,16 @@ _IGNORE_AN_OPERAND_TAKEN_TWICE = ("xor", "pcmp")
 def decode(text: str, code: bytes, registers: Mapping[str, slice]) -> VectorInstruction | None:
     mnemonic, _, rest = text.partition(" ")
     names = rest.split(", ")
-    if mnemonic not in _MEANINGS or "{" in rest or not (_VECTOR.fullmatch(names[0]) or mnemonic == "vpextrq"):
+    if mnemonic not in MEANINGS or "{" in rest or not (_VECTOR.fullmatch(names[0]) or mnemonic == "vpextrq"):
         return None
     operands = [_operand(name, registers) for name in names]
     sources = operands if mnemonic in _READ_THEIR_DESTINATION else operands[1:]
-    if isinstance(first := sources[0], slice) and sources == [first, first]:
-        if any(word in mnemonic for word in _IGNORE_AN_OPERAND_TAKEN_TWICE):
-            sources = [[0] * (first.stop - first.start)] * 2
+    first, ignores_a_pair = sources[0], any(word in mnemonic for word in _IGNORE_AN_OPERAND_TAKEN_TWICE)
+    if ignores_a_pair and isinstance(first, slice) and sources == [first, first]:
+        sources = [[0] * (first.stop - first.start)] * 2
     clears_the_rest = mnemonic.startswith("v") and _VECTOR.fullmatch(names[0])
     output = registers[f"ZMM{names[0][3:]}"] if clears_the_rest else operands[0]
-    return VectorInstruction(_MEANINGS[mnemonic], output, sources) if isinstance(output, slice) else None
+    return VectorInstruction(MEANINGS[mnemonic], output, sources) if isinstance(output, slice) else None
 
 
 def _operand(name: str, registers: Mapping[str, slice]) -> slice | Bytes | None:

@@ -1,0 +1,147 @@
+"""Each vector instruction that a proof may rest on is run on a device, and must give what the recording says."""
+
+import random
+import re
+
+import pytest
+
+from montfleet_agent.analysis.proof.doubles import bits_of
+from montfleet_agent.analysis.proof.nodes import OPAQUE
+from montfleet_agent.analysis.proof.recording.calls import RecordedCall
+from montfleet_agent.analysis.proof.recording.vectors import aarch64, armv7, wasm, x86
+from montfleet_agent.analysis.subject import Subject
+from montfleet_agent.analysis.tracing import program_of
+from montfleet_agent.gate.check import run_operands
+from montfleet_agent.gate.oracle import Wrong
+from tests.conftest import missing
+
+KERNEL = """#include "kernel.h"
+#define MIX for (int i = 0; i < 8; i++) hash = hash * 0x9e3779b1 + (hash >> 9) + out[i];
+#define TRY(...) __asm__ volatile(__VA_ARGS__); MIX
+void mont_mul(limb_t *z, const limb_t *x, const limb_t *y) {
+    volatile limb_t out[8] = {0}, w[8];
+    for (int i = 0; i < 8; i++) w[i] = y[(i + 2) %% 8];
+    limb_t hash = 0;
+    %s
+    for (int i = 0; i < 8; i++) z[i] = i ? 0 : hash;
+}
+"""
+POINTERS = '"r"(out), "r"(w), "r"(x), "r"(y)'
+
+
+def x86_forms(name):
+    immediate = {"ps[lr][lad][dq]": "5", "pblendw": "0x96", "pblendd": "0x96", "blendvpd": "ymm0", "pshufd": "0x9c"}
+    last = next((each for pattern, each in immediate.items() if re.fullmatch(f"v?{pattern}", name)), None)
+    registers = ["ymm0", "ymm1", "ymm2"] if name[0] == "v" else ["xmm0", "xmm2"]
+    if name == "vpextrq":
+        return ["vpextrq rax, xmm1, 1; vmovq xmm0, rax"]
+    if name.endswith("movlhps"):
+        return [f"{name} {', '.join(registers)}".replace("ymm", "xmm")]
+    if re.match("v?ps[lrh]", name):
+        return [f"{name} {', '.join(registers[:-1])}, {last}"]
+    in_memory = [*registers[:-1], "[rdx]"]
+    return [
+        f"{name} {', '.join(filter(None, [*each, last]))}" for each in (registers, in_memory)[: 1 + (name[0] == "v")]
+    ]
+
+
+def x86_statements():
+    forms = [form for name in x86.MEANINGS for form in x86_forms(name)]
+    forms += [
+        "vpcmpeqd ymm0, ymm1, ymm1",
+        "pshufd xmm0, xmm1, 0x1b",
+        "vinserti128 ymm0, ymm1, xmm2, 1",
+        "movss xmm0, xmm1",
+    ]
+    forms += ["vextracti128 xmm0, ymm1, 1", "vpbroadcastq ymm0, [rdx]"]
+    around = ".intel_syntax noprefix; vmovdqu ymm0, [rcx]; vmovdqu ymm1, [rsi]; vmovdqu ymm2, [rdx];"
+    around += " {}; vmovdqu [rdi], ymm0; vzeroupper; .att_syntax"
+    operands = '"D"(out), "c"(w), "S"(x), "d"(y) : "rax", "xmm0", "xmm1", "xmm2", "memory"'
+    return [f'"{around.format(form)}" :: {operands}' for form in forms]
+
+
+def aarch64_statements():
+    numbers = iter("012" * 100)
+    forms = [re.sub(r"\bv\.", lambda _: f"v{next(numbers)}.", each).replace(", n", ", #5") for each in aarch64.MEANINGS]
+    for lanes in "2d", "4s", "2s":
+        forms += [f"{name} v0.{lanes}, v1.{lanes}, v2.{lanes}" for name in ("add", "sub")]
+        forms += [f"{name} v0.{lanes}, v1.{lanes}, #7" for name in ("shl", "sshr", "ssra", "ushr", "usra")]
+        forms.append(f"cmlt v0.{lanes}, v1.{lanes}, #0")
+    forms += ["bic v0.4s, #0xe0, lsl #24", "bic v0.2s, #0xe1, lsl #8", "mvni v0.4s, #0x10, lsl #24"]
+    forms += ["shrn v0.2s, v1.2d, #29", "shrn2 v0.4s, v1.2d, #29", "umlal v0.2d, v1.2s, v2.2s"]
+    forms += ["umlal2 v0.2d, v1.4s, v2.4s", "umull2 v0.2d, v1.4s, v2.4s", "umlal v0.2d, v1.2s, v2.s[1]"]
+    assert {form.split()[0] for form in forms} >= aarch64.SPELT_OUT
+    forms += ["xtn v0.2s, v1.2d", "uzp1 v0.4s, v1.4s, v2.4s", "zip2 v0.2d, v1.2d, v2.2d", "mov v0.s[2], v1.s[1]"]
+    around = "ldr q0, [%1]; ldr q1, [%2]; ldr q2, [%3]; {}; str q0, [%0]"
+    return [f'"{around.format(form)}" :: {POINTERS} : "v0", "v1", "v2", "memory"' for form in forms]
+
+
+def armv7_statements():
+    operands = {
+        "vshrn": "d0, q1, #29",
+        "vmovn": "d0, q1",
+        "vm.*l": "q0, d2, d4",
+        "vs[hr].*": "q0, q1, #7",
+        ".*": "q0, q1, q2",
+    }
+    forms = []
+    for name in armv7.MEANINGS:
+        fitting = next(each for kind, each in operands.items() if re.fullmatch(kind, name.split(".")[0]))
+        forms.append(f"{name.replace('shrn.32', 'shrn.i64')} {fitting}")
+    forms += [f"{name}.i32 q0, #0xa500" for name in ("vmov", "vmvn", "vorr", "vbic")]
+    forms += ["vmov.i32 d1, #0xa5ffff", "vmvn.i16 d0, #0xa500", "vmov.i8 q0, #0xa5", "vmov.i64 q0, #0xff00ff0000ffff"]
+    forms += ["vmov.32 r4, d2[1]; vmov.32 d0[1], r4", "vmov r4, s5; vdup.32 d1, r4", "vld1.32 {d0[1]}, [%2]"]
+    around = "vld1.32 {q0}, [%1]; vld1.32 {q1}, [%2]; vld1.32 {q2}, [%3]; FORM; vst1.32 {q0}, [%0]"
+    return [f'"{around.replace("FORM", form)}" :: {POINTERS} : "r4", "q0", "q1", "q2", "memory"' for form in forms]
+
+
+def wasm_statements():
+    w, x, y = (f"local.get %{number}; v128.load 0;" for number in (1, 2, 3))
+    a, b = (f"local.get %{number}; f64.load 0;" for number in (2, 3))
+    binary = ["v128.and", "v128.andnot", "v128.or", "v128.xor", "i64x2.extmul_low_i32x4_u", "i64x2.extmul_high_i32x4_u"]
+    binary += [f"{kind}.{name}" for kind in ("i32x4", "i64x2", "f64x2") for name in ("add", "sub", "mul")]
+    binary.append("i8x16.shuffle " + ", ".join(str(7 * index % 32) for index in range(16)))
+    unary = ["v128.not", "i32x4.neg", "i64x2.neg", "i64x2.extend_low_i32x4_u", "i64x2.extend_high_i32x4_u"]
+    unary += [f"i32.const 71; {kind}.{name}" for kind in ("i32x4", "i64x2") for name in ("shl", "shr_s", "shr_u")]
+    forms = [f"{x} {y} {each}" for each in binary] + [f"{x} {each}" for each in unary]
+    forms += [f"{w} {x} {y} {each}" for each in ("v128.bitselect", "f64x2.relaxed_madd")]
+    for kind in "i32x4", "i64x2", "f64x2":
+        forms += [f"{x} {kind}.extract_lane 1; {kind}.splat", f"{w} {x} {kind}.extract_lane 0; {kind}.replace_lane 1"]
+    for bits in 8, 16, 32, 64:
+        forms += [f"local.get %2; v128.load{bits}_splat 0", f"local.get %2; {y} v128.load{bits}_lane 0, 1"]
+        forms.append(f"local.get %0; {x} v128.store{bits}_lane 16, 1; {w} nop")
+    forms += ["local.get %2; i64x2.load32x2_u 0", f"{a} i64.reinterpret_f64; f64.convert_i64_s; f64x2.splat"]
+    forms += [
+        f"{a} {b} f64.{name}; i64.reinterpret_f64; f64.reinterpret_i64; f64x2.splat" for name in ("add", "sub", "mul")
+    ]
+    lines = (f"local.get %0; {form}; v128.store 0".replace(";", r"\n") for form in forms)
+    return [f'"{each}" :: {POINTERS} : "memory"' for each in lines]
+
+
+@pytest.mark.parametrize(
+    ("name", "features", "statements"),
+    [
+        ("host", ["avx2", "fma"], x86_statements),
+        ("qemu-aarch64", ["neon"], aarch64_statements),
+        ("qemu-armv7", ["neon"], armv7_statements),
+        ("node", ["simd128", "relaxed-simd", "fused-madd"], wasm_statements),
+    ],
+)
+def test_the_recording_gives_what_the_device_does(build, device, name, features, statements):
+    info = device(name).info
+    if not set(features) <= set(info.features):
+        missing(f"{name} lacks one of {features}")
+    source = KERNEL % "\n".join(f"TRY({each})" for each in statements())
+    built = build(source, f"limb_bits = 32\n[targets]\n{info.target} = {features}", info.target, "secp256k1-fp")
+    subject, draw = Subject.of(built, info.target), random.Random(1)
+    program = program_of(subject)
+    if name == "node":
+        assert wasm.MEANINGS.keys() <= {each.code for function in program.module.functions for each in function.body[1]}
+    [[path]] = RecordedCall(subject, program, subject.call("mont_mul")).products
+    assert not [program.describe(node.position) for node in path.circuit.nodes if node.operation == OPAQUE]
+    for _ in range(3):
+        x, y = (sum(bits_of(draw.uniform(-4, 4)) << 64 * index for index in range(4)) for _ in range(2))
+        with pytest.raises(Wrong) as wrong:
+            run_operands(device(name), "vectors", x, y, built)
+        words = path.circuit.run(path.limbs_for((x, y), subject.layout))
+        assert int(wrong.value.counterexample.returned, 16) == words[path.result[0]]
