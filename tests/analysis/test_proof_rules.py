@@ -78,11 +78,12 @@ class RandomProgram:
                 self.flags.append(apply(draw.choice(TESTS), 1, a, self.constant(draw.choice(EDGES))))
 
     def sum_of_three(self, a, b):
-        """Its carry is taken as C takes it, and as compilers do for two words."""
+        """Its carry is taken as C takes it, and as compilers do for two words. So is ARM's for a difference."""
         apply, carry = self.apply, self.apply("INT_CARRY", 1, self.word(), self.word())
         first, second, third = self.draw.sample([a, b, carry], 3)
         total, term = apply("INT_ADD", 1, apply("INT_ADD", 1, first, second), third), self.draw.choice([a, b, carry])
         apply(SELECT, 1, apply("INT_EQUAL", 1, total, term), carry, apply("INT_LESS", 1, total, term))
+        apply("INT_OR", 1, apply("INT_LESS", 1, b, a), apply("INT_LESS", 1, apply("INT_SUB", 1, a, b), carry))
 
     def double_word(self, a, b):
         wide = [self.apply(self.draw.choice(["INT_ZEXT", "INT_ZEXT", "INT_SEXT"]), 2, each) for each in (a, b)]

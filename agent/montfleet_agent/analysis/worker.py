@@ -20,6 +20,7 @@ from montfleet_agent.shares import MEMORY_BYTES
 
 CPU_SECONDS = 300  # For one request. The count of instructions ends it long before, even on a Raspberry Pi.
 IDLE_SECONDS = 30
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # At the usual rate, collecting takes a third of a proof's time.
 
 
 def _trace(subject: Subject) -> object:
@@ -56,14 +57,13 @@ def _lower_limit(kind: int, wanted: int) -> None:
 def main() -> None:
     _lower_limit(resource.RLIMIT_CORE, 0)
     _lower_limit(resource.RLIMIT_AS, MEMORY_BYTES)
-    gc.disable()  # Collecting in mid-proof would take a third of the time, and free next to nothing.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     while select.select([sys.stdin], [], [], IDLE_SECONDS)[0] and sys.stdin.buffer.peek():  # type: ignore[union-attr]
         request, arguments = pickle.load(sys.stdin.buffer)
         _lower_limit(resource.RLIMIT_CPU, int(time.process_time()) + CPU_SECONDS)
         answer = _REQUESTS[request](*arguments)
         sys.stdout.write(json.dumps(answer) + "\n")
         sys.stdout.flush()
-        gc.collect(1)
 
 
 if __name__ == "__main__":

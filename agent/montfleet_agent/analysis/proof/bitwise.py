@@ -1,10 +1,13 @@
 """`and`, `or` and `xor` are not polynomials. These are the uses of them that are."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from montfleet_agent.analysis.proof.algebra.values import Value
+from montfleet_agent.analysis.proof.algebra.values import Key, Value
 from montfleet_agent.analysis.proof.case import Case, Split
 from montfleet_agent.analysis.proof.nodes import Node
+
+_FEW_CARRIES = 4
 
 
 def bitwise(case: Case, node: Node) -> Value:
@@ -36,10 +39,26 @@ def _with_a_constant(case: Case, node: Node) -> Value | None:
         return words.number(0) if node.operation == "INT_AND" else value
     if mask == ones:
         return {"INT_AND": value, "INT_OR": words.number(-1), "INT_XOR": ~value}[node.operation]
+    if node.operation == "INT_AND" and mask == 1:
+        return _lowest_bit(case, node, value)
     if node.operation == "INT_AND":
         return _one_run_of_bits(case, value, mask)
     kept = _one_run_of_bits(case, value, ones - mask) if node.operation == "INT_OR" else None
     return kept + mask if kept else None
+
+
+def _lowest_bit(case: Case, node: Node, value: Value) -> Value:
+    """The upper word of a wide difference may hold the borrow that came in twice over, beside the one that goes out."""
+    if 1 < value.high - value.low <= _FEW_CARRIES:
+        for term in map(case.loose, _terms_of(node.operands)):
+            if (lower := case.words.facts.tightened(value.plus(term, -2))).choice:
+                return case.words.remainder(lower, 1)
+    return case.words.remainder(value, 1)
+
+
+def _terms_of(nodes: Iterable[Node], depth: int = _FEW_CARRIES) -> Iterator[Node]:
+    for node in nodes:
+        yield from _terms_of(node.operands, depth - 1) if node.operation == "INT_ADD" and depth else [node]
 
 
 def _one_run_of_bits(case: Case, value: Value, mask: int) -> Value | None:
@@ -65,10 +84,13 @@ def _without_overlap(case: Case, a: Value, b: Value) -> Value | None:
 
 def _xor(case: Case, node: Node, a: Value, b: Value) -> Value:
     """A term that comes twice cancels, as in `a ^ (a ^ b)`."""
-    first, second = (case.xor_terms.get(each.key, {each.key: each}) for each in (a, b))
-    terms = {key: term for key, term in (first | second).items() if (key in first) != (key in second)}
+    terms: dict[Key, Node] = {}
+    for operand, value in zip(node.operands, (a, b), strict=True):
+        for term in case.xor_terms.get(value.key, [operand]):
+            if not terms.pop(key := case.unsigned(term).key, None):
+                terms[key] = term
     if len(terms) < 2:
-        return next(iter(terms.values()), case.words.number(0))
+        return next(map(case.unsigned, terms.values()), case.words.number(0))
     value = case.opaque(node, max(a.high, b.high).bit_length())
-    case.xor_terms[value.key] = terms
+    case.xor_terms[value.key] = list(terms.values())
     return value

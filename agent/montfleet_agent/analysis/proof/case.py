@@ -37,7 +37,7 @@ class Case:
     values: dict[Node, Value] = field(default_factory=dict)
     exact_values: dict[Node, Value] = field(default_factory=dict)
     reals: dict[Node, Real] = field(default_factory=dict)
-    xor_terms: dict[Key, dict[Key, Value]] = field(default_factory=dict)
+    xor_terms: dict[Key, list[Node]] = field(default_factory=dict)
 
     def copy(self) -> Self:
         tables = self.values.copy(), self.exact_values.copy(), self.reals.copy(), self.xor_terms.copy()

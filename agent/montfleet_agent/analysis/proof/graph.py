@@ -48,6 +48,8 @@ class Graph:
             return self.constant(OPERATIONS[operation](operands[0].bits, *values) & (1 << 8 * size) - 1, size)
         if operation == SELECT:
             return operands[1] if operands[1] is operands[2] else self._as_carry_of_two_words(*operands)
+        if operation == operands[0].operation == "BOOL_NEGATE":
+            return operands[0].operands[0]
         if len(operands) != 2:
             return None
         a, b = reversed(operands) if operation in _COMMUTES and values[0] is not None else operands
@@ -65,6 +67,8 @@ class Graph:
             return self.apply(operation, size, a.operands[0], self.constant(earlier & b.value, size))
         if operation in ("INT_EQUAL", "INT_NOTEQUAL"):
             return self._against_a_constant(operation, size, a, b)
+        if operation == "INT_OR" and a.operation == b.operation == "INT_LESS":
+            return self._as_no_borrow(a, b)
         return self._as_carry(a, b, size) if operation == "INT_LESS" else None
 
     def _against_a_constant(self, test: str, size: int, a: Node, b: Node) -> Node | None:
@@ -80,6 +84,16 @@ class Graph:
         if more.operation == "INT_SUB" and more.operands[0] is less:
             return self.apply("INT_LESS", size, *more.operands)
         return None
+
+    def _as_no_borrow(self, is_more: Node, is_tie_with_carry: Node) -> Node | None:
+        """Ghidra's carry for ARM's `sbc`: a > b, or a - b is less than the carry that came in."""
+        (b, a), (difference, carry) = is_more.operands, is_tie_with_carry.operands
+        if is_more.size > 1 or not _is_bit(flag := narrowest(carry)) or difference is not self.apply("INT_SUB", a.size, a, b):
+            return None
+        borrow_in = self.apply("BOOL_NEGATE", flag.size, flag)
+        borrow_in = borrow_in if flag is carry else self.apply("INT_ZEXT", a.size, borrow_in)
+        borrows = self.apply("INT_LESS", 1, a, b), self.apply("INT_LESS", 1, difference, borrow_in)
+        return self.apply("BOOL_NEGATE", 1, self._new("INT_OR", 1, borrows))
 
     def _as_carry_of_two_words(self, tie: Node, low_carry: Node, is_less: Node) -> Node | None:
         """The upper word of the sum is compared with its operand. If they tie, the lower word's carry decides."""
@@ -134,3 +148,9 @@ class Graph:
                     )
                     return self.apply("INT_OR", size, left, self.apply("INT_RIGHT", size, low.operands[0], distance))
         return None
+
+
+def _is_bit(node: Node) -> bool:
+    if node.operation in ("BOOL_NEGATE", "INT_OR"):
+        return all(map(_is_bit, node.operands))
+    return node.operation in ("INT_CARRY", "INT_LESS", "INT_LESSEQUAL")

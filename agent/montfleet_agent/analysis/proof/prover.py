@@ -16,7 +16,7 @@ from montfleet_agent.analysis.subject import ALIASED, APART, Subject
 from montfleet_agent.analysis.trace import Blame, Proof
 from montfleet_agent.analysis.tracing import program_of
 
-TERMS_PER_PRODUCT = 8_000_000
+TERMS_PER_PRODUCT = 24_000_000
 _MOST_LIMBS = 18
 _BATCH_COUNTS = 0, 1, 2, 15
 _FURTHER_BATCH_COUNTS = 16, 31, 48, 65  # Tried while some branch has gone only one way.

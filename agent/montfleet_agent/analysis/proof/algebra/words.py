@@ -52,7 +52,10 @@ class Words:
         return found.within(value.low, value.high) if value.low >= 0 and value.high <= mask else found
 
     def known_remainder(self, value: Value, bits: int) -> Value | None:
-        return self._remainders.get((bits, frozenset(self._low_bits(value.by_carries, bits).items())))
+        low_terms = self._low_bits(value.by_carries, bits)
+        if polynomials.is_constant(low_terms):
+            return self.number(low_terms.get(ONE, 0))
+        return self._remainders.get((bits, frozenset(low_terms.items())))
 
     def quotient(self, value: Value, bits: int, congruent: Value | None = None) -> Value:
         """Rounded down. `congruent` has the same remainder, and may be simpler."""

@@ -50,6 +50,7 @@ class RecordingNativeMachine(NativeMachine, RecordingMachine):
 
     def merge(self, other: Self, common: CommonByte) -> None:
         self.memory.merge(other.memory, common)
+        del self._cells[TEMPORARIES_START:]
         taint.merge(self._cells, other._cells, common)
 
     def _set_address(self, register: str, address: int) -> None:

@@ -1,6 +1,6 @@
 """Gives each byte that depends on an operand its place in a graph. Memory and registers carry that along unawares."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import chain
 from operator import is_
@@ -34,6 +34,7 @@ class Recorder:
         self.graph = Graph()
         self.decided: Mapping[Node | None, bool] = {}  # On the path that is being followed.
         self.turns: set[tuple[int, bool]] = set()  # Each branch by its position, and a way that it went.
+        self.lost: dict[Node, Hashable] = {}  # Bytes in which merged paths differed, and the place of each merge.
         self.compares_arguments = False  # It may then take another path when they are aliased.
         self._bytes: dict[Node, Bytes] = {}
 
@@ -74,14 +75,17 @@ class Recorder:
         self.turns.add((position, holds))
         return holds
 
-    def common_byte(self, one: Mapping[Node, int], other: Mapping[Node, int]) -> CommonByte:
+    def common_byte(self, one: Mapping[Node, int], other: Mapping[Node, int], place: Hashable) -> CommonByte:
         """For two paths, with the words that each has pinned. Compilers put the constant in place of such a word."""
         first, second = (self._pinned_bytes(each) for each in (one, other))
 
         def common(a: int, b: int) -> int:
             if (type(a) is type(b) is int and a == b) or (is_number(b) and second.get(id(a)) == b):
                 return a
-            return b if is_number(a) and first.get(id(b)) == a else UNKNOWN
+            if is_number(a) and first.get(id(b)) == a:
+                return b
+            self.lost[node := self.graph.unknown(OPAQUE, 1)] = place
+            return self.bytes_of(node)[0]
 
         return common
 
