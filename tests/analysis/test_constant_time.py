@@ -57,7 +57,11 @@ def test_masks_shifts_and_public_loops_do_not_leak(analyse_c, target, body):
         ("armv7", "ldr r3, [r1]; cmp r3, #9; movlo r3, #0; str r3, [r0]", True),
         ("armv7", "ldr r3, [r1]; cmp r3, #9; ldrlo r3, [r2]", False),
         ("armv7", "ldr r3, [r1]; cmp r3, #9; bxlo lr", False),
-        ("armv7", "mov r3, #0; vmov d0, r3, r3; ldr r3, [r1]; vmov.32 d0[1], r3; vmov r3, s1; cmp r3, #9; bxlo lr", False),
+        (
+            "armv7",
+            "mov r3, #0; vmov d0, r3, r3; ldr r3, [r1]; vmov.32 d0[1], r3; vmov r3, s1; cmp r3, #9; bxlo lr",
+            False,
+        ),
     ],
 )
 def test_instructions_that_choose(analyse_assembly, target, code, is_constant):

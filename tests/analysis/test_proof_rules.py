@@ -56,7 +56,7 @@ class RandomProgram:
     def add_a_step(self):
         draw, apply, a = self.draw, self.apply, self.word()
         b = self.constant(draw.choice(EDGES)) if draw.random() < 0.3 else self.word()
-        match draw.randrange(11):
+        match draw.randrange(12):
             case 0 | 1 | 2:
                 apply(draw.choice(ARITHMETIC), 1, a, b)
             case 3:
@@ -75,6 +75,8 @@ class RandomProgram:
             case 9:
                 self.sum_of_three(a, b)
             case 10:
+                apply("INT_XOR", 1, apply("INT_AND", 1, apply("INT_XOR", 1, a, b), self.word()), b)
+            case 11:
                 self.flags.append(apply(draw.choice(TESTS), 1, a, self.constant(draw.choice(EDGES))))
 
     def sum_of_three(self, a, b):

@@ -123,7 +123,7 @@ EACH = "for (size_t i = 0; i < count; i++) mont_mul(z[i], x[i], y[i]);"
 def test_a_batch_is_proved_in_each_element_and_only_if_all_its_code_was_run(build, analyser, target, fault, gap):
     source = f"{BRANCH_FREE}{BATCH} {{ {EACH} {fault} }}"
     found = analyser(target).prove(build(source, f"{WIDE}\nbatch = true", target)).gap
-    assert (found is None if gap is None else gap in found), found
+    assert found is None if gap is None else gap in found, found
 
 
 OWN_ELEMENT = """
@@ -148,7 +148,14 @@ def test_an_own_element_must_come_out_fit_for_the_next_product(build, analyser, 
 @pytest.mark.parametrize(
     ("target", "kernel", "variant", "file", "sound", "faulty"),
     [
-        ("x86_64", "adx-jumps", "plain", "common/adx_rounds.h", "ALL_ONES = LIMB_MASK", "ALL_ONES = 0x43e1f593f0000000"),
+        (
+            "x86_64",
+            "adx-jumps",
+            "plain",
+            "common/adx_rounds.h",
+            "ALL_ONES = LIMB_MASK",
+            "ALL_ONES = 0x43e1f593f0000000",
+        ),
         ("x86_64", "adx-fma", "lazy", "adx-fma/kernel.c", "&s->t[k], DIGIT_MASK", "&s->t[k], DIGIT_MASK - 1"),
         ("x86_64", "adx-fma", "lazy", "adx-fma/kernel.c", "0x7f80", "0x1f80"),
         ("wasm32", "emmart-batch", "lazy", "emmart-batch/kernel.c", "(1.5 * UNITS)", "(1.24 * UNITS)"),

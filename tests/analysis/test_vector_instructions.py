@@ -114,6 +114,7 @@ def wasm_statements():
     forms += [
         f"{a} {b} f64.{name}; i64.reinterpret_f64; f64.reinterpret_i64; f64x2.splat" for name in ("add", "sub", "mul")
     ]
+    forms.append(f"f64.const 0.0; {a} f64.copysign; f64x2.splat")
     lines = (f"local.get %0; {form}; v128.store 0".replace(";", r"\n") for form in forms)
     return [f'"{each}" :: {POINTERS} : "memory"' for each in lines]
 

@@ -64,5 +64,10 @@ def _are_alike(case: Case, one: Node, other: Node) -> bool:
     """Doubles of one value differ at most in the sign of zero, and no proof reads the bits of what may be zero."""
     if one in case.reals and other in case.reals:
         a, b = case.reals[one], case.reals[other]
-        return a.value.key == b.value.key and not (a.error or b.error)
-    return one is other or case.unsigned(one).key == case.unsigned(other).key
+        return not (a.error or b.error) and _is_zero(case, a.value - b.value)
+    return one is other or _is_zero(case, case.unsigned(one) - case.unsigned(other))
+
+
+def _is_zero(case: Case, value: Value) -> bool:
+    value = case.words.facts.tightened(value)
+    return value.low == value.high == 0

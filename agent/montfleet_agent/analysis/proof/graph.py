@@ -67,6 +67,8 @@ class Graph:
             return self.apply(operation, size, a.operands[0], self.constant(earlier & b.value, size))
         if operation in ("INT_EQUAL", "INT_NOTEQUAL"):
             return self._against_a_constant(operation, size, a, b)
+        if operation == "INT_XOR":
+            return self._as_blend(a, b) or self._as_blend(b, a)
         if operation == "INT_OR" and a.operation == b.operation == "INT_LESS":
             return self._as_no_borrow(a, b)
         return self._as_carry(a, b, size) if operation == "INT_LESS" else None
@@ -85,10 +87,23 @@ class Graph:
             return self.apply("INT_LESS", size, *more.operands)
         return None
 
+    def _as_blend(self, masked: Node, other: Node) -> Node | None:
+        """`((a ^ b) & mask) ^ b` picks a or b."""
+        for difference, mask in permutations(masked.operands) if masked.operation == "INT_AND" else ():
+            if difference.operation == "INT_XOR" and other in difference.operands and mask.value is None:
+                one, size = difference.operands[difference.operands[0] is other], masked.size
+                kept = self.apply("INT_AND", size, other, self.apply("INT_NEGATE", size, mask))
+                return self.apply("INT_OR", size, self.apply("INT_AND", size, one, mask), kept)
+        return None
+
     def _as_no_borrow(self, is_more: Node, is_tie_with_carry: Node) -> Node | None:
         """Ghidra's carry for ARM's `sbc`: a > b, or a - b is less than the carry that came in."""
         (b, a), (difference, carry) = is_more.operands, is_tie_with_carry.operands
-        if is_more.size > 1 or not _is_bit(flag := narrowest(carry)) or difference is not self.apply("INT_SUB", a.size, a, b):
+        if (
+            is_more.size > 1
+            or not _is_bit(flag := narrowest(carry))
+            or difference is not self.apply("INT_SUB", a.size, a, b)
+        ):
             return None
         borrow_in = self.apply("BOOL_NEGATE", flag.size, flag)
         borrow_in = borrow_in if flag is carry else self.apply("INT_ZEXT", a.size, borrow_in)

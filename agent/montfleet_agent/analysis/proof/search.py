@@ -13,7 +13,7 @@ from montfleet_agent.analysis.proof.goal import Goal, NotShown
 from montfleet_agent.analysis.proof.products import Path, Product
 from montfleet_agent.analysis.proof.regions import Region
 
-_MOST_OPEN_CARRIES = 10
+_MOST_OPEN_CARRIES = 24
 _MOST_VALUES_OF_A_CARRY = 9
 
 

@@ -123,7 +123,8 @@ class WasmMachine(Machine):
         elif code in (op.ELSE, op.BR) or (code == op.BR_IF and self._pop_condition()):
             return self._branch(labels, instruction.number)
         elif code == op.BR_TABLE:
-            choice = min(self._pop_known("where it jumps"), len(instruction.labels) - 1)
+            choice = self._values.at_most(self._stack[-1], len(instruction.labels) - 1)
+            self._stack.pop()
             return self._branch(labels, instruction.labels[choice])
         elif code == op.RETURN:
             return self._branch(labels, len(labels) - 1)

@@ -79,3 +79,9 @@ class Values:
         if condition < 0:
             taint.require_known(-condition, "whether it branches")
         return condition != 0
+
+    def at_most(self, choice: int, last: int) -> int:
+        """For a table of branches."""
+        if choice < 0:
+            taint.require_known(-choice, "where it jumps")
+        return min(choice, last)

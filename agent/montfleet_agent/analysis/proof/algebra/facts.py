@@ -23,7 +23,6 @@ class Facts:
     deduced: list[Value] = field(default_factory=list)  # and so is each of these, which bounds have pinned.
     slacks: dict[int, Value] = field(default_factory=dict)  # What the unknowns that were made here stand for.
     _ranges: dict[Key, Range] = field(default_factory=dict)
-    _small_sums: list[Value] = field(default_factory=list)
     _undecided: set[Key] = field(default_factory=set)  # Bits that the present assumptions leave open.
 
     @property
@@ -34,7 +33,7 @@ class Facts:
 
     def copy(self) -> Self:
         lists = self.assumed.copy(), self.deduced.copy()
-        return type(self)(self.unknowns, *lists, self.slacks, self._ranges.copy(), self._small_sums.copy())
+        return type(self)(self.unknowns, *lists, self.slacks, self._ranges.copy())
 
     def assume_between(self, value: Value, low: int, high: int) -> None:
         if low > value.high or high < value.low:
@@ -44,8 +43,6 @@ class Facts:
         self._ranges[value.key] = Range(low, high)
         self.assumed.append(value - low if low == high else self._less_a_slack(value, Range(low, high)))
         self._undecided.clear()
-        if value.high - value.low <= 2:
-            self._assume_small_sums(value)
 
     def require_possible(self) -> None:
         self._range_when_assumed({})
@@ -61,7 +58,6 @@ class Facts:
         """Of carries that exclude each other, which their own ranges do not show."""
         if not total.is_fixed:
             self._ranges.setdefault(total.key, Range(total.low, total.high))
-            self._small_sums.append(total)
 
     def tightened(self, value: Value, *, uses_input_bound: bool = False) -> Value:
         if value.is_fixed:
@@ -99,13 +95,6 @@ class Facts:
             self.as_number(bit)
             known = self._ranges[key] = Range(bit.low, bit.high)
         return Value.number(self.unknowns, choice.if_set if known.low else choice.if_clear)
-
-    def _assume_small_sums(self, bit: Value) -> None:
-        """Only those whose carries make up the bit, which keeps the simplex small."""
-        for total in self._small_sums.copy():
-            if len(total.by_carries) > 1 and total.by_carries.keys() <= bit.by_carries.keys():
-                self._small_sums.remove(total)
-                self.assumed.append(self._less_a_slack(total, Range(total.low, total.high)))
 
     def _less_a_slack(self, value: Value, bounds: Range) -> Value:
         """To assume that this is zero is to assume the bounds."""

@@ -9,6 +9,8 @@ from montfleet_agent.analysis.proof.algebra.facts import Facts
 from montfleet_agent.analysis.proof.algebra.polynomials import ONE, Monomial, Polynomial
 from montfleet_agent.analysis.proof.algebra.values import Key, Value
 
+_NEARLY_WHOLE_BITS = 8
+
 
 class Cut(NamedTuple):
     """What an unknown stands for: whole = word + carry * 2^bits."""
@@ -142,13 +144,13 @@ class Words:
         return lower
 
     def _without_high_carries(self, value: Value, bits: int) -> Value:
-        """It is congruent to the value, and may be far smaller. Words that were cut at this width are put back."""
+        """It is congruent to the value, and may be far smaller. Each word that can overflow gets its carry back."""
         for monomial in value.by_words:
-            coefficient = value.by_carries.get(monomial, 1)
-            if not coefficient % (1 << bits) and (cut := self.cut_of(monomial)):
-                of_word = value.by_words.get(monomial, 0) << cut.bits >> self.facts.unknowns.fraction_bits
-                if of_word == -coefficient or abs(coefficient) == 1 << bits:
-                    value = value.plus(cut.carry, -coefficient)
+            if cut := self.cut_of(monomial):
+                weight = value.by_words.get(monomial, 0) << cut.bits >> self.facts.unknowns.fraction_bits
+                turns = weight + (1 << bits - 1) >> bits
+                if turns and abs(weight - (turns << bits)) < 1 << bits >> _NEARLY_WHOLE_BITS:
+                    value = value.plus(cut.carry, turns << bits)
         return value
 
     def _cut(self, value: Value, bits: int) -> Value:

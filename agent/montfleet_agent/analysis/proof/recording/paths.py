@@ -1,7 +1,7 @@
 """Follows a call both ways at each branch on an operand. Ways that come together again go on as one."""
 
-from collections.abc import Collection, Hashable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import chain
 
 from montfleet_agent.analysis.machine import Program
@@ -27,6 +27,7 @@ class _Way:
     machine: RecordingMachine
     region: Region
     condition: Node | None = None  # Of the branch that it waits at.
+    decided: Mapping[Node | None, bool] = field(default_factory=dict)
 
 
 def endings_of(program: Program, call: Call, recorder: Recorder) -> list[tuple[Region, Memory]]:
@@ -47,7 +48,9 @@ def endings_of(program: Program, call: Call, recorder: Recorder) -> list[tuple[R
     return endings
 
 
-def _endings(program: Program, call: Call, recorder: Recorder, kept_apart: Collection[Hashable]) -> Iterator[tuple[Region, Memory]]:
+def _endings(
+    program: Program, call: Call, recorder: Recorder, kept_apart: Collection[Hashable]
+) -> Iterator[tuple[Region, Memory]]:
     waiting: dict[Hashable, _Way] = {}
     way = _Way(_machine(program, call, recorder), Region())
     node_limit = None
@@ -73,8 +76,8 @@ def _sides(way: _Way, recorder: Recorder) -> Iterator[_Way]:
     regions = way.region.split_by(way.condition) if way.condition else {False: way.region}
     machines = [way.machine, *(way.machine.fork() for _ in range(len(regions) - 1))]
     for (holds, region), machine in zip(regions.items(), machines, strict=True):
-        recorder.decided = {way.condition: holds}
-        yield _Way(machine, region, _next_condition(machine))
+        recorder.decided = {**way.decided, way.condition: holds}
+        yield _Way(machine, region, _next_condition(machine), recorder.decided)
 
 
 def _next_condition(machine: RecordingMachine) -> Node | None:
@@ -89,8 +92,12 @@ def _next_condition(machine: RecordingMachine) -> Node | None:
 
 
 def _merged(one: _Way, other: _Way, recorder: Recorder, place: Hashable) -> _Way:
-    one.machine.merge(other.machine, recorder.common_byte(pinned_in(one.region.boxes), pinned_in(other.region.boxes), place))
-    return _Way(one.machine, one.region | other.region, one.condition)
+    one.machine.merge(
+        other.machine, recorder.common_byte(pinned_in(one.region.boxes), pinned_in(other.region.boxes), place)
+    )
+    return _Way(
+        one.machine, one.region | other.region, one.condition, dict(one.decided.items() & other.decided.items())
+    )
 
 
 def _machine(program: Program, call: Call, recorder: Recorder) -> RecordingMachine:

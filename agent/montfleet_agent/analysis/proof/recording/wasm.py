@@ -95,6 +95,9 @@ class _RecordedValues(Values):
     def holds(self, condition: int) -> bool:
         return self._recorder.branches(self.to_bytes(condition, _I32), self._machine.memory.position)
 
+    def at_most(self, choice: int, last: int) -> int:
+        return next((each for each in range(last) if self.holds(self.combined("eq", _I32, choice, each))), last)
+
     def address(self, value: int) -> int:
         return self.from_bytes(pointers.as_address(taint.known(value, _I32)))
 

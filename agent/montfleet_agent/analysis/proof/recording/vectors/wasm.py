@@ -51,6 +51,11 @@ def _shuffle(lanes: Lanes, instruction: Instruction, a: Bytes, b: Bytes) -> Byte
     return [(a + b)[index] for index in instruction.number.to_bytes(16, "little")]
 
 
+def _signed_zero(lanes: Lanes, _: Instruction, size: Bytes, sign: Bytes) -> Bytes:
+    """`copysign`, as compilers put it for a product by zero."""
+    return [UNKNOWN] * 8 if any(size) or pointers.has_address(size) else lanes.real_product(size[:8], sign[:8])
+
+
 _OF_VECTORS: dict[int, _Meaning] = {
     **{7 + power: _splat(1 << power) for power in range(4)},  # Loads.
     **{84 + power: _replace(1 << power) for power in range(4)},
@@ -95,6 +100,7 @@ MEANINGS: dict[int, _Meaning] = {
     0xA0: lambda lanes, _, a, b: lanes.real_sum(a[:8], b[:8]),
     0xA1: lambda lanes, _, a, b: lanes.real_difference(a[:8], b[:8]),
     0xA2: lambda lanes, _, a, b: lanes.real_product(a[:8], b[:8]),
+    0xA6: _signed_zero,
     0xB9: lambda lanes, _, value: lanes.from_integers(value[:8]),
     **dict.fromkeys([0xBD, 0xBF], lambda lanes, _, value: value[:8]),  # They only change the type.
 }
