@@ -34,8 +34,13 @@ def x86_forms(name):
     last = next((each for pattern, each in immediate.items() if re.fullmatch(f"v?{pattern}", name)), None)
     registers = ["ymm0", "ymm1", "ymm2"] if name[0] == "v" else ["xmm0", "xmm2"]
     if name == "vpextrq":
-        return ["vpextrq rax, xmm1, 1; vmovq xmm0, rax"]
-    if name.endswith("movlhps"):
+        return ["vpextrq rax, xmm1, 1; vmovq xmm0, rax", "vpextrq [rdi], xmm1, 1; vmovq xmm0, [rdi]"]
+    if name == "vmovhpd":
+        return ["vmovhpd xmm0, xmm1, [rdx]", "vmovhpd [rdi], xmm1; vmovq xmm0, [rdi]"]
+    if name.endswith(("pinsrq", "cvtsi2sd")):
+        form = f"{name} {', '.join(registers[:-1])}, qword ptr [rdx]".replace("ymm", "xmm")
+        return [form] if name.endswith("sd") else [f"{form}, {lane}" for lane in (0, 1)]
+    if name.endswith(("movlhps", "sd")):
         return [f"{name} {', '.join(registers)}".replace("ymm", "xmm")]
     if re.match("v?ps[lrh]", name):
         return [f"{name} {', '.join(registers[:-1])}, {last}"]

@@ -65,6 +65,8 @@ class Graph:
             return self._simpler_piece(a, b.value, size)
         if operation == a.operation == "INT_AND" and b.value and (earlier := a.operands[1].value):
             return self.apply(operation, size, a.operands[0], self.constant(earlier & b.value, size))
+        if operation == "INT_AND" and a.operation == "INT_XOR" and b.value and b.value > 1:
+            return self.apply("INT_XOR", size, *(self.apply(operation, size, each, b) for each in a.operands))
         if operation in ("INT_EQUAL", "INT_NOTEQUAL"):
             return self._against_a_constant(operation, size, a, b)
         if operation == "INT_XOR":

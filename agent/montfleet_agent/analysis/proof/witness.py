@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from montfleet_agent.analysis.proof.algebra.lattice import Lattice, Vector
 from montfleet_agent.analysis.proof.goal import Goal
-from montfleet_agent.analysis.proof.nodes import Circuit, Node
+from montfleet_agent.analysis.proof.nodes import OPAQUE, Circuit, Node
 from montfleet_agent.analysis.proof.products import Path
 from montfleet_agent.analysis.taint import signed
 from montfleet_core.suite.layout import Layout
@@ -36,7 +36,7 @@ _Terms = tuple[tuple[Node, int], ...]  # A sum of nodes, each with its sign.
 def failing_operands(paths: Sequence[Path], blamed: Path, suspects: Sequence[Node], goal: Goal) -> list[int] | None:
     # One lost carry spoils the bounds that ruled later ones out, and so those are suspects too.
     causes = [node for node in suspects if node.operation != "INT_CARRY"] or suspects
-    if len(causes) > _MOST_SUSPECTS:
+    if len(causes) > _MOST_SUSPECTS or any(node.operation == OPAQUE for node in blamed.circuit.nodes):
         return None
     sums = [each for node in causes for each in _sums_under(node)]
     firsts = ([limb] * len(blamed.operands) for limb in _first_column_overflows(goal.layout))

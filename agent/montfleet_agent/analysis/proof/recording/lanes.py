@@ -7,7 +7,7 @@ from montfleet_agent.analysis import taint
 from montfleet_agent.analysis.proof import doubles
 from montfleet_agent.analysis.proof.nodes import FROM_INTEGER, FUSED, OPAQUE
 from montfleet_agent.analysis.proof.recording.recorder import Recorder, belong_together, is_number
-from montfleet_agent.analysis.taint import Bytes
+from montfleet_agent.analysis.taint import UNKNOWN, Bytes
 
 BITWISE = ("INT_AND", "INT_OR", "INT_XOR", "INT_NEGATE")
 
@@ -82,7 +82,8 @@ class Lanes:
         return self.fused(a, b, _doubles(-0.0, a))
 
     def from_integers(self, vector: Bytes) -> Bytes:
-        return self._rounded(FROM_INTEGER, vector)
+        """Of 64 bits."""
+        return self._rounded(FROM_INTEGER, vector) if len(vector) % _WORD == 0 else [UNKNOWN] * _WORD
 
     def _rounded(self, operation: str, *vectors: Bytes) -> Bytes:
         if self.rounding not in (doubles.TO_NEAREST, doubles.TOWARDS_ZERO):

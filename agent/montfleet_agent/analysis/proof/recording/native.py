@@ -73,7 +73,7 @@ class RecordingNativeMachine(NativeMachine, RecordingMachine):
 
     def _run_steps(self, instruction: Instruction) -> int | None:
         self._recorder.graph.position, self._instruction = self.memory.position, instruction
-        if instruction.is_vector and not instruction.encoding.is_masked and (vector := self._decoded(instruction)):
+        if instruction.is_vector and (vector := self._decoded(instruction)):
             self._run_vector(vector, instruction.steps)
             return None
         steps = instruction.steps
@@ -93,7 +93,13 @@ class RecordingNativeMachine(NativeMachine, RecordingMachine):
             result = vector.meaning(Lanes(self._recorder, rounding), *sources)
         except ValueError:  # The sources differ in length.
             raise CannotFollow("is not modelled") from None
-        cells[vector.output] = result + [0] * (vector.output.stop - vector.output.start - len(result))
+        if vector.output:
+            cells[vector.output] = result + [0] * (vector.output.stop - vector.output.start - len(result))
+            return
+        self._run_from(steps, 0)  # For the address.
+        if [each.size for each in self._accesses] != [len(result)]:
+            raise CannotFollow("is not modelled")
+        self.memory.store(self._accesses[0].address, result)
 
     def _loaded(self, steps: Sequence[Step]) -> Bytes:
         """The operand in memory. P-code starts by fetching it."""

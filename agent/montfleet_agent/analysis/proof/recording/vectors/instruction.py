@@ -10,7 +10,7 @@ Meaning = Callable[..., Bytes]  # It takes Lanes, and then the sources.
 
 class VectorInstruction(NamedTuple):
     meaning: Meaning
-    output: slice  # What the result does not fill is cleared.
+    output: slice | None  # Cells, which are cleared past the result, or the operand in memory.
     sources: Sequence[slice | Bytes | None]  # Cells, a constant, or the operand in memory.
 
 

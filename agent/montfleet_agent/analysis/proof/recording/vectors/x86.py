@@ -15,6 +15,7 @@ from montfleet_agent.analysis.proof.recording.vectors.instruction import (
 from montfleet_agent.analysis.taint import Bytes
 
 _BLOCK = 16  # Nothing here moves data from one of these to another.
+_AVX_512 = 0x62  # Such an instruction may have a mask, or a rounding of its own.
 _VECTOR = re.compile(r"[xy]mm\d+")
 
 
@@ -42,6 +43,20 @@ def _blended_by_sign(lanes: Lanes, a: Bytes, b: Bytes, signs: Bytes) -> Bytes:
     return lanes.blended(lanes.mask("INT_SLESS", 8, signs, [0] * len(signs)), b, a)
 
 
+def _of_the_low_lane(meaning: Meaning) -> Meaning:
+    """The first source's other lane is kept."""
+    return lambda lanes, *sources: meaning(lanes, *(each[:8] for each in sources)) + sources[0][8:16]
+
+
+def _inserted(lanes: Lanes, vector: Bytes, word: Bytes, index: Bytes) -> Bytes:
+    return vector[:8] + word if index[0] & 1 else word + vector[8:]
+
+
+def _high_half_moved(lanes: Lanes, vector: Bytes, word: Bytes | None = None) -> Bytes:
+    return vector[:8] + word if word else vector[8:]
+
+
+_OF_DOUBLES: dict[str, Meaning] = {"add": Lanes.real_sum, "sub": Lanes.real_difference, "mul": Lanes.real_product}
 # With a `v` before it, an instruction's first source is apart from its destination.
 _IN_BOTH_FORMS: dict[str, Meaning] = {
     **{f"padd{suffix}": each("INT_ADD", size) for suffix, size in (("d", 4), ("q", 8))},
@@ -61,21 +76,27 @@ _IN_BOTH_FORMS: dict[str, Meaning] = {
     **dict.fromkeys(["punpcklqdq", "unpcklpd", "movlhps"], _interleaved(8, half=0)),
     **dict.fromkeys(["punpckhqdq", "unpckhpd"], _interleaved(8, half=1)),
     "pblendw": _blended(2),
-    "addpd": Lanes.real_sum,
-    "subpd": Lanes.real_difference,
-    "mulpd": Lanes.real_product,
+    **{f"{name}pd": meaning for name, meaning in _OF_DOUBLES.items()},
+    **{f"{name}sd": _of_the_low_lane(meaning) for name, meaning in _OF_DOUBLES.items()},
+    "cvtsi2sd": _of_the_low_lane(lambda lanes, _, word: lanes.from_integers(word)),
+    "pinsrq": _inserted,
+}
+_FUSED: dict[str, Meaning] = {
+    "vfmadd132": lambda lanes, a, b, c: lanes.fused(a, c, b),
+    "vfmadd213": lambda lanes, a, b, c: lanes.fused(b, a, c),
+    "vfmadd231": lambda lanes, a, b, c: lanes.fused(b, c, a),
 }
 _READ_THEIR_DESTINATION: dict[str, Meaning] = {
     **_IN_BOTH_FORMS,
-    "vfmadd132pd": lambda lanes, a, b, c: lanes.fused(a, c, b),
-    "vfmadd213pd": lambda lanes, a, b, c: lanes.fused(b, a, c),
-    "vfmadd231pd": lambda lanes, a, b, c: lanes.fused(b, c, a),
+    **{f"{name}pd": meaning for name, meaning in _FUSED.items()},
+    **{f"{name}sd": _of_the_low_lane(meaning) for name, meaning in _FUSED.items()},
 }
 MEANINGS: dict[str, Meaning] = {
     **_READ_THEIR_DESTINATION,
     **{f"v{name}": meaning for name, meaning in _IN_BOTH_FORMS.items()},
     "vpblendd": _blended(4),
     "vblendvpd": _blended_by_sign,
+    "vmovhpd": _high_half_moved,
     "vpshufd": _shuffled,
     "vpextrq": lambda lanes, vector, index: split(vector, 8)[index[0] & 1],
 }
@@ -85,7 +106,7 @@ _IGNORE_AN_OPERAND_TAKEN_TWICE = ("xor", "pcmp")
 def decode(text: str, code: bytes, registers: Mapping[str, slice]) -> VectorInstruction | None:
     mnemonic, _, rest = text.partition(" ")
     names = rest.split(", ")
-    if mnemonic not in MEANINGS or "{" in rest or not (_VECTOR.fullmatch(names[0]) or mnemonic == "vpextrq"):
+    if mnemonic not in MEANINGS or code[0] == _AVX_512 or not _VECTOR.search(rest):
         return None
     operands = [_operand(name, registers) for name in names]
     sources = operands if mnemonic in _READ_THEIR_DESTINATION else operands[1:]
@@ -94,7 +115,7 @@ def decode(text: str, code: bytes, registers: Mapping[str, slice]) -> VectorInst
         sources = [[0] * (first.stop - first.start)] * 2
     clears_the_rest = mnemonic.startswith("v") and _VECTOR.fullmatch(names[0])
     output = registers[f"ZMM{names[0][3:]}"] if clears_the_rest else operands[0]
-    return VectorInstruction(MEANINGS[mnemonic], output, sources) if isinstance(output, slice) else None
+    return VectorInstruction(MEANINGS[mnemonic], output, sources) if not isinstance(output, list) else None
 
 
 def _operand(name: str, registers: Mapping[str, slice]) -> slice | Bytes | None:
