@@ -9,6 +9,7 @@ from montfleet_agent.analysis.native.conduct import Access, Conduct
 from montfleet_agent.analysis.native.conventions import CONVENTIONS
 from montfleet_agent.analysis.native.image import BASE, Image
 from montfleet_agent.analysis.native.lifter import LONGEST_INSTRUCTION, TEMPORARIES_START, Instruction, Step, lifter_for
+from montfleet_agent.analysis.native.unread_flags import flag_cells, without_unread_flags
 from montfleet_agent.analysis.stops import CannotFollow, Misconduct
 from montfleet_agent.analysis.subject import Call, Subject, are_different_arguments
 from montfleet_agent.analysis.taint import UNKNOWN, Bytes
@@ -31,6 +32,8 @@ class NativeProgram(Program):
             from montfleet_agent.analysis.native.x86 import with_implied
 
             self.features = with_implied(subject.features)
+        self._flags = flag_cells(self.lifter.registers)
+        self._lifted: dict[int, Instruction] = {}
         self._instructions: dict[int, Instruction] = {}
 
     def start(self, call: Call) -> Machine:
@@ -41,8 +44,13 @@ class NativeProgram(Program):
 
     def instruction_at(self, position: int) -> Instruction:
         if position not in self._instructions:
-            self._instructions[position] = self.lifter.lift(self._code_at(position), BASE + position)
+            self._instructions[position] = without_unread_flags(self._lifted_at, position, self._flags)
         return self._instructions[position]
+
+    def _lifted_at(self, position: int) -> Instruction:
+        if position not in self._lifted:
+            self._lifted[position] = self.lifter.lift(self._code_at(position), BASE + position)
+        return self._lifted[position]
 
     def _code_at(self, position: int) -> bytes:
         return self.image.memory[position : position + LONGEST_INSTRUCTION]

@@ -51,7 +51,7 @@ class Step(NamedTuple):
     destination: int = 0  # The step for a SKIP, or the address for a JUMP. Their one input is the condition.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Instruction:
     encoding: Encoding
     steps: Sequence[Step]

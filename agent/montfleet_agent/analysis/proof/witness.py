@@ -20,6 +20,7 @@ from montfleet_agent.analysis.taint import signed
 from montfleet_core.suite.layout import Layout
 
 _MOST_SUSPECTS = 4
+_MOST_PATHS = 4
 _MOST_EVALUATIONS = 8_000_000  # Of nodes.
 _EVALUATIONS_PER_LATTICE = 40  # What reducing one costs, times its dimension cubed.
 _NEWTON_STEPS = 6
@@ -40,8 +41,9 @@ def failing_operands(paths: Sequence[Path], blamed: Path, suspects: Sequence[Nod
         return None
     sums = [each for node in causes for each in _sums_under(node)]
     firsts = ([limb] * len(blamed.operands) for limb in _first_column_overflows(goal.layout))
+    tried = paths if len(paths) <= _MOST_PATHS else [blamed]
     for numbers in chain(firsts, _Search(blamed, sums, goal).solutions()):
-        if max(numbers) < goal.input_limit and any(_is_wrong(path, numbers, goal) for path in paths):
+        if max(numbers) < goal.input_limit and any(_is_wrong(path, numbers, goal) for path in tried):
             return numbers
     return None
 

@@ -76,7 +76,10 @@ class Value:
 
     def within(self, low: int, high: int) -> "Value":
         """For bounds that are known to hold."""
-        return replace(self, low=max(self.low, low), high=min(self.high, high))
+        if low <= self.low and self.high <= high:
+            return self
+        bounds = max(self.low, low), min(self.high, high)
+        return Value(self.unknowns, self.by_carries, self.by_words, *bounds, self.known_choice, self.congruent)
 
     def picks(self, if_clear: int, if_set: int) -> "Value":
         """Of a bit."""
@@ -84,6 +87,8 @@ class Value:
         return picked if picked.is_fixed else replace(picked, known_choice=Choice(self, if_clear, if_set))
 
     def plus(self, other: "Value", factor: int) -> "Value":
+        if factor == 1 and len(self.by_carries) < len(other.by_carries):  # Copying is quicker than adding.
+            return other.plus(self, 1)
         self.unknowns.budget.spend(len(other.by_carries) + len(other.by_words) + 4)
         by_carries = polynomials.added(self.by_carries, other.by_carries, factor)
         if polynomials.is_constant(by_carries):
