@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 C_SOURCES = $(shell find kernels agent tests benchmarks -name '*.[ch]')
 
-.PHONY: up install test test-deploy gate gate-libraries libraries peers lint format pins check-pins
+.PHONY: up install test test-deploy gate gate-libraries libraries peers examples lint format pins check-pins
 
 up: install  ## Run the database, the server and a local agent. Options go in ARGS.
 	@exec $(BIN)/montfleet up $(ARGS)
@@ -29,6 +29,9 @@ gate-libraries: libraries  ## Put them through the gate.
 
 peers: .venv/dev.installed libraries  ## Time our fastest kernels against the fastest libraries.
 	$(BIN)/python -m benchmarks.peers $(ARGS)
+
+examples: .venv/dev.installed  ## Judge real projects in place. Names go in ARGS.
+	$(BIN)/python -m examples $(ARGS)
 
 lint: .venv/dev.installed  ## Check style, types and import rules.
 	$(BIN)/ruff check

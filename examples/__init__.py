@@ -1,0 +1,1 @@
+"""Real projects, judged in place. `make examples` runs them."""
