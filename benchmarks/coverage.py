@@ -54,7 +54,8 @@ def _forms(suite: Suite) -> Iterator[tuple[Kernel, Variant, list[Recipe]]]:
     """Each variant under its first reduction, with the recipes that its manifest serves."""
     for kernel in _kernels(suite):
         for variant in filter(lambda each: each.is_primary, kernel.variants.values()):
-            recipes = (suite.recipes[kernel.name, variant.name, field] for field in suite.fields)
+            on_any_field = (suite.recipes[kernel.name, variant.name, field] for field in suite.fields)
+            recipes = (recipe for recipe in on_any_field if recipe.is_usual)
             yield kernel, variant, [recipe for recipe in recipes if not isinstance(recipe.contract, Refusal)]
 
 
@@ -67,7 +68,8 @@ def _coverage(suite: Suite, workbenches: Sequence[Workbench]) -> Iterator[Sequen
             else "-"
             for workbench in workbenches
         ]
-        fields = "all" if len(served) == len(suite.fields) else f"{len(served)} of {len(suite.fields)}"
+        usual = sum(not field.is_on_request for field in suite.fields.values())
+        fields = ", ".join(settings.fields or ()) or ("all" if len(served) == usual else f"{len(served)} of {usual}")
         name, square = f"`{form_name(kernel.name, variant.name)}`", "yes" if settings.square else "-"
         yield name, variant.limb_bits, settings.lanes, *targets, fields, ", ".join(settings.reduction), square
 
@@ -86,7 +88,7 @@ def _skipped_targets(suite: Suite, workbenches: Sequence[Workbench]) -> Iterator
 def _skipped_fields(suite: Suite) -> Iterator[Sequence[object]]:
     refused = defaultdict[tuple[str, str, str], list[Recipe]](list)
     for recipe in suite.recipes.values():
-        if isinstance(recipe.contract, Refusal):
+        if recipe.is_usual and isinstance(recipe.contract, Refusal):
             reason = recipe.contract.reason
             # That reason gives each build's own bound, which would take a row apiece.
             reason = "too few spare bits for a lazy result" if "a lazy result of" in reason else reason

@@ -155,7 +155,7 @@ def _ranking_line(row: BenchRow, kind: Sequence[BenchRow]) -> list[str]:
     bound = f" (< {row.output_bound:.3g}p)" if row.reduction is Reduction.LAZY else ""
     return [
         f"{'=' * is_tied}{row.rank}",
-        _name(row) + (f" ({row.lanes} lanes)" if row.lanes != 1 else ""),
+        _name(row) + (f" ({row.lanes} lanes)" if row.lanes != 1 else "") + " (plain form)" * row.is_plain,
         f"{row.reduction}{bound}",
         *_findings(row),
         nanoseconds(row.ns_per_op),

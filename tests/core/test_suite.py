@@ -22,7 +22,7 @@ def test_a_built_in_modulus_is_prime(field):
 
 def test_files_work_as_people_save_them():
     saved = suite('\ufefflimb_bits = 64\r\nfields = ["Mine"]\r\n', '\ufeffMINE = "0XFFFFFFFF FFFFFFFF FFFFFFFF"\r\n')
-    assert [recipe.field.modulus for recipe in saved.recipes.values() if recipe.is_offered] == [2**96 - 1]
+    assert [recipe.field.modulus for recipe in saved.recipes.values() if recipe.is_usual] == [2**96 - 1]
 
 
 def test_a_modulus_may_be_decimal():

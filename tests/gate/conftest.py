@@ -50,7 +50,7 @@ def assert_true(outcome, contract):
     x, y, expected, returned = (int(text, 16) for text in (example.x, example.y, example.expected, example.returned))
     assert max(x, y) < contract.input_limit
     assert expected < p
-    assert (expected * contract.layout.radix - x * y) % p == 0
+    assert (expected * contract.layout.scale - x * y) % p == 0
     if "wrong value" in outcome.reason:
         assert returned % p != expected
     if "right residue" in outcome.reason:

@@ -63,3 +63,12 @@ def test_accepting_a_wrong_kernel_does_not_rank_it(team, repo):
     team.service.call("PATCH", "/alerts/1", state="accepted", reason="Known")
     team.push()
     assert team.ranked() == ["other"]
+
+
+def test_a_plain_kernel_is_marked_wherever_it_is_ranked(team, repo):
+    put_kernel(repo, "folds", 'form = "plain"', cost=10)
+    assert team.outcome(team.push()) == "passed"
+    rows = team.service.items("/rankings")[0]["results"]
+    assert {row["kernel"]: row["is_plain"] for row in rows} == {"folds": True, "k": False, "other": False}
+    assert rows[0]["subtraction_rate"] is None
+    assert team.browser.get("/rankings").text.count("folds (plain form)") >= 2  # Its row, and among the winners.

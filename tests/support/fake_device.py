@@ -82,7 +82,7 @@ class FakeBuilder(Builder):
             behaviour["status"] = "wrong"
         image = {
             "behaviour": behaviour,
-            "layout": [layout.modulus, layout.limb_bits, layout.limbs],
+            "layout": [layout.modulus, layout.limb_bits, layout.limbs, *[True] * layout.is_plain],
             "output_limit": contract.output_limit,
             "options": [settings.square, settings.batch, settings.lanes, settings.defines],
             "compiler": [self.toolchain.family, self.toolchain.version, target],

@@ -21,7 +21,7 @@ def recipes_in(folder):
         (folder / name).mkdir()
         (folder / name / "kernel.c").write_text(source)
         (folder / name / "kernel.toml").write_text('limb_bits = 64\nfields = ["bn254-fr"]\n')
-    return {each.kernel.name: each for each in Suite.from_folder(folder).recipes.values() if each.is_offered}
+    return {each.kernel.name: each for each in Suite.from_folder(folder).recipes.values() if each.is_usual}
 
 
 class Chain:

@@ -38,7 +38,8 @@ class Build:
 
     @cached_property
     def hash(self) -> str:
-        return digest(self.image)
+        """Faults are kept by this, and code that is wrong in one form may be right in the other."""
+        return digest(self.image, "plain") if self.contract.layout.is_plain else digest(self.image)
 
     @property
     def lanes(self) -> int:
@@ -52,6 +53,7 @@ class Build:
             lanes=self.lanes,
             input_bound=min(self.contract.input_limit, modulus << 64) / modulus,
             output_bound=self.contract.output_limit / modulus,
+            is_plain=self.contract.layout.is_plain,
         )
 
 

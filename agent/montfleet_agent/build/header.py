@@ -17,6 +17,7 @@ def constants_of(variant: Variant, contract: Contract) -> dict[str, Constant]:
         "LANES": settings.lanes,
         "MODULUS_BITS": layout.modulus.bit_length(),
         "MODULUS": layout.split(layout.modulus),
+        "FORM_PLAIN": layout.is_plain,
         "REDUCTION_LAZY": variant.reduction is Reduction.LAZY,
         "REDUCTION_BRANCHING": variant.reduction is Reduction.BRANCHING,
         "REDUCTION_BRANCH_FREE": variant.reduction is Reduction.BRANCH_FREE,

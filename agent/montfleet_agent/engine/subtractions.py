@@ -17,6 +17,8 @@ from montfleet_core.suite.manifest import Reduction
 
 def subtraction_rate(workbench: Workbench, suite: Suite, runner: Runner) -> float | None:
     recipe, layout, task = runner.build.recipe, runner.build.contract.layout, runner.task
+    if layout.is_plain:
+        return None
     if recipe.variant.settings.textbook:
         return textbook_subtraction_rate(layout, task.op, runner.operands)
 

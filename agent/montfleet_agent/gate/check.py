@@ -10,7 +10,7 @@ from montfleet_agent.build.builder import Build
 from montfleet_agent.cache import digest_files
 from montfleet_agent.devices.device import Device
 from montfleet_agent.gate.inputs import Row
-from montfleet_agent.gate.oracle import Wrong, flaw
+from montfleet_agent.gate.oracle import Wrong, flaw, hint_at_form
 from montfleet_agent.gate.sheet import Sheet, shared_sheet
 from montfleet_agent.harness.protocol import Aliasing, Block, Fault, Kind, Launch, Placement, Plan, Slice
 from montfleet_core.judging.checks import Counterexample
@@ -107,8 +107,10 @@ def _answers(device: Device, build: Build, calls: list[_Call]) -> Iterator[tuple
 
 
 def _check_results(contract: Contract, call: _Call, results: bytes) -> None:
-    for row, (limbs, expected) in enumerate(zip(contract.layout.decode(results), call.sheet.answers, strict=True)):
+    returned = contract.layout.decode(results)
+    for row, (limbs, expected) in enumerate(zip(returned, call.sheet.answers, strict=True)):
         if reason := flaw(contract, limbs, expected):
+            reason += hint_at_form(contract.layout, call.sheet.rows, returned)
             raise _wrong(reason, contract, call, results, row)
 
 

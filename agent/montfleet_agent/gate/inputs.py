@@ -6,7 +6,7 @@ from functools import partial
 from itertools import cycle, islice
 from typing import NamedTuple
 
-from montfleet_agent.gate import partial_sums, products, squares, worst_cases
+from montfleet_agent.gate import partial_sums, plain, products, squares, worst_cases
 from montfleet_agent.gate.draws import Draws, Pair
 from montfleet_core.operations import Op
 from montfleet_core.suite.layout import Layout
@@ -77,6 +77,10 @@ FAMILIES = {
         Family("longest jumps", partial(worst_cases.longest_jumps, squaring=True), 150),
     ),
 }
+_PLAIN_FAMILIES = {
+    Op.MUL: (Family("chosen residue", plain.chosen_residue, 1500), Family("chosen fold", plain.chosen_fold, 1500)),
+    Op.SQR: (Family("chosen residue", _squared(plain.chosen_square), 600, cost_exponent=2.5),),
+}
 
 
 def operands(layout: Layout, limit: int, op: Op) -> list[Row]:
@@ -87,7 +91,7 @@ def operands(layout: Layout, limit: int, op: Op) -> list[Row]:
         rows = [Row(EDGES, x, x) for x in products.edge_values(layout, limit)]
     effort = min(1, FULL_EFFORT_BITS / (layout.limb_bits * layout.limbs))
     cuts = _cuts(layout, limit, op)
-    for family in FAMILIES[op]:
+    for family in FAMILIES[op] + _PLAIN_FAMILIES[op] * layout.is_plain:
         for draw in islice(cuts, math.ceil(family.attempts * effort**family.cost_exponent)):
             x, y = family.attempt(draw)
             if 0 <= x < limit and 0 <= y < limit:

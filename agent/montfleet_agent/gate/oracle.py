@@ -1,9 +1,12 @@
 """Judges a kernel's results against Python's integers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from montfleet_agent.gate.inputs import Row
 from montfleet_core.judging.checks import Counterexample
 from montfleet_core.suite.contract import Contract
+from montfleet_core.suite.layout import Layout
 
 
 class Wrong(Exception):
@@ -26,3 +29,17 @@ def flaw(contract: Contract, limbs: Sequence[int], expected: int) -> str | None:
         bound = contract.output_limit / layout.modulus
         return f"returns the right residue, but not below {'' if bound == 1 else f'{bound:.4g}'}p"
     return None
+
+
+def hint_at_form(layout: Layout, rows: Sequence[Row], results: Sequence[Sequence[int]]) -> str:
+    """For a kernel that looks right in the form that it does not declare."""
+    other = replace(layout, is_plain=not layout.is_plain)
+    if (other.scale - layout.scale) % layout.modulus == 0:
+        return ""
+    pairs = zip(rows, results, strict=True)
+    matches = sum(layout.join(limbs) % layout.modulus == other.product(x, y) != 0 for (_, x, y), limbs in pairs)
+    if 2 * matches <= len(rows):
+        return ""
+    if other.is_plain:
+        return '. Its results are x*y mod p, with no division by R: if that is meant, set form = "plain" in kernel.toml'
+    return '. Its results are Montgomery products: if that is meant, take form = "plain" out of kernel.toml'

@@ -51,7 +51,7 @@ def chain_start(modulus: int, seed: int, count: int) -> list[int]:
 
 @lru_cache(maxsize=64)  # Both sides of a pair, and their copies, run the same chain.
 def chain_end(layout: Layout, op: Op, x: int, y: int, calls: int) -> tuple[int, int]:
-    """What an even number of chained calls leaves, in Montgomery form."""
+    """What an even number of chained calls leaves, in the layout's form."""
     plain_x, plain_y = layout.product(x, 1), layout.product(y, 1)
     last_x, last_y = op.chain_end(layout.modulus, plain_x, plain_y, calls)
-    return last_x * layout.radix % layout.modulus, last_y * layout.radix % layout.modulus
+    return last_x * layout.scale % layout.modulus, last_y * layout.scale % layout.modulus

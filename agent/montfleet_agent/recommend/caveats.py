@@ -24,7 +24,9 @@ def caveats(variant: Variant, contract: Contract, rows: Sequence[BenchRow]) -> I
     if layout.limb_bits != USUAL_LIMB_BITS:
         yield f"Its limbs have {layout.limb_bits} bits, not {USUAL_LIMB_BITS}."
     bits, usual_bits = layout.limb_bits * layout.limbs, _whole_limbs(layout.modulus.bit_length())
-    if bits != usual_bits:
+    if layout.is_plain:
+        yield "It works on plain residues, not in Montgomery form: its R is 1."
+    elif bits != usual_bits:
         yield f"Its R is 2^{bits}, not the usual 2^{usual_bits}, so its Montgomery form is not that of other libraries."
     if needs := [f"{', '.join(features)} on {target}" for target, features in settings.targets.items() if features]:
         yield f"It needs CPU features, and does not test for them: {'; '.join(needs)}."
@@ -56,7 +58,7 @@ def bound(limit: int, contract: Contract) -> str:
     """Exactly, and as a multiple of p if it is one."""
     modulus = contract.layout.modulus
     if limit == contract.layout.radix:
-        return "R"
+        return f"2^{limit.bit_length() - 1}" if contract.layout.is_plain else "R"
     if limit % modulus:
         return f"{limit:#x} (about {limit / modulus:.3g}p)"
     return "p" if limit == modulus else f"{limit // modulus}p"

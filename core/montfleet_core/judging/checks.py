@@ -39,6 +39,7 @@ class Traits(Model):
     lanes: int = Field(ge=1, le=16)
     input_bound: float  # As multiples of p.
     output_bound: float
+    is_plain: bool = False
 
 
 class Properties(Model):

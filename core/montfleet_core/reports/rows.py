@@ -59,6 +59,7 @@ class BenchRow(CaseRow):
     lanes: int | None = None
     input_bound: float | None = None
     output_bound: float | None = None
+    is_plain: bool = False
     rank: int | None = None
     ns_per_op: float | None = None
     ns_low: float | None = None

@@ -11,7 +11,7 @@ from montfleet_core.suite.budget import Budget, OverBudget
 from montfleet_core.suite.fields import MAX_MODULUS_BITS, Field
 from montfleet_core.suite.formula import MAX_ITEMS, FormulaError, evaluate, limbs_of
 from montfleet_core.suite.layout import Layout
-from montfleet_core.suite.manifest import Reduction, Variant
+from montfleet_core.suite.manifest import Form, Reduction, Variant
 
 MAX_OUTPUT_BOUND = 64
 _CONTRACT_WORK = 15_000
@@ -77,7 +77,7 @@ def derive_contract(manifest_path: str, variant: Variant, field: Field, budget: 
     limbs = scope.value("limbs", settings.limbs)
     if type(limbs) is not int or not 1 <= limbs <= 2 * MAX_MODULUS_BITS // variant.limb_bits:
         raise scope.fault("limbs", f"must be a whole number, for at most {2 * MAX_MODULUS_BITS} bits in all")
-    layout = Layout(field.modulus, variant.limb_bits, limbs)
+    layout = Layout(field.modulus, variant.limb_bits, limbs, is_plain=settings.form is Form.PLAIN)
     if field.modulus > layout.radix:
         return Refusal(f"the modulus does not fit {limbs} limbs")
 

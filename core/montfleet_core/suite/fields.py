@@ -18,6 +18,7 @@ MAX_OWN_FIELDS = 64
 class Field:
     name: str
     modulus: int
+    is_on_request: bool = False  # Only for a manifest or a command that names it.
 
 
 def _curve_family_fields() -> dict[str, int]:
@@ -41,6 +42,18 @@ BUILT_IN_FIELDS = {
         "p256-fp": 2**256 - 2**224 + 2**192 + 2**96 - 1,
     }.items()
 }
+# These cost a run nothing unless it asks, and no kernel that was written for long moduli is held to them.
+FIELDS_ON_REQUEST = {
+    name: Field(name, modulus, is_on_request=True)
+    for name, modulus in {
+        "babybear": 2**31 - 2**27 + 1,
+        "koalabear": 2**31 - 2**24 + 1,
+        "mersenne-31": 2**31 - 1,
+        "goldilocks": 2**64 - 2**32 + 1,
+        "pallas": 2**254 + 0x224698FC094CF91B992D30ED00000001,
+        "vesta": 2**254 + 0x224698FC0994A8DD8C46EB2100000001,
+    }.items()
+}
 HEADLINE_FIELDS = ("bn254-fr", "bls12-381-fq")
 
 
@@ -61,7 +74,7 @@ _FIELDS_FILE = TypeAdapter(dict[Name, Annotated[int, PlainValidator(_parse_modul
 
 
 def read_fields(path: str, content: bytes, budget: Budget) -> dict[str, Field]:
-    """The fields that a suite's `fields.toml` adds."""
+    """The fields that a suite's `fields.toml` adds. One may take the place of a field that comes on request."""
     moduli = read_toml(path, content, _FIELDS_FILE, budget)
     if len(moduli) > MAX_OWN_FIELDS:
         raise UserError(f"{path}: {len(moduli)} fields; the limit is {MAX_OWN_FIELDS}")

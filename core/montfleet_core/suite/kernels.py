@@ -18,7 +18,7 @@ from montfleet_core.suite.budget import Budget, OverBudget, Sharing
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.cases import LIBRARY_PREFIX, WHOLE_SUITE, Case, RecipeKey, is_library
 from montfleet_core.suite.contract import Contract, Refusal, derive_contract
-from montfleet_core.suite.fields import BUILT_IN_FIELDS, Field, read_fields
+from montfleet_core.suite.fields import BUILT_IN_FIELDS, FIELDS_ON_REQUEST, Field, read_fields
 from montfleet_core.suite.manifest import Manifest, Variant, read_manifest, variants_of
 from montfleet_core.suite.sources import IncludeFinder
 from montfleet_core.targets import Target
@@ -76,7 +76,13 @@ class Recipe:
 
     @property
     def contract(self) -> Contract | Refusal:
-        return self._contract[0] if self._contract else self.work_out(Budget())
+        try:
+            return self._contract[0] if self._contract else self.work_out(Budget())
+        except (UserError, OverBudget) as error:
+            if not self.is_on_request:
+                raise
+            self._contract.append(Refusal(str(error)))  # Its manifest never claimed this field.
+            return self._contract[0]
 
     def work_out(self, budget: Budget) -> Contract | Refusal:
         """Only the first time costs anything."""
@@ -91,6 +97,15 @@ class Recipe:
     @property
     def is_offered(self) -> bool:
         return self.variant.settings.fields is None or self.field.name in self.variant.settings.fields
+
+    @property
+    def is_on_request(self) -> bool:
+        """Whether it is built only in a run that names its field."""
+        return self.field.is_on_request and self.variant.settings.fields is None
+
+    @property
+    def is_usual(self) -> bool:
+        return self.is_offered and not self.is_on_request
 
     @property
     def key(self) -> RecipeKey:
@@ -139,7 +154,7 @@ class Suite:
             fields = _read_fields(bundle, origin, budget)
             kernels, problems = _read_kernels(bundle, origin, fields, budget)
         except (UserError, OverBudget) as error:
-            return cls({}, BUILT_IN_FIELDS, {WHOLE_SUITE: _message(error, origin)}, bundle)
+            return cls({}, BUILT_IN_FIELDS | FIELDS_ON_REQUEST, {WHOLE_SUITE: _message(error, origin)}, bundle)
         return cls(kernels, fields, problems, bundle)
 
     @property
@@ -202,7 +217,7 @@ def _read_fields(bundle: Bundle, origin: str, budget: Budget) -> dict[str, Field
     for path, content in bundle.files.items():
         if path.lower() == FIELDS_FILE:
             fields |= read_fields(f"{origin}/{path}", content, budget)
-    return fields
+    return fields | {name: field for name, field in FIELDS_ON_REQUEST.items() if name not in fields}
 
 
 def _read_kernels(
@@ -221,7 +236,8 @@ def _read_kernels(
         _check_against(kernels[folder], fields, share)
 
     problems = Sharing(budget, read, keep=budget.left // 4).run(manifests)
-    if sum(len(kernel.variants) for kernel in kernels.values()) * len(fields) > MAX_RECIPES:
+    usual_fields = sum(not field.is_on_request for field in fields.values())
+    if sum(len(kernel.variants) for kernel in kernels.values()) * usual_fields > MAX_RECIPES:
         raise UserError(f"{origin}: variants times fields come to more than {MAX_RECIPES} builds")
     problems |= Sharing(budget, work_out).run(kernels)
     return (
@@ -282,7 +298,7 @@ def _check_against(kernel: Kernel, fields: Mapping[str, Field], budget: Budget) 
             if name not in fields:
                 budget.spend(_HINT_WORK * len(name) * sum(map(len, fields)))
                 raise UserError(f"{kernel.manifest_path}: fields: {unknown_name('field', name, fields)}")
-    recipes = [recipe for field in fields.values() for recipe in kernel.recipes_on(field) if recipe.is_offered]
+    recipes = [recipe for field in fields.values() for recipe in kernel.recipes_on(field) if recipe.is_usual]
     for number, recipe in enumerate(recipes):
         try:
             recipe.work_out(budget)  # A bad formula is a bad manifest: say so now, not in the middle of a job.

@@ -1,4 +1,4 @@
-"""How a field's numbers are cut into limbs, and what a Montgomery product is under that cut."""
+"""How a field's numbers are cut into limbs, and what a product is under that cut."""
 
 import struct
 from collections.abc import Iterable, Sequence
@@ -11,15 +11,21 @@ class Layout:
     modulus: int
     limb_bits: int
     limbs: int
+    is_plain: bool = False
 
     @cached_property
     def radix(self) -> int:
-        """R."""
+        """D^n: the first number that does not fit."""
         return 1 << (self.limb_bits * self.limbs)
 
+    @property
+    def scale(self) -> int:
+        """R: a residue is stored as itself times this."""
+        return 1 if self.is_plain else self.radix
+
     @cached_property
-    def radix_inverse(self) -> int:
-        return pow(self.radix, -1, self.modulus)
+    def scale_inverse(self) -> int:
+        return pow(self.scale, -1, self.modulus)
 
     @cached_property
     def negative_inverse(self) -> int:
@@ -40,7 +46,7 @@ class Layout:
         return self.limbs * self.word_bits // 8
 
     def product(self, x: int, y: int) -> int:
-        return x * y * self.radix_inverse % self.modulus
+        return x * y * self.scale_inverse % self.modulus
 
     def unreduced_product(self, x: int, y: int) -> int:
         """(xy + Mp)/R, for the one M below R that makes the division exact."""

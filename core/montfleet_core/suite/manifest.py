@@ -34,6 +34,11 @@ class Reduction(StrEnum):
     LAZY = "lazy"
 
 
+class Form(StrEnum):
+    MONTGOMERY = "montgomery"
+    PLAIN = "plain"  # R is 1.
+
+
 def _as_formula(value: object, info: ValidationInfo) -> str:
     """With no budget, it comes from an outline, and was parsed when that was made."""
     text = str(value)
@@ -107,6 +112,7 @@ class Settings(_Table):
     limbs: Formula = "ceil(bits(p) / w)"
     fields: Annotated[list[Name], _OneOrMore, Field(min_length=1), _EachOnce] | None = None
     targets: Targets = Field(default={target: [] for target in Target}, min_length=1)
+    form: Annotated[Form, AnyCase] = Form.MONTGOMERY
     square: StrictBool = False
     batch: StrictBool = False
     element: StrictBool = False

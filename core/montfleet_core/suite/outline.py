@@ -10,7 +10,7 @@ from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.cases import RecipeKey
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.fields import Field
-from montfleet_core.suite.kernels import Kernel, Suite
+from montfleet_core.suite.kernels import Kernel, Recipe, Suite
 from montfleet_core.suite.manifest import Manifest, variants_of
 
 
@@ -39,8 +39,9 @@ class _KernelOutline(Model):
 class Outline(Model):
     kernels: list[_KernelOutline]
     moduli: dict[str, int]
+    on_request: list[str]
     problems: dict[str, str]
-    served: list[RecipeKey]  # The recipes that have a contract.
+    served: list[RecipeKey]  # The recipes that have a contract, or may have one on request.
 
     @classmethod
     def of(cls, suite: Suite) -> Self:
@@ -59,15 +60,20 @@ class Outline(Model):
         return cls(
             kernels=kernels,
             moduli={name: field.modulus for name, field in suite.fields.items()},
+            on_request=[name for name, field in suite.fields.items() if field.is_on_request],
             problems=dict(suite.problems),
-            served=[key for key, recipe in suite.recipes.items() if isinstance(recipe.contract, Contract)],
+            served=[key for key, recipe in suite.recipes.items() if _may_serve(recipe)],
         )
 
     def suite(self, bundle: Bundle) -> Suite:
         """It has no contracts. To ask one of its recipes for one would evaluate formulas: use `served`."""
         kernels = {each.name: each.kernel(bundle) for each in self.kernels}
-        fields = {name: Field(name, modulus) for name, modulus in self.moduli.items()}
+        fields = {name: Field(name, modulus, name in self.on_request) for name, modulus in self.moduli.items()}
         return Suite(kernels, fields, self.problems, bundle)
+
+
+def _may_serve(recipe: Recipe) -> bool:
+    return recipe.is_on_request or isinstance(recipe.contract, Contract)
 
 
 def outline_json(packed: bytes, origin: str) -> str:

@@ -7,7 +7,7 @@ from typing import Self
 
 from montfleet_core.suite.contract import Refusal
 from montfleet_core.suite.kernels import Kernel, Recipe, Suite
-from montfleet_core.suite.manifest import Reduction
+from montfleet_core.suite.manifest import Form, Reduction
 from montfleet_core.targets import Target
 
 
@@ -16,6 +16,7 @@ class Promise:
     """Of one variant on one field. It is the same on every device."""
 
     targets: Mapping[Target, list[str]]  # With the features that it needs there.
+    form: Form
     has_square: bool
     reduction: Reduction
     input_bound: Fraction  # As multiples of p.
@@ -28,6 +29,7 @@ class Promise:
             return None
         return cls(
             targets=variant.targets,
+            form=variant.settings.form,
             has_square=variant.settings.square,
             reduction=variant.reduction,
             input_bound=Fraction(contract.input_limit, recipe.field.modulus),
@@ -35,6 +37,8 @@ class Promise:
         )
 
     def shortfalls(self, old: Self) -> Iterator[str]:
+        if self.form is not old.form:
+            yield f"its form is now {self.form}, not {old.form}"
         if old.reduction is Reduction.BRANCH_FREE and self.reduction is not Reduction.BRANCH_FREE:
             yield f"it is now {self.reduction}, not branch-free"
         if self.output_bound > old.output_bound:
@@ -57,6 +61,8 @@ def weakening(old: Recipe, head: Suite) -> str:
         return ""
     if old.field.name not in head.fields:
         return f"the suite no longer has the field {old.field.name}"
+    if old.is_usual and all(recipe.is_on_request for recipe in kernel.recipes_on(head.fields[old.field.name])):
+        return f"it is no longer checked on {old.field.name}, unless a run names that field"
     if old.variant.name in kernel.variants:
         return _shortfall(head.recipes[kernel.name, old.variant.name, old.field.name], promised)
     if _has_a_stand_in(kernel, old.field.name, head, promised):

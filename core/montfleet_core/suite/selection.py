@@ -75,7 +75,7 @@ class Selection(Filters):
         return (
             _matches(recipe.kernel.name, self.kernels)
             and _matches(recipe.variant.name, self.variants)
-            and (recipe.field.name in self.fields if self.fields else recipe.is_offered)
+            and (recipe.field.name in self.fields if self.fields else recipe.is_usual)
         )
 
     def features(self, recipe: Recipe) -> bool:

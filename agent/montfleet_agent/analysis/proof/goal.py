@@ -31,7 +31,7 @@ class Goal:
         limbs, bits = [case.unsigned(each) for each in path.result], self.layout.limb_bits
         x, y = (joined([case.values[each] for each in path.operands[index]], bits) for index in (0, -1))
         z = joined(limbs, bits)
-        self._show_residue(case, path, z * self.layout.radix - x * y)
+        self._show_residue(case, path, z * self.layout.scale - x * y)
 
         facts = case.words.facts
         facts.assume_deductions()

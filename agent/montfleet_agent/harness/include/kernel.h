@@ -1,13 +1,13 @@
 // What a kernel is given, and what it must define.
 //
-// Limbs are least significant first, each below 2^LIMB_BITS, and R = 2^(LIMB_BITS * LIMBS).
+// Limbs are least significant first, each below 2^LIMB_BITS, and R = 2^(LIMB_BITS * LIMBS), or 1 in plain form.
 // Operands and results are below p, unless the manifest declares other bounds. z may be x or y.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
 
 // Generated for each build: limb_t, LIMB_BITS, LIMB_MASK, LIMBS, LANES, MODULUS[LIMBS], MODULUS_BITS,
-// MU = -1/p mod 2^LIMB_BITS, the REDUCTION_* flags, and the manifest's own constants.
+// MU = -1/p mod 2^LIMB_BITS, FORM_PLAIN, the REDUCTION_* flags, and the manifest's own constants.
 #include "montfleet_build.h"
 
 // Never inlined, so that the machine code which is timed is the machine code that was gated and proved.

@@ -66,7 +66,7 @@ class Interface:
 
     @property
     def _constants(self) -> dict[str, tuple[str, int]]:
-        modulus, radix = self.layout.modulus, self.layout.radix
+        modulus, radix = self.layout.modulus, self.layout.scale
         return {
             "modulus": ("p", modulus),
             "r": ("R mod p, which is 1 in Montgomery form", radix % modulus),

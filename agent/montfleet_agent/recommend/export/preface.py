@@ -51,11 +51,12 @@ def _facts(
     layout, prefix = contract.layout, interface.prefix
     operands, results = bound(contract.input_limit, contract), bound(contract.output_limit, contract)
     yield "p", hex(layout.modulus)
-    yield "R", f"2^{layout.limb_bits * layout.limbs}"
+    yield "R", "1" if layout.is_plain else f"2^{layout.limb_bits * layout.limbs}"
     yield "Limbs", f"{layout.limbs} of {layout.limb_bits} bits, least significant first, in uint{layout.word_bits}_t."
     yield "Bounds", f"Operands are below {operands}, and results below {results}."
     yield "Aliasing", "z may be x or y, in a batch too. They may not overlap in part."
-    yield "Form", f"Multiply by {prefix}_r_squared to enter Montgomery form, and by the number 1 to leave it."
+    conversion = f"Multiply by {prefix}_r_squared to enter Montgomery form, and by the number 1 to leave it."
+    yield "Form", "Plain residues, which need no conversion." if layout.is_plain else conversion
     yield (
         "Use",
         "Compile this file on its own, as GNU C, with gcc or clang. Its speed depends on the compiler.",
