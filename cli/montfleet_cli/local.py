@@ -122,5 +122,6 @@ def compare(
         print_json(report)
     else:
         reports.print_comparison(report.results, verbose)
+        reports.print_notes(report.notes)
         reports.print_outcome(report.outcome, report.outcome_reason)
     raise typer.Exit(ExitStatus.of(report.outcome))

@@ -209,6 +209,11 @@ def _comparison_line(row: CompareRow) -> list[str | Text]:
     ]
 
 
+def print_notes(remarks: Iterable[str]) -> None:
+    for remark in remarks:
+        results.print(f"note: {remark}", soft_wrap=True)
+
+
 def print_outcome(outcome: Outcome, reason: str) -> None:
     results.print(Text.assemble(styled(outcome), f": {reason}"), soft_wrap=True)
 

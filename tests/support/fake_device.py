@@ -5,6 +5,7 @@ No compiler runs, and times are exact. tests/e2e has the real ones.
 
 import json
 import math
+import posixpath
 import shutil
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -39,7 +40,7 @@ USUAL_INFO = {
 
 
 def source(cost=100, status="ok", **more):
-    """A kernel's source. It may also be the last line of real C, as a comment.
+    """A kernel's source. It may also be the last line of real C, as a comment, or of a file that is included last.
 
     cost:      nanoseconds per call, or a table of them by the device's model
     status:    ok, wrong, crashes, or failed for one that does not compile
@@ -68,12 +69,19 @@ class FakeToolchain:
         return self
 
 
+def _last_line(files, path):
+    line = files[path].splitlines()[-1]
+    if not line.startswith(b"#include"):
+        return line
+    return _last_line(files, posixpath.normpath(posixpath.join(path, "..", line.split(b'"')[1].decode())))
+
+
 class FakeBuilder(Builder):
     """An image is JSON that holds what real machine code would depend on, and nothing else."""
 
     def _compile_kernel(self, recipe, contract, target):
         path, layout, settings = f"{recipe.kernel.name}/{SOURCE_FILE}", contract.layout, recipe.variant.settings
-        behaviour = json.loads(recipe.kernel.sources.files[path].splitlines()[-1].removeprefix(b"//"))
+        behaviour = json.loads(_last_line(recipe.kernel.sources.files, path).removeprefix(b"//"))
         behaviour.pop("comment", None)
         if behaviour["status"] == "failed":
             error = f"{path}:1:1: error: expected an expression"

@@ -214,6 +214,8 @@ class Comparison:
         return weakening(old, self._head) or self._workbench.analyses.lost_proof(old, recipe)
 
     def _is_edited_unseen(self, recipe: Recipe) -> bool:
+        if self._base and self._base.bundle.is_replayed:  # If it does not build, the head has repaired nothing.
+            return True
         if not (self._base and self._base.problem_with(recipe.kernel.names)):
             return False
         old_files = self._base.bundle.files

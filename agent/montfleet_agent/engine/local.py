@@ -36,7 +36,9 @@ def compare(workbenches: Iterable[Workbench], sides: Sides, selection: Selection
     judged = [Cases(row.verdict, 1, row.change_high, row.not_compared, row.kernel) for row in rows]
     conclusion = conclude(judged, Run(threshold, is_against_itself=sides.is_one_commit))
     rows.sort(key=lambda row: row.worst_first)
-    return ComparisonReport(outcome=conclusion.outcome, outcome_reason=conclusion.reason, results=rows)
+    return ComparisonReport(
+        outcome=conclusion.outcome, outcome_reason=conclusion.reason, notes=list(sides.notes), results=rows
+    )
 
 
 def _compare_on(workbench: Workbench, sides: Sides, selection: Selection, threshold: float) -> Iterable[CompareRow]:

@@ -86,12 +86,22 @@ def set_policy(
 @commands.command()
 def backfill(
     name: str,
-    commits: Annotated[int, typer.Option(help="How many of the commits that touched the suite.")] = 20,
+    commits: Annotated[
+        int, typer.Option(help="How many of the commits that touched the suite, or what it borrows.")
+    ] = 20,
     devices: options.Devices = None,
 ) -> None:
     """Fill in the history of older commits, when nothing more urgent waits."""
-    queued = api().post(f"/projects/{name}/backfill", commits=commits, devices=devices)["items"]
+    answer = api().post(f"/projects/{name}/backfill", commits=commits, devices=devices)
+    queued, left_out = answer["items"], answer["left_out"]
+    for commit in left_out:
+        results.print(f"Left out {commit['sha'][:10]} ({commit['subject']}): {commit['reason']}", soft_wrap=True)
     results.print(f"Queued {len(queued)} commits.")
+    if answer["replayed"]:
+        replayed = f"{answer['replayed']} of them have no suite, so today's is used, with their borrowed sources."
+        results.print(replayed, soft_wrap=True)
+    if len(queued) + len(left_out) < commits:
+        results.print("No other commit of main touched the suite, or what it borrows.")
 
 
 @commands.command()

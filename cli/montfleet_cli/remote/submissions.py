@@ -65,6 +65,8 @@ def submit(
         show_one(receipt["id"], True, timeout, markdown, as_json, verbose)
     elif as_json:
         print_json(receipt)
+    else:
+        reports.print_notes(receipt["notes"])
 
 
 def list_all(project: Project = None, as_json: options.Json = False) -> None:
@@ -109,6 +111,7 @@ def show_one(
             summary.write(summarise(report))
     if not (as_json or markdown == Path("-")):
         _print_untrusted(report, results)
+        reports.print_notes(report.notes)
     if report.outcome and not (as_json or markdown == Path("-")):
         reports.print_outcome(report.outcome, report.outcome_reason or "")
     if report.state is not State.DONE:

@@ -22,7 +22,7 @@ class Evidence(Model):
     leader: RankingEntry | None = None  # The fastest other kernel of its kind in that run.
     untimed_because: Text = ""
     weakened: Text = ""  # How it promises less than in the base.
-    is_edited_unseen: bool = False  # The base's manifest cannot be read, and the kernel's sources differ too.
+    is_edited_unseen: bool = False  # If the base cannot be read or built, the head is more than its repair.
 
     @model_validator(mode="after")
     def _has_no_time_without_a_right_answer(self) -> Self:

@@ -73,7 +73,7 @@ class NotCompared(StrEnum):
 
     BASE_WRONG = "base-wrong"  # It ran, and gave a wrong answer or crashed.
     BASE_BROKEN = "base-broken"  # It cannot be read or built, and the head may only repair that.
-    BASE_UNREADABLE = "base-unreadable"  # It cannot be read, or has no suite, and the head has other sources.
+    BASE_UNREADABLE = "base-unreadable"  # It has no suite that works, and the head has other sources.
 
 
 class Judgement(Model):

@@ -28,6 +28,8 @@ def summarise(report: Report) -> str:
         "",
         f"{report.head[:10]}{against}. [Full report]({report.url})",
     ]
+    for note in report.notes:
+        lines += "", f"Note: {plain(note)}."
     if report.untrusted:
         links = (f"[Changes in the untrusted {each.name}]({each.diff_url})." for each in report.untrusted)
         lines += "", " ".join([plain(report.submitter_and_approver, _MAX_HEADLINE_LENGTH), *links])

@@ -67,6 +67,7 @@ class Receipt(Model):
     awaits_approval: bool
     approved_by: str | None
     error: str | None
+    notes: list[str] = []  # How it was judged, where that is not as usual.
     created_at: datetime
     finished_at: datetime | None
 
@@ -99,4 +100,5 @@ class ComparisonReport(Model):
 
     outcome: Outcome
     outcome_reason: str
+    notes: list[str] = []
     results: list[CompareRow]  # Worst first.

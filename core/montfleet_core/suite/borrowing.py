@@ -51,6 +51,11 @@ def missing_path(folder: str, path: str) -> UserError:
     )
 
 
+def is_borrowed(path: str) -> bool:
+    """Of a path in a bundle."""
+    return path.startswith("../")
+
+
 def seen_from(folder: str, path: str) -> str:
     """A path from the repository's root, as the suite in `folder` reaches it."""
     return posixpath.relpath(f"/{path}", f"/{folder}")

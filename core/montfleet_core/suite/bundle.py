@@ -22,6 +22,7 @@ _MAX_UNPACKED_BYTES = 8 * MAX_BYTES  # With room for base64, for names, and for 
 
 _USABLE_PATH = re.compile(r"(\.\./){0,16}[^./][^/]*+(/[^./][^/]*+)*+")
 _PROBLEM_KEY = ".problem"  # No file of a suite has such a name.
+_REPLAYED_KEY = ".replayed"
 _STAND_IN = "(suite)"  # For each folder between the repository's root and the suite.
 
 
@@ -49,6 +50,7 @@ def bad_link(path: str | Path) -> UserError:
 class Bundle:
     files: Mapping[str, bytes]  # By POSIX path from the suite's folder. Borrowed ones start with ../
     problem: str = ""  # Why a commit's files could not be gathered. It then has none.
+    is_replayed: bool = False  # The commit had no suite, so only the borrowed files are its own.
 
     def __post_init__(self) -> None:
         for path in self.paths:
@@ -89,10 +91,11 @@ class Bundle:
                 raise ValueError("its end was not reached")
             entries = json.loads(text)
             problem = entries.pop(_PROBLEM_KEY, "")
+            is_replayed = bool(entries.pop(_REPLAYED_KEY, ""))
             files = {path: base64.b64decode(content) for path, content in entries.items()}
         except (AttributeError, RecursionError, TypeError, ValueError, zlib.error) as error:
             raise UserError(f"a bundle is damaged or too large: {error}") from None
-        return cls(files, problem)
+        return cls(files, problem, is_replayed)
 
     def pack(self) -> bytes:
         return zlib.compress(self._canonical)
@@ -115,6 +118,8 @@ class Bundle:
         entries = {path: base64.b64encode(content).decode() for path, content in self.files.items()}
         if self.problem:
             entries[_PROBLEM_KEY] = self.problem
+        if self.is_replayed:
+            entries[_REPLAYED_KEY] = "yes"
         return json.dumps(entries, sort_keys=True).encode()
 
 

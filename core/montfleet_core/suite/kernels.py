@@ -13,7 +13,7 @@ from typing import Self
 
 from montfleet_core.errors import UserError, shortened, unknown_name
 from montfleet_core.limits import limited
-from montfleet_core.suite.borrowing import SUITE_FILE
+from montfleet_core.suite.borrowing import SUITE_FILE, is_borrowed
 from montfleet_core.suite.budget import Budget, OverBudget, Sharing
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.cases import LIBRARY_PREFIX, WHOLE_SUITE, Case, RecipeKey, is_library
@@ -153,6 +153,8 @@ class Suite:
         try:
             fields = _read_fields(bundle, origin, budget)
             kernels, problems = _read_kernels(bundle, origin, fields, budget)
+            if bundle.is_replayed:
+                kernels = _those_that_borrow(kernels, origin, problems)
         except (UserError, OverBudget) as error:
             return cls({}, BUILT_IN_FIELDS | FIELDS_ON_REQUEST, {WHOLE_SUITE: _message(error, origin)}, bundle)
         return cls(kernels, fields, problems, bundle)
@@ -244,6 +246,14 @@ def _read_kernels(
         {folder: kernels[folder] for folder in manifests if folder not in problems},
         {_storable(folder): _message(problems[folder], f"{origin}/{folder}") for folder in sorted(problems)},
     )
+
+
+def _those_that_borrow(kernels: Mapping[str, Kernel], origin: str, problems: Collection[str]) -> dict[str, Kernel]:
+    """Any other is all today's code, and would be given a past that it never had."""
+    kept = {name: kernel for name, kernel in kernels.items() if any(map(is_borrowed, kernel.sources.files))}
+    if not (kept or problems):
+        raise UserError(f"{origin}: the commit has no suite, nor any file that one of today's kernels reads")
+    return kept
 
 
 def _message(problem: UserError | OverBudget, place: str) -> str:

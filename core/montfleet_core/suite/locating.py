@@ -9,6 +9,7 @@ from montfleet_core.errors import UserError
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.git import Repository
 from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, MANIFEST_FILE, Suite
+from montfleet_core.suite.replaying import has_suite, replay, replay_note
 from montfleet_core.suite.working_tree import WorkingTree, bundle_of_folder
 
 BUNDLED_SUITE = Path(__file__).parents[1] / "bundled_suite"
@@ -21,6 +22,7 @@ class Sides:
     base: Suite
     head: Suite
     is_one_commit: bool = False
+    notes: tuple[str, ...] = ()
 
 
 def load_folder(folder: Path | None, kernels: Collection[str] = ()) -> Suite:
@@ -35,30 +37,52 @@ def load_folder(folder: Path | None, kernels: Collection[str] = ()) -> Suite:
 
 def load_sides(base_name: str | None, head_name: str | None, suite_folder: str) -> Sides:
     """Each name is a folder or a ref. The head is by default the working tree, and the base its merge base."""
-    base, base_sha = _load_base(base_name, head_name, suite_folder)
-    if head_name and not _is_folder(head_name):
-        repository = _repository(head_name)
-        head_sha = repository.resolve(head_name)
-        head = Suite.read(repository.bundle_or_problem(head_sha, suite_folder), f"{head_name}:{suite_folder}")
-        return Sides(base, head, is_one_commit=head_sha == base_sha)
-    if head_name:
-        return Sides(base, _read_folder(Path(head_name)))
-    checkout = Repository.containing(Path.cwd())
-    if checkout is None:
-        return Sides(base, _read_folder(Path(suite_folder)))
-    _refuse_kernel(folder := checkout.path / suite_folder)
-    head = Suite.read(WorkingTree(checkout).bundle(os.path.relpath(folder, checkout.path)), str(folder))
-    is_same_suite = head.bundle.digest == base.bundle.digest
-    return Sides(base, head, is_one_commit=is_same_suite and _is_clean_off_main_at(checkout, base_sha))
+    base_sha = None if base_name and _is_folder(base_name) else _base_commit(base_name, head_name)
+    head_sha = _repository(head_name).resolve(head_name) if head_name and not _is_folder(head_name) else None
+    checkout = None if head_name else Repository.containing(Path.cwd())
+    if head_sha:
+        head = Suite.read(_bundle_at(head_sha, suite_folder), f"{head_name}:{suite_folder}")
+    elif checkout:
+        _refuse_kernel(folder := checkout.path / suite_folder)
+        head = Suite.read(_working_bundle(checkout, suite_folder), str(folder))
+    else:
+        head = _read_folder(Path(head_name or suite_folder))
+    if base_sha:
+        base = Suite.read(_bundle_at(base_sha, suite_folder, today=head.bundle), suite_folder)
+    else:
+        base = _read_folder(Path(str(base_name)))
+
+    is_one_commit = head_sha is not None and head_sha == base_sha
+    if checkout and head.bundle.digest == base.bundle.digest:
+        is_one_commit = _is_clean_off_main_at(checkout, base_sha)
+    named = (base_name or "the merge base", base), (str(head_name), head)
+    notes = (replay_note(name) for name, suite in named if suite.bundle.is_replayed and not suite.is_unreadable)
+    return Sides(base, head, is_one_commit, tuple(notes))
 
 
-def _load_base(name: str | None, head_name: str | None, suite_folder: str) -> tuple[Suite, str | None]:
-    """With its commit, if it has one."""
-    if name and _is_folder(name):
-        return _read_folder(Path(name)), None
+def _base_commit(name: str | None, head_name: str | None) -> str:
     repository = _repository(name)
-    sha = repository.resolve(name) if name else _merge_base(repository, head_name or "HEAD")
-    return Suite.read(repository.bundle_or_problem(sha, suite_folder), suite_folder), sha
+    return repository.resolve(name) if name else _merge_base(repository, head_name or "HEAD")
+
+
+def _bundle_at(sha: str, folder: str, today: Bundle | None = None) -> Bundle:
+    repository = _repository(sha)
+    own = repository.bundle_or_problem(sha, folder)
+    if has_suite(own):
+        return own
+    return replay(repository, sha, folder, today or _todays_bundle(repository, folder)) or own
+
+
+def _todays_bundle(checkout: Repository, folder: str) -> Bundle:
+    """The working tree's, or else main's."""
+    if any((checkout.path / folder).glob(f"*/{MANIFEST_FILE}")):
+        return _working_bundle(checkout, folder)
+    tip = _tip_of_main(checkout)
+    return checkout.bundle_or_problem(tip, folder) if tip else Bundle({})
+
+
+def _working_bundle(checkout: Repository, folder: str) -> Bundle:
+    return WorkingTree(checkout).bundle(os.path.relpath(checkout.path / folder, checkout.path))
 
 
 def _read_folder(folder: Path) -> Suite:

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import BigInteger, Text, func, literal, select
+from sqlalchemy import BigInteger, Text, delete, func, literal, select
 from sqlalchemy import case as sql_case
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Session
@@ -97,7 +97,17 @@ def record(session: Session, job: Job, answers: Answers) -> list[Measurement]:
             changes = {name: sql_case((is_fault, new), else_=getattr(Point, name)) for name, new in changes.items()}
         changes["measurement_id"] = statement.excluded.measurement_id
         session.connection().execute(statement.on_conflict_do_update("points_pkey", set_=changes))
+    if job.head.is_replayed:
+        _drop_earlier_replays(session, job.head, answers)
     return list(fresh.values())
+
+
+def _drop_earlier_replays(session: Session, head: Commit, answers: Answers) -> None:
+    """A commit has one point, however many suites it has been given."""
+    others = select(Commit.id).where(Commit.project_id == head.project_id, Commit.sha == head.sha, Commit.id != head.id)
+    session.execute(
+        delete(Point).where(Point.commit_id.in_(others), Point.series_id.in_([each.id for each in answers]))
+    )
 
 
 def series_measured_in(session: Session, job: Job) -> dict[int, int]:

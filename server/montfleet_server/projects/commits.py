@@ -14,6 +14,7 @@ from montfleet_core.errors import UserError
 from montfleet_core.suite.borrowing import borrowed_paths
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.git import CommitInfo
+from montfleet_core.suite.replaying import has_suite, replay
 from montfleet_server.db.tables import lock, now
 from montfleet_server.db.unlocked import unlocked
 from montfleet_server.projects.mirror import Mirror
@@ -29,11 +30,17 @@ class Snapshot:
     info: CommitInfo
     digest: str
     packed: bytes
+    is_replayed: bool = False
 
     @classmethod
     def of_upload(cls, bundle: Bundle, author: str) -> Self:
         """A working tree stands as a commit that no branch has. Its digest is its name."""
         return cls(CommitInfo(bundle.digest, "A working tree", author, now()), bundle.digest, bundle.pack())
+
+    @classmethod
+    def of_commit(cls, commit: Commit) -> Self:
+        info = CommitInfo(commit.sha, commit.subject, commit.author, commit.committed_at)
+        return cls(info, commit.bundle_digest, commit.bundle.packed, commit.is_replayed)
 
 
 class ProjectCommits:
@@ -76,44 +83,75 @@ class ProjectCommits:
         """The first-parent commits that touched the suite, oldest first."""
         self._catch_up(until)
         span = [until, f"^{after}"] if after else [until]
-        arguments = ("rev-list", "--first-parent", "--reverse", *span, "--", *self._suite_paths(after, until))
-        return self.mirror.repository.text(*arguments).split()
+        paths = self._suite_paths(after, until, self.tip)
+        return self.mirror.repository.text("rev-list", "--first-parent", "--reverse", *span, "--", *paths).split()
 
     def pin(self, sha: str) -> Commit:
+        """One from before the suite is replayed with that of main's tip."""
         if sha not in self._pinned:
-            self._pinned[sha] = self._known(sha) or self._store(self._snapshot(sha))
+            self._pinned[sha] = self._stored(self._with_suite(sha))
         return self._pinned[sha]
 
+    def pin_as_base(self, base: Commit, head: Commit) -> Commit:
+        """One from before the suite is replayed with the head's, so that only the borrowed sources differ."""
+        if not base.is_replayed and has_suite(Bundle.unpack(base.bundle.packed)):
+            return base
+        return self._stored(self._with_suite(base.sha, today=Snapshot.of_commit(head)))
+
     def pin_upload(self, upload: Snapshot) -> Commit:
-        return self._known(upload.info.sha) or self._store(upload)
+        return self._stored(upload)
 
     def read_ahead(self, shas: Iterable[str]) -> None:
         """Before `restartable`, which would otherwise start again for each."""
-        for sha in shas:
-            if known := self._known(sha):
-                read_ahead(self.session, known.bundle_digest, known.bundle.packed, self.project.suite_folder)
-            else:
-                self._snapshot(sha)
+        for snapshot in map(self._with_suite, shas):
+            read_ahead(self.session, snapshot.digest, snapshot.packed, self.project.suite_folder)
 
-    def _known(self, sha: str) -> Commit | None:
-        return self.session.scalar(select(Commit).where(Commit.project_id == self.project.id, Commit.sha == sha))
+    def _known(self, **columns: object) -> Commit | None:
+        return self.session.scalar(select(Commit).filter_by(project_id=self.project.id, **columns))
 
-    def _snapshot(self, sha: str) -> Snapshot:
+    def _with_suite(self, sha: str, today: Snapshot | None = None) -> Snapshot:
+        own = self._as_committed(sha)
+        if has_suite(Bundle.unpack(own.packed)):
+            return own
+        with suppress(UserError):  # The repository has lost it, or is out of reach. What was pinned still serves.
+            self._catch_up(sha)
+            today = today or self._as_committed(self.tip)
+            key = "replay", self.project.id, sha, today.digest
+            return unlocked(self.session, key, partial(self._replay, own.info, today)) or own
+        return own
+
+    def _as_committed(self, sha: str) -> Snapshot:
+        if known := self._known(sha=sha, is_replayed=False):
+            return Snapshot.of_commit(known)
         return unlocked(self.session, ("snapshot", self.project.id, sha), partial(self._take_snapshot, sha))
 
     def _take_snapshot(self, sha: str) -> Snapshot:
         self._catch_up(sha)
-        repository, folder = self.mirror.repository, self.project.suite_folder
-        bundle = repository.bundle_or_problem(sha, folder)
-        snapshot = Snapshot(repository.describe(sha), bundle.digest, bundle.pack())
-        read_ahead(self.session, snapshot.digest, snapshot.packed, folder)
+        repository = self.mirror.repository
+        return self._snapshot_of(repository.describe(sha), repository.bundle_or_problem(sha, self.project.suite_folder))
+
+    def _replay(self, info: CommitInfo, today: Snapshot) -> Snapshot | None:
+        bundle = replay(self.mirror.repository, info.sha, self.project.suite_folder, Bundle.unpack(today.packed))
+        return self._snapshot_of(info, bundle) if bundle else None
+
+    def _snapshot_of(self, info: CommitInfo, bundle: Bundle) -> Snapshot:
+        snapshot = Snapshot(info, bundle.digest, bundle.pack(), bundle.is_replayed)
+        read_ahead(self.session, snapshot.digest, snapshot.packed, self.project.suite_folder)
         return snapshot
 
-    def _store(self, snapshot: Snapshot) -> Commit:
+    def _stored(self, snapshot: Snapshot) -> Commit:
+        info = snapshot.info
+        if known := self._known(sha=info.sha, bundle_digest=snapshot.digest):
+            return known
         stored = insert(StoredBundle).values(digest=snapshot.digest, packed=snapshot.packed)
         self.session.execute(stored.on_conflict_do_nothing())
-        info, position = snapshot.info, self._positions.get(snapshot.info.sha)
-        commit = Commit(project_id=self.project.id, bundle_digest=snapshot.digest, position=position, **vars(info))
+        commit = Commit(
+            project_id=self.project.id,
+            bundle_digest=snapshot.digest,
+            is_replayed=snapshot.is_replayed,
+            position=self._positions.get(info.sha),
+            **vars(info),
+        )
         self.session.add(commit)
         self.session.flush()
         return commit

@@ -81,8 +81,10 @@ class StoredOutline(Base):
 
 
 class Commit(Entity):
+    """One that is replayed has a row for each suite that it was given, so what was pinned never changes."""
+
     __tablename__ = "commits"
-    __table_args__ = (UniqueConstraint("project_id", "sha"), Index(None, "project_id", "position"))
+    __table_args__ = (UniqueConstraint("project_id", "sha", "bundle_digest"), Index(None, "project_id", "position"))
 
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     sha: Mapped[str]
@@ -91,6 +93,7 @@ class Commit(Entity):
     committed_at: Mapped[datetime]
     bundle_digest: Mapped[str] = mapped_column(ForeignKey("bundles.digest"))
     position: Mapped[int | None]  # How many first parents it has, if main's first-parent line runs through it.
+    is_replayed: Mapped[bool] = mapped_column(server_default="false")
 
     bundle: Mapped[StoredBundle] = relationship()
 

@@ -12,6 +12,7 @@ from montfleet_core.model import Label, Line, Name
 from montfleet_core.protocol.jobs import Ranks
 from montfleet_core.reports.submissions import Side, State
 from montfleet_core.suite.bundle import Bundle, check_size
+from montfleet_core.suite.replaying import replay_note
 from montfleet_core.suite.selection import MAX_FILTER_LENGTH, Filters, Selection
 from montfleet_server.access.models import Role, Token
 from montfleet_server.db.unlocked import restartable
@@ -113,6 +114,8 @@ def base_on_main(session: Session, head: Commit) -> Commit | None:
 
 
 def ask(commits: ProjectCommits, question: Question, devices: Sequence[Device]) -> Submission:
+    if question.base:
+        question.base = commits.pin_as_base(question.base, question.head)
     session, project, head, base = commits.session, commits.project, question.head, question.base
     _check_suites(project, question)
     submission = _describe(commits, question)
@@ -176,16 +179,24 @@ def _describe(commits: ProjectCommits, question: Question) -> Submission:
         submitted_by=question.asked_by,
         filters=question.selection.model_dump(mode="json", exclude_defaults=True, exclude={"operands"}),
         threshold=commits.project.threshold,
+        notes=_notes(commits.project, question),
         is_trusted=not untrusted,
         untrusted=untrusted,
     )
+
+
+def _notes(project: Project, question: Question) -> list[str]:
+    sides = dict.fromkeys(filter(None, (question.base, question.head)))
+    replayed = (commit for commit in sides if commit.is_replayed and not suite_of(project, commit).is_unreadable)
+    return [replay_note(commit.short_sha) for commit in replayed]
 
 
 def _untrusted_commits(commits: ProjectCommits, question: Question) -> list[UntrustedCommit]:
     """Each is set against a trusted commit, or what head and base share would show in neither's diff."""
     mirror, head, base = commits.mirror, question.head, question.base
     trusts_head = mirror.is_trusted(head.sha) if question.trusts_head is None else question.trusts_head
-    sides, against = {} if trusts_head else {Side.HEAD: head}, base
+    sides = {} if trusts_head else {Side.HEAD: head}
+    against = commits.pin(base.sha) if base and base.is_replayed else base  # Not with the head's own suite.
     if base and not mirror.is_trusted(base.sha):
         sides[Side.BASE] = base
         against = commits.pin(mirror.repository.merge_base(commits.tip, base.sha) or commits.tip)

@@ -1,4 +1,4 @@
-"""Submissions that nobody asked for: new commits on main, scheduled runs, and backfill."""
+"""Submissions that nobody asked for: new commits on main, and scheduled runs."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -13,7 +13,6 @@ from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.protocol.devices import DeviceKind
 from montfleet_core.protocol.jobs import Ranks
 from montfleet_server.db.tables import now
-from montfleet_server.db.unlocked import restartable
 from montfleet_server.fleet.agents import choose_devices
 from montfleet_server.fleet.models import Device
 from montfleet_server.projects.commits import ProjectCommits
@@ -43,12 +42,12 @@ def watch(commits: ProjectCommits) -> None:
 
     devices, base = choose_devices(session), base_on_main(session, tip)
     since_force_push = Submission.id > _last_before_force_push(session, project)
-    of_tip = _in_full(project) & (Submission.head_id == tip.id) & since_force_push
+    of_tip = in_full(project) & (Submission.head_id == tip.id) & since_force_push
     question = partial(Question, project.main_branch, tip, on_main=True)
     if is_unreadable and base is None:  # It has never had a suite, which is no regression.
         if not session.scalar(select(Submission.id).where(of_tip).limit(1)):
             ask_unattended(commits, question(None, trigger=Trigger.PUSH), devices)
-    elif behind := _without_job(session, devices, of_tip):
+    elif behind := without_job(session, devices, of_tip):
         ask(commits, question(base, trigger=Trigger.PUSH), behind)
     elif mistaken := _passed_a_faulty_build(session, devices, of_tip):
         ask(commits, question(tip, trigger=Trigger.PUSH), mistaken)
@@ -56,28 +55,7 @@ def watch(commits: ProjectCommits) -> None:
         ask(commits, question(tip, trigger=Trigger.SCHEDULE), due)
 
 
-def backfill(commits: ProjectCommits, count: int, devices: Sequence[Device]) -> list[Submission]:
-    """Judges the last commits that touched the suite, oldest first, on each device that has not seen them."""
-    commits.fetch()
-    commits.read_ahead(shas := commits.suite_changes(None, commits.tip)[-count:])
-    return restartable(commits.session, partial(_backfill, commits, shas, devices))
-
-
-def _backfill(commits: ProjectCommits, shas: Sequence[str], devices: Sequence[Device]) -> list[Submission]:
-    session, project = commits.session, commits.project
-    commits.refresh()
-    recent = list(map(commits.pin, shas))
-    submissions, base = [], None
-    for commit in recent:
-        if not suite_of(project, commit).is_unreadable:
-            if behind := _without_job(session, devices, _in_full(project) & (Submission.head_id == commit.id)):
-                question = Question(project.main_branch, commit, base, True, Trigger.BACKFILL)
-                submissions.append(ask(commits, question, behind))
-            base = commit
-    return submissions
-
-
-def _in_full(project: Project) -> ColumnElement[bool]:
+def in_full(project: Project) -> ColumnElement[bool]:
     return (Submission.project_id == project.id) & Submission.on_main & (Submission.filters == {})
 
 
@@ -89,7 +67,7 @@ def _last_before_force_push(session: Session, project: Project) -> int:
     )
 
 
-def _without_job(session: Session, devices: Sequence[Device], *conditions: ColumnElement[bool]) -> list[Device]:
+def without_job(session: Session, devices: Sequence[Device], *conditions: ColumnElement[bool]) -> list[Device]:
     served = set(
         session.scalars(select(Job.device_id).join(Submission).where(Job.purpose == Purpose.JUDGE, *conditions))
     )
@@ -115,7 +93,7 @@ def _passed_a_faulty_build(session: Session, devices: Sequence[Device], of_tip: 
 
     def is_mistaken(device: Device) -> bool:
         is_since = Job.finished_at.is_(None) | (Job.finished_at > found_at[device.id])
-        return bool(_without_job(session, [device], of_tip, is_since))
+        return bool(without_job(session, [device], of_tip, is_since))
 
     return [device for device in devices if device.id in found_at and is_mistaken(device)]
 
@@ -125,4 +103,4 @@ def _due_for_remeasuring(session: Session, project: Project, devices: Sequence[D
         return []
     is_recent = Job.finished_at.is_(None) | (Job.queued_at > now() - timedelta(hours=project.remeasure_hours))
     timed = [device for device in devices if device.is_online and device.kind is not DeviceKind.EMULATOR]
-    return _without_job(session, timed, _in_full(project), Job.ranks == Ranks.EVERYTHING, is_recent)
+    return without_job(session, timed, in_full(project), Job.ranks == Ranks.EVERYTHING, is_recent)

@@ -42,6 +42,7 @@ class Submission(Entity):
     outcome: Mapped[Outcome | None]  # None until it is known.
     outcome_reason: Mapped[str | None]
     error: Mapped[str | None]
+    notes: Mapped[list[str]] = mapped_column(server_default="{}")
     created_at: Mapped[Timestamp]
     finished_at: Mapped[datetime | None]
 

@@ -11,7 +11,7 @@ from montfleet_server.db.tables import fetch
 from montfleet_server.fleet.agents import choose_devices
 from montfleet_server.projects import service as projects
 from montfleet_server.projects.commits import ProjectCommits
-from montfleet_server.runs import control, submitting, watch
+from montfleet_server.runs import backfilling, control, submitting
 from montfleet_server.runs.models.submissions import Submission
 from montfleet_server.runs.report import RECEIPT_COLUMNS, receipt_from, receipt_of, report_of
 from montfleet_server.web.endpoints import Config, Db, Id, Page, Paging
@@ -21,8 +21,15 @@ router = APIRouter(tags=["submissions"])
 
 
 class BackfillRequest(Model):
-    commits: int = Field(default=20, ge=1, le=500, description="How many of the commits that touched the suite.")
+    commits: int = Field(
+        default=20, ge=1, le=500, description="How many of the commits that touched the suite, or what it borrows."
+    )
     devices: list[Label] = Field(default=[], max_length=MAX_FILTER_LENGTH)
+
+
+class BackfillReceipt(Page[Receipt]):
+    replayed: int  # How many of those commits have no suite, and were given today's.
+    left_out: list[backfilling.LeftOut]
 
 
 @router.post("/submissions", status_code=201)
@@ -75,8 +82,12 @@ def retry(_: Submitter, session: Db, settings: Config, submission_id: Id) -> Rec
 
 
 @router.post("/projects/{name}/backfill", status_code=201)
-def backfill(_: Admin, session: Db, settings: Config, name: Name, request: BackfillRequest) -> Page[Receipt]:
+def backfill(_: Admin, session: Db, settings: Config, name: Name, request: BackfillRequest) -> BackfillReceipt:
     """Fills the history of a new project or device, when nothing more urgent waits. It raises no alerts."""
     commits = ProjectCommits(session, settings, projects.find(session, name))
-    submissions = watch.backfill(commits, request.commits, choose_devices(session, request.devices))
-    return Page(items=[receipt_of(session, submission.id, settings) for submission in submissions])
+    done = backfilling.backfill(commits, request.commits, choose_devices(session, request.devices))
+    return BackfillReceipt(
+        items=[receipt_of(session, submission.id, settings) for submission in done.queued],
+        replayed=sum(submission.head.is_replayed for submission in done.queued),
+        left_out=done.left_out,
+    )
