@@ -8,6 +8,11 @@
 // bits that E^K has over R. A batch sets the rounding mode that it needs, and restores the caller's.
 //
 // Needs 2p <= R. Operands and results are below p, or below 2p when lazy. The array z may be x or y.
+#include "common/reduce.h"
+
+#ifndef __OPTIMIZE__
+#include "common/unoptimised.h"
+#else
 #include "common/adx_rounds.h"
 #include "digits.h"
 
@@ -198,3 +203,4 @@ void mont_mul_batch(element_t *z, const element_t *x, const element_t *y, size_t
 }
 
 void mont_sqr_batch(element_t *z, const element_t *x, size_t count) { multiply_all(z, x, x, count, 1); }
+#endif

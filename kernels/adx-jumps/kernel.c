@@ -4,4 +4,10 @@
 // A square takes n(n-1)/2 fewer. The rounds are in a header, because adx-fma runs them too.
 //
 // Needs 2p <= R. Operands and results are below p, or below 2p when lazy. z may be x or y.
+#include "common/reduce.h"
+
+#ifndef __OPTIMIZE__
+#include "common/unoptimised.h"
+#else
 #include "common/adx_rounds.h"
+#endif

@@ -3,8 +3,12 @@
 //
 // The first row has nothing to add to, so this is Domb's CIOS as well as gnark's. Each row is one asm statement.
 // Needs 2p <= R. Operands and results are below p, or below 2p when lazy. z may be x or y.
+#include "common/reduce.h"
+
+#ifndef __OPTIMIZE__
+#include "common/unoptimised.h"
+#else
 #include "common/each_limb.h"
-#include "common/limbs.h"
 
 // clang-format off
 #define READS_V(j, next) [v##j] "m"(v[j]),
@@ -69,3 +73,4 @@ INLINE void subtract_modulus_if_possible(limb_t t[LIMBS + 1]) {
 INLINE void clear_low_limb(limb_t t[LIMBS + 1]) { add_row(t, MODULUS, 0, t[0] * MU); }
 
 #include "common/assembly_rounds.h"
+#endif

@@ -7,8 +7,12 @@
 // The schedule was chosen on llvm-mca's models, and checked under emulation. No board has timed it.
 //
 // Needs 2p <= R. Operands and results are below p, or below 2p when lazy. z may be x or y.
-#include "common/each_limb.h"
 #include "common/reduce.h"
+
+#ifndef __OPTIMIZE__
+#include "common/unoptimised.h"
+#else
+#include "common/each_limb.h"
 #include "common/square.h"
 
 // clang-format off
@@ -111,3 +115,4 @@ void mont_sqr(limb_t z[LIMBS], const limb_t x[LIMBS]) {
   start_square_rows(v, x);
   montgomery(z, v, x, 1);
 }
+#endif

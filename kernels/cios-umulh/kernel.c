@@ -3,8 +3,12 @@
 //
 // The first row has nothing to add to, so this is Domb's CIOS as well as gnark's. Each row is one asm statement.
 // Needs 2p <= R. Operands and results are below p, or below 2p when lazy. z may be x or y.
+#include "common/reduce.h"
+
+#ifndef __OPTIMIZE__
+#include "common/unoptimised.h"
+#else
 #include "common/each_limb.h"
-#include "common/limbs.h"
 
 // p, from an address that the compiler cannot see through. It then loads two limbs at once, where it would spend four
 // instructions on building each.
@@ -90,3 +94,4 @@ INLINE void subtract_modulus_if_possible(limb_t t[LIMBS + 1]) {
 // clang-format on
 
 #include "common/assembly_rounds.h"
+#endif

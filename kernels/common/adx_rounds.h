@@ -14,15 +14,16 @@
 #include "common/each_limb.h"
 #include "common/reduce.h"
 
-// Below -O2 gcc gives each limb in memory a register for its address, and runs out. At -O0 gcc 12 then hangs.
-#if LIMBS > 4 && !defined(__OPTIMIZE__)
-#error "compile this with -O2 or -O3"
-#endif
-
 // Unrolls a loop in gcc too. Every index below must become a constant.
 #define FLAT _Pragma("GCC unroll 16")
 
 static const limb_t ZERO = 0, ALL_ONES = LIMB_MASK;  // adcx and adox take no immediates.
+
+#ifdef __cplusplus
+#define COPY_OF(limb) static_cast<const limb_t &>(+limb)
+#else
+#define COPY_OF(limb) ((limb_t){limb})
+#endif
 
 // clang-format off
 // A row multiplies the limbs v by rdx. They lie in memory, but for a square's: those are fresh, and rdx is the first.
@@ -32,7 +33,7 @@ static const limb_t ZERO = 0, ALL_ONES = LIMB_MASK;  // adcx and adox take no im
 #define IN_REGISTERS_3 IN_REGISTERS_2, [v2] "r"(v[2])
 #define IN_REGISTERS_4 IN_REGISTERS_3, [v3] "r"(v[3])
 #define IN_REGISTERS_5 IN_REGISTERS_4, [v4] "r"(v[4])
-#define IN_REGISTERS_6 IN_REGISTERS_5, [v5] "m"((limb_t){v[5]})  // A copy, to leave room for a frame pointer.
+#define IN_REGISTERS_6 IN_REGISTERS_5, [v5] "m"(COPY_OF(v[5]))  // A copy, to leave room for a frame pointer.
 
 // With nothing to add to, one carry chain is enough. Rows are volatile, to keep their order.
 #define SET_PRODUCT(j, next)                        \

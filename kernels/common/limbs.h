@@ -18,14 +18,19 @@ typedef uint64_t wide_t;
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("unroll")
+#ifdef __clang__
+#define CLANG_HINT(text) _Pragma(text)
+#else
+#define CLANG_HINT(text)  // g++ would warn of it, whatever a pragma says.
+#endif
+#define UNROLLED CLANG_HINT("unroll")
 
 // For the outer loop of a nest, whose unrolled code grows as n^2 and soon leaves the instruction cache.
 #define IS_SMALL (LIMBS <= (LIMB_BITS > __INTPTR_WIDTH__ ? 6 : 12))
 #if IS_SMALL
 #define UNROLLED_IF_SMALL UNROLLED
 #else
-#define UNROLLED_IF_SMALL _Pragma("nounroll")
+#define UNROLLED_IF_SMALL CLANG_HINT("nounroll")
 #endif
 
 // Returns x, and hides from the compiler what it is. A mask that it cannot see through stays a mask.

@@ -6,7 +6,7 @@
 // Unrolls every loop of a nest, even one whose bounds wait on another's index. Beyond 16 limbs that is slow to
 // compile and outgrows the instruction cache, so the compiler is left to choose.
 #if LIMBS <= 16
-#define STRAIGHT _Pragma("clang loop unroll(full)")
+#define STRAIGHT CLANG_HINT("clang loop unroll(full)")
 #else
 #define STRAIGHT
 #endif

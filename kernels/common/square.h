@@ -12,7 +12,7 @@
 #define ROWS_PER_LOOP (IS_SMALL ? 1 : (LIMBS + 3) / 4)
 #define EACH_SQUARE_ROW(i, first, start)                                  \
   UNROLLED for (int first = start; first < LIMBS; first += ROWS_PER_LOOP) \
-      _Pragma("nounroll") for (int i = first; i < first + ROWS_PER_LOOP && i < LIMBS; i++)
+      CLANG_HINT("nounroll") for (int i = first; i < first + ROWS_PER_LOOP && i < LIMBS; i++)
 
 // v = 2x.
 INLINE void start_square_rows(limb_t v[LIMBS + 1], const limb_t x[LIMBS]) {

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from benchmarks.exports import failure_of, program_for
 from benchmarks.rig.repository import FIXTURES, ONE_FIELD, Repo
 from montfleet_agent.devices.cpu import host_target
 from montfleet_agent.recommend.export import file
@@ -14,6 +15,7 @@ from montfleet_cli.main import app
 from montfleet_cli.remote.client import api
 from montfleet_core.errors import UserError
 from montfleet_core.suite.fields import BUILT_IN_FIELDS
+from montfleet_core.suite.kernels import Suite
 from montfleet_server import serving
 from tests.conftest import missing
 from tests.support import fake_device, real_kernels
@@ -104,6 +106,36 @@ def test_two_fields_of_a_kernel_with_borrowed_units_and_defines_share_a_program(
     run("--output", "fq.c", "--prefix", "fq", field="bls12-381-fq")
 
     assert_right(repo.path, mont="bn254-fr", fq="bls12-381-fq")
+
+
+def test_an_export_carries_the_licences_over_its_files(repo):
+    repo.write("LICENSE.md", "\ufeffOurs, in full.\r\nint leak; \\\r\n")
+    repo.write("kernels/suite.toml", 'paths = ["../vendor"]')
+    repo.write("vendor/copying", "Theirs, in full.")
+    repo.write("vendor/field.h", SOUND)
+    repo.write("docs/LICENSE", "Of the documents.")
+    put(repo, "good", source='#include "../../vendor/field.h"\n')
+    run("--output", "fr.c")
+    text = Path("fr.c").read_text()
+    assert "LICENSE.md, vendor/copying, montfleet's LICENSE" in text
+    assert all(words in text for words in ("// Ours, in full.", "// Theirs, in full.", "// Permission is hereby"))
+    assert "Of the documents" not in text
+    assert_right(repo.path, fr="bn254-fr")
+
+
+@pytest.mark.parametrize("way", [("gcc", "c", "-O0"), ("gcc", "c++", "-Og"), ("clang", "c++", "-O0")], ids=" ".join)
+def test_two_exports_in_assembly_share_a_file_in_a_debug_build(builder, device, way):
+    info = device(f"host-{way[0]}").info
+    if not {"bmi2", "adx"} <= set(info.features):
+        missing("this needs mulx and ADX")
+    suite = Suite.from_folder(KERNELS)
+    recipes = [suite.recipes["cios-adx", "default", "bls12-381-fq"], suite.recipes["adx-jumps", "plain", "bn254-fr"]]
+    assert failure_of(program_for(recipes, builder), recipes[0], info.target, *way) is None
+
+
+def test_a_way_of_compiling_that_fails_is_named(repo):
+    put(repo, "good", source=f"{SOUND}void *any; int *one(void) {{ return any; }}\n")
+    assert "host as C++" in recommended("--output", "out.c")["export"]["rejected_on"]
 
 
 def test_a_kernel_with_its_own_elements_says_so_and_can_be_used_by_its_declarations(repo):

@@ -53,7 +53,9 @@ def recommend(
     """Name the fastest proved kernel for a field, and export it as one C file."""
     if project and not from_fleet:
         raise UserError("--project goes with --fleet")
-    request = ExportRequest(output, prefix.removesuffix("_"), force) if output else None
+    request = (
+        ExportRequest(output, prefix.removesuffix("_"), force, suites.folder_or_default(suite)) if output else None
+    )
     workload = workload or (Workload.CHAIN if inputs.lower() == Inputs.UNIFORM else Workload.BATCH)
     selection = options.selection_from(
         kernels=kernels, variants=variants, fields=[field], ops=[op], workloads=[workload], inputs=[inputs]

@@ -25,12 +25,14 @@ class Sides:
     notes: tuple[str, ...] = ()
 
 
+def folder_or_default(folder: Path | None) -> Path:
+    own = Path(DEFAULT_SUITE_FOLDER)
+    return folder or (own if own.is_dir() else BUNDLED_SUITE)
+
+
 def load_folder(folder: Path | None, kernels: Collection[str] = ()) -> Suite:
     """Raises UserError if one of the named kernels, or with none named any kernel, cannot be read."""
-    if folder is None:
-        own = Path(DEFAULT_SUITE_FOLDER)
-        folder = own if own.is_dir() else BUNDLED_SUITE
-    suite = _read_folder(folder)
+    suite = _read_folder(folder_or_default(folder))
     suite.require_readable(kernels)
     return suite
 

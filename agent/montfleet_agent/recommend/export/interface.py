@@ -55,7 +55,7 @@ class Interface:
         if self.settings.element:
             lines += [
                 f"const size_t {prefix}_element_size = sizeof({prefix}_element_t);",
-                f"const size_t {prefix}_element_alignment = _Alignof({prefix}_element_t);",
+                f"const size_t {prefix}_element_alignment = __alignof__({prefix}_element_t);",
             ]
         for name, statement in self._stand_ins.items():
             lines += "", f"{self._signatures[name]} {{", f"  {statement}", "}"

@@ -5,12 +5,15 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.device import DeviceUnavailable, Progress
 from montfleet_agent.engine.local import open_workbenches
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_agent.recommend.export.file import export
+from montfleet_agent.recommend.export.file import Export, export
+from montfleet_agent.recommend.export.licences import licences_over
+from montfleet_agent.recommend.export.other_builds import rejections
 from montfleet_core.errors import UserError
 from montfleet_core.judging.checks import Check
 from montfleet_core.model import Model
@@ -28,6 +31,7 @@ class ExportRequest:
     path: Path
     prefix: str
     overwrites: bool
+    suite_folder: Path
 
     def __post_init__(self) -> None:
         """Finds mistakes now, and not after minutes of measuring."""
@@ -45,7 +49,7 @@ class WrittenExport(Model):
     path: Path
     prefix: str
     gated_on: list[str]
-    rejected_on: dict[str, str]  # The system's compilers, if they were not asked for, with what went wrong.
+    rejected_on: dict[str, str]  # Compilers and ways of compiling that were not asked for, with what went wrong.
 
 
 def write_export(
@@ -58,29 +62,44 @@ def write_export(
     progress: Progress,
 ) -> WrittenExport:
     toolchain = Builder.for_this_machine().toolchain
-    exported = export(toolchain, recipe, contract, request.prefix, how_chosen, beware)
-    checks = {device: _check_on(device, exported.recipe, progress) for device in devices}
-    _require_a_pass(recipe, checks)
+    licences = licences_over(recipe.kernel.sources.files, request.suite_folder)
+    exported = export(toolchain, recipe, contract, request.prefix, how_chosen, beware, licences)
+    trials = {device: _try_on(device, exported, progress) for device in devices}
+    _require_a_pass(recipe, {device: trial.check for device, trial in trials.items()})
     for device in _SYSTEM_COMPILERS:
         with suppress(DeviceUnavailable):
-            checks[device] = _check_on(device, exported.recipe, progress)
+            trials[device] = _try_on(device, exported, progress)
     with request.path.open("wb" if request.overwrites else "xb") as file:
         file.write(exported.content)
     return WrittenExport(
         path=request.path,
         prefix=request.prefix,
-        gated_on=[device for device, check in checks.items() if check.is_sound],
-        rejected_on={device: check.reason for device, check in checks.items() if check.status.is_fault},
+        gated_on=[device for device, trial in trials.items() if trial.check.is_sound],
+        rejected_on={way: reason for trial in trials.values() for way, reason in trial.rejections.items()},
     )
 
 
-def _check_on(device: str, recipe: Recipe, progress: Progress) -> Check:
-    def run_gate(workbench: Workbench) -> Check:
-        workbench.check([recipe], will_time=lambda _: False)
-        return workbench[recipe].check
+class _Trial(NamedTuple):
+    check: Check
+    rejections: dict[str, str]
 
-    [check] = map(run_gate, open_workbenches([device], progress))
-    return check
+
+def _try_on(device: str, exported: Export, progress: Progress) -> _Trial:
+    def attempt(workbench: Workbench) -> _Trial:
+        recipe = exported.recipe
+        workbench.check([recipe], will_time=lambda _: False)
+        check = workbench[recipe].check
+        if not check.is_sound:
+            return _Trial(check, {device: check.reason} if check.status.is_fault else {})
+        toolchain, target = (
+            (workbench.device.own_builder or Builder.for_this_machine()).toolchain,
+            workbench.device.info.target,
+        )
+        failed = rejections(exported.content, recipe.variant.settings, toolchain, target)
+        return _Trial(check, {f"{device} {way}": reason for way, reason in failed.items()})
+
+    [trial] = map(attempt, open_workbenches([device], progress))
+    return trial
 
 
 def _require_a_pass(recipe: Recipe, checks: Mapping[str, Check]) -> None:

@@ -1,7 +1,7 @@
 """The comment that opens an exported file. It holds no time and no date, so that the file is reproducible."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from montfleet_agent.build.toolchain import flags_for
@@ -30,12 +30,19 @@ def target_flags(settings: Settings) -> dict[Target, list[str]]:
 
 
 def preface(
-    recipe: Recipe, contract: Contract, interface: Interface, how_chosen: str, beware: Sequence[str]
+    recipe: Recipe,
+    contract: Contract,
+    interface: Interface,
+    how_chosen: str,
+    beware: Sequence[str],
+    licences: Iterable[str],
 ) -> list[str]:
     name = form_name(recipe.kernel.name, recipe.variant.name)
     lines = [f"Montgomery multiplication in {recipe.field.name}, z = x*y/R mod p, by the kernel {name}."]
     lines += [*textwrap.wrap(recipe.variant.settings.description, _WIDTH), ""]
-    for label, *sentences in _facts(recipe, contract, interface, how_chosen, beware):
+    facts = [*_facts(recipe, contract, interface, how_chosen, beware)]
+    facts.append(("Licence", f"At the end of this file, in full: {', '.join(licences)}."))
+    for label, *sentences in facts:
         wrapped = [line for sentence in sentences for line in _wrap(sentence)]
         lines += (f"{'' if index else label:{_LABEL_WIDTH}}{line}" for index, line in enumerate(wrapped))
     return list(map(comment, lines))
@@ -59,8 +66,8 @@ def _facts(
     yield "Form", "Plain residues, which need no conversion." if layout.is_plain else conversion
     yield (
         "Use",
-        "Compile this file on its own, as GNU C, with gcc or clang. Its speed depends on the compiler.",
-        f"For its declarations, define {interface.declarations_only} and include it.",
+        "Compile or include this file, as GNU C or C++, with gcc or clang. Its speed depends on the compiler.",
+        f"For its declarations alone, define {interface.declarations_only} and include it.",
     )
     by_target = target_flags(recipe.variant.settings).items()
     yield "Flags", " ".join(COMMON_FLAGS)
