@@ -10,7 +10,8 @@ import pytest
 
 from benchmarks.rig.repository import FIXTURES, ONE_FIELD
 from montfleet_agent.build.builder import Builder
-from montfleet_agent.build.toolchain import ZIG_HOME, Toolchain
+from montfleet_agent.build.headers import ZIG_HOME
+from montfleet_agent.build.toolchain import Toolchain
 from montfleet_agent.devices import cpu
 from montfleet_agent.devices.host.machine import open_host
 from montfleet_agent.engine.bench import bench

@@ -22,7 +22,8 @@ from benchmarks.rig.repository import FIXTURES, ONE_FIELD
 from montfleet_agent import sandbox as sandbox_module
 from montfleet_agent.build import toolchain as toolchain_module
 from montfleet_agent.build.builder import Builder
-from montfleet_agent.build.toolchain import ZIG_HOME, BuildError, Toolchain
+from montfleet_agent.build.headers import ZIG_HOME
+from montfleet_agent.build.toolchain import BuildError, Toolchain
 from montfleet_agent.cache import Cache
 from montfleet_agent.devices.cpu import host_target
 from montfleet_agent.harness import HARNESS_FOLDER

@@ -73,6 +73,8 @@ class Analyser:
         """Raises CannotFollow, which is never remembered."""
         if self._missing:
             raise CannotFollow(f"this agent lacks {self._missing}, which docs/analysis.md says how to get")
+        if build.why_not_followed:
+            raise CannotFollow(build.why_not_followed)
         if not build.entry_points:
             raise CannotFollow("its entry points were not found")
         subject = Subject.of(build, self._target)

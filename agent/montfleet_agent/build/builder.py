@@ -7,12 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from montfleet_agent.build import rust
+from montfleet_agent.build import generating, rust
 from montfleet_agent.build.header import generate_header
 from montfleet_agent.build.linked import Linked
 from montfleet_agent.build.macos import build_mac_executor
 from montfleet_agent.build.toolchain import BuildError, BuildTimeout, Toolchain
 from montfleet_agent.build.units import compile_units
+from montfleet_agent.build.wasm.joining import link_with_module
 from montfleet_agent.cache import Cache, digest, digest_files
 from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_agent.sandbox import detect_sandbox
@@ -20,13 +21,14 @@ from montfleet_agent.trouble import MachineTrouble, scratch_folder
 from montfleet_core.judging.checks import Traits
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.kernels import RUST_FILE, Recipe
+from montfleet_core.suite.languages import WASM_FILE, is_cpp
 from montfleet_core.targets import Target
 
 MAX_IMAGE_BYTES = 8 * 2**20
 MAX_OBJECT_BYTES = 32 * 2**20  # For all of a kernel's files together.
 
 _HARNESS_SOURCES = (*HARNESS_FOLDER.rglob("*.[ch]"), HARNESS_FOLDER / "image.ld")
-BUILDER_VERSION = digest_files(*_HARNESS_SOURCES, *Path(__file__).parent.glob("*.py"))
+BUILDER_VERSION = digest_files(*_HARNESS_SOURCES, *Path(__file__).parent.rglob("*.py"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,7 @@ class Build:
     contract: Contract
     image: bytes
     entry_points: Mapping[str, int]
+    why_not_followed: str = ""
 
     @cached_property
     def hash(self) -> str:
@@ -80,13 +83,23 @@ class Builder:
     def with_toolchain(self, toolchain: Toolchain) -> Self:
         return type(self)(toolchain, self.cache, warnings_are_errors=bool(self._strictness))
 
+    def lacks(self, recipe: Recipe, target: Target) -> str | None:
+        """Why this machine cannot build it, for which the kernel is not to blame."""
+        kernel = recipe.kernel
+        if kernel.has(RUST_FILE) and (lack := rust.lacks(target)):
+            return lack
+        if any(map(is_cpp, kernel.units)) and not self.toolchain.has_cpp:
+            return f"the agent's {self.toolchain.family} has no C++ compiler or no C++ headers"
+        return generating.lacks(kernel, target)
+
     def inputs_digest(self, recipe: Recipe, contract: Contract, target: Target) -> str:
         """Equal digests make equal builds, so this shows a kernel to be untouched without compiling it."""
         kernel, settings = recipe.kernel, recipe.variant.settings
-        options = settings.targets[target], settings.defines, kernel.include_folders, kernel.units
+        options = settings.targets[target], settings.defines, kernel.include_folders, kernel.units, kernel.unusable
         rustc = rust.find_rustc() if kernel.has(RUST_FILE) else None
         header = generate_header(recipe.variant, contract)
-        return digest(kernel.sources.digest, header, repr((options, rustc)), *recipe.objects(target))
+        generators = generating.generator_inputs(recipe, contract, target)
+        return digest(kernel.sources.digest, header, repr((options, rustc)), generators, *recipe.objects(target))
 
     def kernel(self, recipe: Recipe, contract: Contract, target: Target) -> Build:
         """Raises BuildError if the kernel is at fault, and MachineTrouble otherwise."""
@@ -96,7 +109,7 @@ class Builder:
             lambda: self._compile_kernel(recipe, contract, target).pack(), target, inputs, *compiler
         )
         linked = Linked.unpack(packed)
-        return Build(recipe, contract, linked.image, linked.entry_points(recipe.kernel.prefix))
+        return Build(recipe, contract, linked.image, linked.entry_points(recipe.kernel.prefix), linked.why_not_followed)
 
     def executor(self, target: Target) -> bytes:
         """The program that runs plans on Linux and Android."""
@@ -144,11 +157,19 @@ class Builder:
     def _make_image(self, recipe: Recipe, contract: Contract, target: Target) -> Linked:
         objects: list[bytes] = []
         with scratch_folder("build") as folder:
-            for made in compile_units(self.toolchain, folder, recipe, contract, target, strict=bool(self._strictness)):
+            home = recipe.kernel.sources.write_to(folder)
+            generating.generate(self.toolchain.sandbox, folder, home, recipe, contract, target)
+            strict = bool(self._strictness)
+            for made in compile_units(self.toolchain, folder, home, recipe, contract, target, strict=strict):
                 objects.append(made)
                 if sum(map(len, objects)) > MAX_OBJECT_BYTES:
                     raise BuildError(f"its object files are over {MAX_OBJECT_BYTES >> 20} MiB", "", is_repeatable=True)
-            linked = self.toolchain.link_image(folder, [*objects, self._runtime(target)], target)
+            objects.append(self._runtime(target))
+            if target is Target.WASM32 and recipe.kernel.has(WASM_FILE):
+                module = (home / recipe.kernel.name / WASM_FILE).read_bytes()
+                linked = link_with_module(self.toolchain, folder, objects, module)
+            else:
+                linked = self.toolchain.link_image(folder, objects, target)
         if len(linked.image) > MAX_IMAGE_BYTES:
             raise BuildError(f"the build is over {MAX_IMAGE_BYTES >> 20} MiB", "", is_repeatable=True)
         return linked

@@ -13,12 +13,16 @@ PACK, UNPACK = "mont_pack", "mont_unpack"
 
 _MAP = re.compile(rb"\A(?:[^\0\n]{8,}\n)*")  # An image has a zero among its first four bytes.
 _SYMBOL = re.compile(r"^ *(\S+) +(\S+) .* (\w+_(?:mul|sqr|pack|unpack)(?:_batch)?)$", re.MULTILINE)
+# A WebAssembly function that calls nothing has three bytes.
+_CONSTRUCTORS = re.compile(rb":\(\.init_array|\w(?<! 3) +<internal>:\(__wasm_call_ctors\)")
+_SET_UP_LATER = "its globals have constructors, so its data is not known before it runs"
 
 
 @dataclass(frozen=True)
 class Linked:
     image: bytes
     symbols: Mapping[str, int] = field(default_factory=dict)  # By address, or in WASM by place in the file.
+    why_not_followed: str = ""  # If analysis would be misled by this image.
 
     @classmethod
     def from_output(cls, output: bytes, target: Target) -> Self:
@@ -26,7 +30,8 @@ class Linked:
         map_size = len(_MAP.findall(output)[0])
         symbols = _SYMBOL.findall(output[:map_size].decode(errors="replace"))
         places = {name: offset if target is Target.WASM32 else address for address, offset, name in symbols}
-        return cls(output[map_size:], {name: int(place, 16) for name, place in places.items()})
+        obstacle = _SET_UP_LATER if _CONSTRUCTORS.search(output, 0, map_size) else ""
+        return cls(output[map_size:], {name: int(place, 16) for name, place in places.items()}, obstacle)
 
     def entry_points(self, prefix: str) -> dict[str, int]:
         """By their usual names, which start with `mont`."""
@@ -35,8 +40,8 @@ class Linked:
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        symbols, _, image = packed.partition(b"\n")
-        return cls(image, json.loads(symbols))
+        details, _, image = packed.partition(b"\n")
+        return cls(image, *json.loads(details))
 
     def pack(self) -> bytes:
-        return json.dumps(self.symbols).encode() + b"\n" + self.image
+        return json.dumps([self.symbols, self.why_not_followed]).encode() + b"\n" + self.image

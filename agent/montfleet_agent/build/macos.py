@@ -3,7 +3,8 @@
 import subprocess
 from pathlib import Path
 
-from montfleet_agent.build.toolchain import ZIG_HOME, BuildError
+from montfleet_agent.build.headers import ZIG_HOME
+from montfleet_agent.build.toolchain import BuildError
 from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_core.targets import Target
 

@@ -5,27 +5,31 @@ Zig is used for the clang and lld inside it. Calling those directly avoids zig's
 
 import re
 from collections.abc import Collection, Sequence
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
 
+from montfleet_agent.build.headers import ZIG_HOME, c_header_flags, cpp_header_flags
 from montfleet_agent.build.linked import Linked
 from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_agent.sandbox import Exit, Sandbox
 from montfleet_agent.seccomp import Spawning
 from montfleet_agent.shares import MEMORY_BYTES
 from montfleet_agent.trouble import MachineTrouble
+from montfleet_core.suite.languages import is_cpp
 from montfleet_core.targets import FUSED_MADD, Target
 
 COMPILE_CPU_SECONDS = 120
-ZIG_HOME = Path(str(resources.files("ziglang")))
+MAX_WASM_MEMORY_BYTES = 256 * 2**20
 
 _COMMON_FLAGS = (
-    *("-std=gnu17", "-O3", "-DNDEBUG", "-Wall", "-Wextra"),
-    *("-ffreestanding", "-nostdinc", "-fomit-frame-pointer", "-fno-stack-protector", "-fvisibility=hidden"),
+    *("-O3", "-DNDEBUG", "-Wall", "-Wextra"),
+    *("-fomit-frame-pointer", "-fno-stack-protector", "-fvisibility=hidden"),
     *("-fno-unwind-tables", "-fno-asynchronous-unwind-tables", "-ffunction-sections", "-fdata-sections"),
     "-Werror=date-time",  # Builds must be reproducible.
     "-ffp-contract=off",  # A float kernel fuses where it says so, and nowhere else.
 )
+_CPP_FLAGS = ("-xc++", "-std=gnu++20", "-fno-threadsafe-statics", "-include", str(HARNESS_FOLDER / "throw.h"))
+CLANG_CPP_FLAGS = ("-fignore-exceptions",)  # It takes `try` and `catch`, and makes no code for them.
 # The vectorisers turn carry chains into shuffles, at up to twice the time.
 CLANG_FLAGS = ("-fno-color-diagnostics", "-fno-vectorize", "-fno-slp-vectorize")
 _TRIPLES = {
@@ -48,7 +52,7 @@ _FEATURE_FLAGS = {
 }
 _WASM_LINK = (
     *("wasm-ld", "--no-entry", "--export=mf_entry"),
-    *("--stack-first", "-z", f"stack-size={256 * 2**10}", f"--max-memory={256 * 2**20}"),
+    *("--stack-first", "-z", f"stack-size={256 * 2**10}", f"--max-memory={MAX_WASM_MEMORY_BYTES}"),
 )
 _ELF_LINK = ("ld.lld", "-static", "--no-dynamic-linker", "--gc-sections")
 _STRIP = ("--strip-all",)
@@ -81,12 +85,19 @@ def check_machine_after(step: str, ended: Exit) -> None:
 
 
 def flags_for(target: Target, features: Collection[str], compiler_headers: Path) -> list[str]:
-    """Those that gcc and clang share."""
+    """Those for C and assembly that gcc and clang share."""
+    return ["-std=gnu17", "-ffreestanding", *_code_flags(target, features), *c_header_flags(target, compiler_headers)]
+
+
+def cpp_flags_for(target: Target, features: Collection[str]) -> list[str]:
+    """Likewise for C++, but for where its standard headers lie."""
+    return [*_CPP_FLAGS, *_code_flags(target, features)]
+
+
+def _code_flags(target: Target, features: Collection[str]) -> list[str]:
     flags = [*_COMMON_FLAGS, *_TARGET_FLAGS[target]]
     for feature in sorted(features):
         flags += _FEATURE_FLAGS.get((target, feature), (f"-m{feature}",))
-    for folder in HARNESS_FOLDER / "include", compiler_headers:
-        flags += "-isystem", str(folder)
     return flags
 
 
@@ -109,11 +120,20 @@ class Toolchain:
         """What builds the executor and the runtime."""
         return self
 
+    @property
+    def has_cpp(self) -> bool:
+        return True
+
     def compile(
         self, workdir: Path, source: str | Path, target: Target, features: Collection[str], *extra: str
     ) -> bytes:
-        flags = (f"--target={_TRIPLES[target]}", *CLANG_FLAGS, *flags_for(target, features, ZIG_HOME / "lib/include"))
-        return self._run("compile", workdir, [ZIG_HOME / "zig", "clang", *flags, *extra, "-c", source])
+        headers = ZIG_HOME / "lib/include"
+        if is_cpp(str(source)):
+            flags = [*cpp_flags_for(target, features), *CLANG_CPP_FLAGS, *cpp_header_flags(target, headers)]
+        else:
+            flags = flags_for(target, features, headers)
+        clang = ZIG_HOME / "zig", "clang", f"--target={_TRIPLES[target]}", *CLANG_FLAGS
+        return self._run("compile", workdir, [*clang, *flags, *extra, "-c", source])
 
     def link_image(self, workdir: Path, objects: Sequence[bytes], target: Target) -> Linked:
         bare = _STRIP if target is Target.WASM32 else (*_STRIP, "--oformat=binary")

@@ -1,4 +1,4 @@
-"""Lays a kernel's sources out, and compiles each of them, in whichever language."""
+"""Compiles each of a kernel's sources, in whichever language."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +9,7 @@ from montfleet_agent.build.toolchain import BuildError, Toolchain
 from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.kernels import RUST_FILE, SOURCE_FILE, Recipe
+from montfleet_core.suite.languages import WASM_FILE, is_assembly
 from montfleet_core.targets import Target
 
 MAX_UNITS = 16  # Each has its own allowance of time.
@@ -16,15 +17,17 @@ _IGNORE_C_FLAGS = "-Wno-unused-command-line-argument"
 
 
 def compile_units(
-    toolchain: Toolchain, folder: Path, recipe: Recipe, contract: Contract, target: Target, *, strict: bool
+    toolchain: Toolchain, folder: Path, suite: Path, recipe: Recipe, contract: Contract, target: Target, *, strict: bool
 ) -> Iterator[bytes]:
-    """Object files, the harness's loops first. Raises BuildError."""
+    """Object files, the harness's loops first. `suite` is where in `folder` the sources lie. Raises BuildError."""
     kernel, settings, ready_made = recipe.kernel, recipe.variant.settings, recipe.objects(target)
-    if not (kernel.has(SOURCE_FILE) or kernel.has(RUST_FILE) or kernel.units or ready_made):
+    if kernel.unusable:
+        raise BuildError(f"does not compile: {kernel.unusable}", "", is_repeatable=True)
+    if not (any(map(kernel.has, (SOURCE_FILE, RUST_FILE, WASM_FILE))) or kernel.units or ready_made):
         raise BuildError(f"does not compile: there is no {kernel.name}/{SOURCE_FILE}", "", is_repeatable=False)
     if len(kernel.units) >= MAX_UNITS:
-        raise BuildError(f"it has over {MAX_UNITS} C and assembly files", "", is_repeatable=True)
-    home = "/".join([".", *kernel.sources.write_to(folder).relative_to(folder).parts])
+        raise BuildError(f"it has over {MAX_UNITS} C, C++ and assembly files", "", is_repeatable=True)
+    home = "/".join([".", *suite.relative_to(folder).parts])
     (folder / ".generated/assembly").mkdir(parents=True)
     (folder / ".generated" / HEADER_NAME).write_text(generate_header(recipe.variant, contract))
     (folder / ".generated/assembly/kernel.h").write_text(generate_assembly_header(recipe.variant, contract))
@@ -42,7 +45,7 @@ def compile_units(
     yield from ready_made
     for path in kernel.units:
         source = f"{home}/{path}"
-        if not path.endswith(".c"):  # In two steps, since the compiler can make no file to keep between them.
+        if is_assembly(path):  # In two steps, since the compiler can make no file to keep between them.
             options = "-E", "-xassembler-with-cpp", "-I.generated/assembly", *flags, _IGNORE_C_FLAGS
             (folder / ".unit.s").write_bytes(toolchain.compile(folder, source, target, features, *options))
             yield toolchain.compile(folder, ".unit.s", target, features, *flags, _IGNORE_C_FLAGS)

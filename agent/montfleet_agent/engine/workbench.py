@@ -8,7 +8,6 @@ from functools import partial
 from typing import TypeVar
 
 from montfleet_agent.analysis.analyser import Analyser
-from montfleet_agent.build import rust
 from montfleet_agent.build.builder import Build, Builder
 from montfleet_agent.build.toolchain import BuildError
 from montfleet_agent.cache import digest
@@ -26,7 +25,7 @@ from montfleet_core.judging.checks import Check, Status
 from montfleet_core.protocol.devices import Conditions
 from montfleet_core.suite.cases import Inputs, Task, Workload
 from montfleet_core.suite.contract import Contract, Refusal
-from montfleet_core.suite.kernels import RUST_FILE, Recipe, Suite
+from montfleet_core.suite.kernels import Recipe, Suite
 from montfleet_core.targets import FUSED_MADD
 
 _Result = TypeVar("_Result")
@@ -167,7 +166,7 @@ class Workbench:
         contract = self._contract_here(recipe)
         if isinstance(contract, Refusal):
             return Checked(Check(status=Status.SKIPPED, reason=contract.reason))
-        if recipe.kernel.has(RUST_FILE) and (lack := rust.lacks(self.device.info.target)):
+        if lack := self._builder.lacks(recipe, self.device.info.target):
             return Checked(Check(status=Status.SKIPPED, reason=lack))
         try:
             build = self._builder.kernel(recipe, contract, self.device.info.target)

@@ -86,8 +86,11 @@ static void mf_load(element_t *mf_element, const mf_value *mf_from, const uint32
 #include "entry_apply.h"
 #include "entry_timed.h"
 
+void mf_construct(void);  // In runtime.c.
+
 mf_entry_t mf_entry;
 void mf_entry(uint32_t mf_step, struct mf_block *mf, void *mf_workspace, uint32_t mf_count, uint32_t mf_seed) {
+  if (mf_step == MF_PREPARE) mf_construct();
   if (mf->kind == MF_CHAIN) {
     mf_chain_step(mf_step, mf, mf_workspace, mf_count);
   } else if (mf->kind == MF_BATCH) {

@@ -19,7 +19,12 @@ SECTIONS {
   code_end = .;
 
   /* A gap of the largest page size: wherever the image lands, data shares no page with code. */
-  .data ALIGN(. + 64K, 4K) : AT(code_end) { *(.data .data.* .got .got.plt) LONG(0) }
+  .data ALIGN(. + 64K, 4K) : AT(code_end) {
+    mf_constructors = .;
+    KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*))) KEEP(*(.init_array))
+    mf_constructors_end = .;
+    *(.data .data.* .got .got.plt) LONG(0)
+  }
   .bss (NOLOAD) : { *(.bss .bss.* COMMON) . += 4; }
   /DISCARD/ : { *(.dynamic .dynsym .dynstr .hash .gnu.hash .interp .eh_frame* .ARM.ex* .note* .comment) }
 }

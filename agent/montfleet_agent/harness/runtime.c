@@ -80,3 +80,6 @@ FALLBACK __int128 __ashrti3(__int128 a, int shift) {
   return (__int128)(a < 0 ? ~__lshrti3(~(wide_t)a, shift) : __lshrti3((wide_t)a, shift));
 }
 #endif
+
+#include "runtime_division.h"
+#include "runtime_library.h"

@@ -19,13 +19,15 @@ from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.cases import LIBRARY_PREFIX, WHOLE_SUITE, Case, RecipeKey, is_library
 from montfleet_core.suite.contract import Contract, Refusal, derive_contract
 from montfleet_core.suite.fields import BUILT_IN_FIELDS, FIELDS_ON_REQUEST, Field, read_fields
+from montfleet_core.suite.generators import with_outputs
+from montfleet_core.suite.languages import CPP_FILE, WASM_FILE, units_among, why_unusable
+from montfleet_core.suite.languages import SOURCE_FILE as SOURCE_FILE
 from montfleet_core.suite.manifest import Manifest, Variant, read_manifest, variants_of
 from montfleet_core.suite.sources import IncludeFinder
 from montfleet_core.targets import Target
 
 DEFAULT_SUITE_FOLDER = "kernels"
 MANIFEST_FILE = "kernel.toml"
-SOURCE_FILE = "kernel.c"
 RUST_FILE = "kernel.rs"
 FIELDS_FILE = "fields.toml"
 MAX_RECIPES = 10_000
@@ -33,7 +35,7 @@ MAX_NAME_BYTES = 255  # Of a file or a folder, on every file system.
 MAX_PATH_BYTES = 3_000  # Linux takes 4,096, with the build's folder.
 
 _NO_FILES = Bundle({})
-_COMPILED = (".c", ".S", ".s")
+_SEEN_FILE_WORK = 10_000
 _VARIANT_WORK = 40_000
 _HINT_WORK = 1_000  # For each pair of characters that a search for a close name may compare.
 
@@ -46,7 +48,8 @@ class Kernel:
     variants: Mapping[str, Variant]
     sources: Bundle  # Its folder and whatever that includes: the compiler sees nothing else of the suite.
     include_folders: Sequence[str]
-    units: Sequence[str]  # C and assembly files beside kernel.c, each compiled on its own.
+    units: Sequence[str]  # C, C++ and assembly files beside kernel.c, each compiled on its own.
+    unusable: str = ""  # What is wrong with its `sources`. That fails its builds, so an old commit is still read.
     prefix: str = "mont"  # Of its entry points. Only an export has another.
     _recipes: dict[Field, list["Recipe"]] = dataclasses.field(default_factory=dict, init=False, repr=False)
 
@@ -276,7 +279,7 @@ def _manifests_by_folder(bundle: Bundle) -> dict[str, str | None]:
         folder, _, file = path.partition("/")
         if folder != ".." and file.lower() == MANIFEST_FILE:
             manifests[folder] = path
-        elif folder != ".." and file in (SOURCE_FILE, RUST_FILE):
+        elif folder != ".." and file in (SOURCE_FILE, RUST_FILE, CPP_FILE):
             manifests.setdefault(folder, None)
     return manifests
 
@@ -284,7 +287,7 @@ def _manifests_by_folder(bundle: Bundle) -> dict[str, str | None]:
 def _read_folder(finder: IncludeFinder, origin: str, folder: str, manifest_path: str | None, budget: Budget) -> Kernel:
     _check_name(origin, folder)
     if manifest_path is None:
-        source = SOURCE_FILE if f"{folder}/{SOURCE_FILE}" in finder.bundle.files else RUST_FILE
+        source = next(each for each in (SOURCE_FILE, RUST_FILE, CPP_FILE) if f"{folder}/{each}" in finder.bundle.files)
         raise UserError(f"{origin}/{folder}: it has a {source} but no {MANIFEST_FILE}")
     if is_library(folder.lower()):
         raise UserError(f"{origin}/{folder}: names that start with {LIBRARY_PREFIX} belong to outside libraries")
@@ -325,19 +328,42 @@ def read_kernel(bundle: Bundle, folder: str, path: str, shown_path: str) -> Kern
 def _read_kernel(finder: IncludeFinder, folder: str, path: str, shown_path: str, budget: Budget) -> Kernel:
     manifest = read_manifest(shown_path, finder.bundle.files[path], budget)
     budget.spend(_VARIANT_WORK * len(manifest.variants))
+    visible = _seen_by_generators(finder.bundle, folder, manifest, shown_path, budget) or finder.bundle
+    if f"{folder}/{WASM_FILE}" in visible.files and "targets" not in manifest.model_fields_set:
+        manifest = manifest.model_copy(update={"targets": {Target.WASM32: []}})
     variants = variants_of(shown_path, manifest)
 
     def located(key: str, given: str) -> str:
         found = posixpath.normpath(f"{folder}/{given}")
         is_above_suite = set(found.split("/")) <= {".", ".."} and key == "include"
-        if not (is_above_suite or found in finder.bundle.files or finder.bundle.paths_in(found)):
+        if not (is_above_suite or found in visible.files or visible.paths_in(found)):
             raise UserError(f"{shown_path}: {key}: the suite has no {given}. Is it among the paths in {SUITE_FILE}?")
         return found
 
     include = [located("include", given) for given in manifest.include]
-    listed = [located("sources", given) for given in manifest.sources]
-    own = [file for file in finder.bundle.paths_in(folder) if file != path]
-    compiled = [file for file in own if file.count("/") == 1] + listed
-    units = sorted({file for file in compiled if file.endswith(_COMPILED)} - {f"{folder}/{SOURCE_FILE}"})
-    sources = finder.with_includes(own + listed, include, budget)
-    return Kernel(folder, shown_path, manifest, variants, sources, include, units)
+    listed = {given: located("sources", given) for given in manifest.sources}
+    own = [file for file in visible.paths_in(folder) if file != path]
+    units = units_among(folder, own, listed.values())
+    sources = visible if manifest.generate else finder.with_includes([*own, *listed.values()], include, budget)
+    unusable = why_unusable(folder, listed, units, sources, budget)
+    return Kernel(folder, shown_path, manifest, variants, sources, include, units, unusable)
+
+
+def _seen_by_generators(
+    bundle: Bundle, folder: str, manifest: Manifest, shown_path: str, budget: Budget
+) -> Bundle | None:
+    """No scan can tell what a program reads, so it is all but the other kernels. None if it has no generator."""
+    if not manifest.generate:
+        return None
+    budget.spend(_SEEN_FILE_WORK * len(bundle.files))
+    manifests = _manifests_by_folder(bundle)
+    own_manifest = manifests.pop(folder)
+    files = {
+        path: content
+        for path, content in bundle.files.items()
+        if path.partition("/")[0] not in manifests and path != own_manifest
+    }
+    try:
+        return with_outputs(Bundle(files), folder, manifest)
+    except UserError as error:
+        raise UserError(f"{shown_path}: generate: output: {error}") from None

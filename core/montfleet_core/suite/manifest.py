@@ -1,5 +1,7 @@
 """`kernel.toml`: what a kernel declares about itself. docs/kernels.md describes each key."""
 
+import re
+import shlex
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any
@@ -17,7 +19,7 @@ from pydantic import (
 )
 
 from montfleet_core.errors import UserError
-from montfleet_core.model import AnyCase, Label, Model, Name, Text
+from montfleet_core.model import AnyCase, Label, Line, Model, Name, Text
 from montfleet_core.suite import formula
 from montfleet_core.suite.budget import Budget
 from montfleet_core.suite.cases import DEFAULT_VARIANT
@@ -25,6 +27,9 @@ from montfleet_core.suite.tomlfile import RelativePath, read_toml
 from montfleet_core.targets import FEATURES, Target
 
 MAX_ENTRIES = 32
+MAX_GENERATORS = 16  # Each has its own allowance of time.
+
+_PROGRAM = r"^[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}$"
 
 
 class Reduction(StrEnum):
@@ -53,7 +58,17 @@ def _as_macro(value: object) -> object:
 
 
 def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _as_words(command: object) -> object:
+    return shlex.split(command) if isinstance(command, str) else command
+
+
+def _starts_with_program(words: list[str]) -> list[str]:
+    if not re.fullmatch(_PROGRAM, words[0]):
+        raise ValueError("start with the bare name of a system program, as in `perl ../generate.pl`")
+    return words
 
 
 def _without_repeats(items: list[str]) -> list[str]:
@@ -61,7 +76,7 @@ def _without_repeats(items: list[str]) -> list[str]:
 
 
 def _as_table(targets: object) -> object:
-    names = _as_list(targets)
+    names = [targets] if isinstance(targets, str) else targets
     return {str(name): [] for name in names} if isinstance(names, list) else names
 
 
@@ -136,7 +151,21 @@ class Settings(_Table):
         return self.model_copy(update=changes)
 
 
+class Generator(_Table):
+    """A command that makes one file."""
+
+    run: Annotated[
+        list[Line], Field(min_length=1, max_length=64), BeforeValidator(_as_words), AfterValidator(_starts_with_program)
+    ]
+    output: RelativePath
+    targets: Annotated[list[Annotated[Target, AnyCase]], _OneOrMore] = list(Target)
+    needs: Annotated[list[Annotated[str, StringConstraints(pattern=_PROGRAM)]], _OneOrMore] = Field(
+        default=[], max_length=MAX_ENTRIES
+    )
+
+
 class Manifest(Settings):
+    generate: Annotated[list[Generator], _OneOrMore] = Field(default=[], max_length=MAX_GENERATORS)
     former_names: Annotated[list[Label], _OneOrMore] = Field(default=[], max_length=MAX_ENTRIES)
     include: Annotated[list[RelativePath], _OneOrMore] = Field(default=[], max_length=MAX_ENTRIES)
     sources: Annotated[list[RelativePath], _OneOrMore] = Field(default=[], max_length=MAX_ENTRIES)

@@ -10,6 +10,7 @@ from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.cases import RecipeKey
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.fields import Field
+from montfleet_core.suite.generators import with_outputs
 from montfleet_core.suite.kernels import Kernel, Recipe, Suite
 from montfleet_core.suite.manifest import Manifest, variants_of
 
@@ -29,11 +30,13 @@ class _KernelOutline(Model):
     sources: list[int]  # By their places among the bundle's sorted paths.
     include_folders: list[str]
     units: list[str]
+    unusable: str
 
     def kernel(self, bundle: Bundle) -> Kernel:
         sources = Bundle({path: bundle.files[path] for path in (bundle.paths[place] for place in self.sources)})
         variants = variants_of(self.manifest_path, self.manifest)
-        return Kernel(self.name, self.manifest_path, self.manifest, variants, sources, self.include_folders, self.units)
+        files = with_outputs(sources, self.name, self.manifest), self.include_folders, self.units, self.unusable
+        return Kernel(self.name, self.manifest_path, self.manifest, variants, *files)
 
 
 class Outline(Model):
@@ -51,9 +54,10 @@ class Outline(Model):
                 name=kernel.name,
                 manifest_path=kernel.manifest_path,
                 manifest=kernel.manifest,
-                sources=[places[path] for path in kernel.sources.files],
+                sources=[places[path] for path in kernel.sources.files if path in places],
                 include_folders=list(kernel.include_folders),
                 units=list(kernel.units),
+                unusable=kernel.unusable,
             )
             for kernel in suite.kernels.values()
         ]

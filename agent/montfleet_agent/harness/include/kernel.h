@@ -17,6 +17,10 @@
 #define MF_CALLED __attribute__((noipa))  // gcc would otherwise clone it for each caller.
 #endif
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #if MF_OWN_ELEMENT
 // The kernel defines `struct element`, which holds LANES independent values in any form that it likes.
 typedef struct element element_t;
@@ -35,3 +39,7 @@ MF_CALLED void mont_sqr(limb_t z[LIMBS], const limb_t x[LIMBS]);
 // With `batch = true`: z[i] = x[i] * y[i] for each i below count, which may be zero.
 MF_CALLED void mont_mul_batch(element_t *z, const element_t *x, const element_t *y, size_t count);
 MF_CALLED void mont_sqr_batch(element_t *z, const element_t *x, size_t count);
+
+#ifdef __cplusplus
+}
+#endif

@@ -5,6 +5,7 @@ from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_agent.recommend.export.amalgamation import CannotJoin, amalgamate
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.kernels import RUST_FILE, SOURCE_FILE, Recipe
+from montfleet_core.suite.languages import WASM_FILE, is_cpp
 
 KERNEL_HEADER = "kernel.h"
 
@@ -16,6 +17,8 @@ def joined_sources(recipe: Recipe, contract: Contract) -> str:
     kernel, defines = recipe.kernel, recipe.variant.settings.defines
     if kernel.has(RUST_FILE):
         raise CannotJoin("it is written in Rust")
+    if kernel.has(WASM_FILE) or kernel.manifest.generate or any(map(is_cpp, kernel.units)):
+        raise CannotJoin("it has C++, a WebAssembly module or a generator")
     if assembly := [path for path in kernel.units if not path.endswith(".c")]:
         raise CannotJoin(f"{assembly[0]} is an assembly file")
     given = {
