@@ -8,8 +8,8 @@
 // factor D^-k mod p, to the column of the first ordinary step. With 55 bits two steps are left, and a jump adds less
 // than p/D to the result. With 52 bits there is room for larger errors (ROOMY): one step is left, and a wider quotient.
 //
-// The manifest bounds the rounding errors for the order in which the doubles are added here. Change both or neither,
-// for the gate is unlikely to meet the worst case.
+// The manifest bounds the rounding errors for the order in which the doubles are added here. Change both or neither:
+// the gate is unlikely to meet the worst case, and only the proof will notice.
 //
 // Needs 2p <= R. Operands and results are below p, or below 2p when lazy. z may be x or y.
 #include "kernel.h"
