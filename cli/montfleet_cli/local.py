@@ -12,7 +12,6 @@ from montfleet_agent.engine.local import open_workbenches
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_cli import options, reports
 from montfleet_cli.terminal import ExitStatus, print_json, progress
-from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD
 from montfleet_core.suite import locating as suites
 from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER
 
@@ -93,8 +92,11 @@ def compare(
     head: Annotated[str | None, typer.Argument(help="Likewise. By default the working tree.")] = None,
     suite: Annotated[str, typer.Option(help="The suite's folder in the repository.")] = DEFAULT_SUITE_FOLDER,
     threshold: Annotated[
-        float, typer.Option(min=0.01, max=100, help="The least change that counts, in percent.")
-    ] = DEFAULT_THRESHOLD * 100,
+        float | None,
+        typer.Option(
+            min=0.01, max=100, help="The least change that counts, in percent. By default the base's, or 0.5."
+        ),
+    ] = None,
     kernels: options.Kernels = None,
     variants: options.Variants = None,
     fields: options.Fields = None,
@@ -117,7 +119,7 @@ def compare(
         inputs=inputs,
         full=full,
     )
-    report = compare_here(workbenches(devices, with_libraries=True), sides, selection, threshold / 100)
+    report = compare_here(workbenches(devices, with_libraries=True), sides, selection, threshold and threshold / 100)
     if as_json:
         print_json(report)
     else:

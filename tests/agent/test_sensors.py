@@ -20,6 +20,7 @@ from montfleet_agent.devices.sensors import Sensors
 from montfleet_agent.engine.compare import Comparison
 from montfleet_agent.engine.pacing import MAX_ATTEMPTS, OVERRIDE, measure_when_fit
 from montfleet_agent.engine.workbench import Workbench
+from montfleet_core.judging.thresholds import Thresholds
 from montfleet_core.protocol.devices import Conditions
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.kernels import Suite
@@ -198,7 +199,9 @@ def test_timed_findings_carry_the_conditions_and_cycles_of_their_run(pi, builder
 
     def conditions(base):
         selection = Selection(ops=["mul"], workloads=["chain"])
-        comparison = Comparison(Workbench(host, builder), base, suite("slower-by-5-percent"), selection, threshold=0.5)
+        comparison = Comparison(
+            Workbench(host, builder), base, suite("slower-by-5-percent"), selection, Thresholds(default=0.5)
+        )
         [findings] = [each for each in comparison.run() if each.evidence]
         return findings.conditions
 

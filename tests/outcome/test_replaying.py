@@ -44,7 +44,7 @@ def repo(tmp_path, monkeypatch):
 def compared(tmp_path):
     def of_names(base, head=None):
         device = FakeDevice(tmp_path / "cache")
-        report = compare([Workbench(device, device.own_builder)], load_sides(base, head, "kernels"), Selection(), 0.005)
+        report = compare([Workbench(device, device.own_builder)], load_sides(base, head, "kernels"), Selection())
         return report.outcome, {row.kernel: row.verdict for row in report.results}, report.notes
 
     return of_names
@@ -64,6 +64,15 @@ def test_compare_replays_with_the_working_trees_suite_or_else_mains(repo, compar
 def test_a_base_that_the_wrapper_does_not_fit_is_incomplete(repo, compared, base):
     put_wrapper(repo)
     assert compared(base, "v4")[:2] == ("incomplete", {"k": "added"})
+
+
+def test_a_replayed_base_does_not_take_the_heads_threshold(repo, compared):
+    put_wrapper(repo)
+    repo.write("kernels/k/kernel.toml", f"{ONE_FIELD}threshold = 50")
+    repo.write("src/field.h", source(cost=110))
+    assert (compared("v1")[0], compared("v1", "v2")[0]) == ("failed", "passed")
+    repo.commit()
+    assert compared("v1")[0] == "passed"
 
 
 def test_a_commit_that_deletes_the_suite_is_not_replayed(repo):

@@ -20,7 +20,8 @@ from montfleet_core.judging.checks import AnalysedBuild, Check, Status
 from montfleet_core.judging.evidence import Evidence
 from montfleet_core.judging.measurements import Pairing, RankingEntry, RankingRun
 from montfleet_core.judging.ranking import is_lazy
-from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, risk_per_look
+from montfleet_core.judging.thresholds import Thresholds
+from montfleet_core.judging.verdicts import risk_per_look
 from montfleet_core.protocol.jobs import Findings, Ranks
 from montfleet_core.suite.cases import Case, Task
 from montfleet_core.suite.kernels import Recipe, Suite
@@ -37,12 +38,12 @@ class Comparison:
         base: Suite | None,
         head: Suite,
         selection: Selection,
-        threshold: float = DEFAULT_THRESHOLD,
+        thresholds: Thresholds | None = None,
         ranks: Ranks = Ranks.NEW_KERNELS,
         answered: Iterable[Case] = (),  # By an earlier attempt.
     ) -> None:
         self._workbench, self._base, self._head = workbench, base, head
-        self._selection, self._threshold, self._ranks = selection, threshold, ranks
+        self._selection, self._thresholds, self._ranks = selection, thresholds or Thresholds(), ranks
         self._answered = set(answered)
         self._answered_faults: dict[Case, Status] = {}
         self._described: set[AnalysedBuild] = set()
@@ -98,7 +99,8 @@ class Comparison:
             return None
         workbench.progress(f"timing {Case.of(recipe.key, task)}")
         runners = Runner(base, task, self._selection.operands), Runner(head, task, self._selection.operands)
-        return workbench.measure(partial(measure_pair, workbench.stopwatch, *runners, self._threshold, risk))
+        threshold = self._thresholds.of(recipe.kernel.names)
+        return workbench.measure(partial(measure_pair, workbench.stopwatch, *runners, threshold, risk))
 
     def _rank_field(self, recipes: Sequence[Recipe]) -> Findings:
         """The timed cases that were not paired: untouched ones, and new ones. Then the field's ranking."""

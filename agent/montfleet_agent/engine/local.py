@@ -10,6 +10,7 @@ from montfleet_agent.engine.compare import Comparison
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.libraries.installed import InstalledLibraries
 from montfleet_core.judging.outcome import Cases, Run, conclude
+from montfleet_core.judging.thresholds import Thresholds
 from montfleet_core.judging.verdicts import judge
 from montfleet_core.reports.rows import CompareRow
 from montfleet_core.reports.submissions import ComparisonReport
@@ -29,24 +30,29 @@ def open_workbenches(
             yield Workbench(device, builder, partial(_say_where, progress, device.info.name), libraries)
 
 
-def compare(workbenches: Iterable[Workbench], sides: Sides, selection: Selection, threshold: float) -> ComparisonReport:
+def compare(
+    workbenches: Iterable[Workbench], sides: Sides, selection: Selection, threshold: float | None = None
+) -> ComparisonReport:
+    """A threshold that is given overrules those of the repository."""
     selection.refuse_new_problems(sides.base, sides.head)
     selection.check_names(sides.base, sides.head)
-    rows = [row for workbench in workbenches for row in _compare_on(workbench, sides, selection, threshold)]
-    judged = [Cases(row.verdict, 1, row.change_high, row.not_compared, row.kernel) for row in rows]
-    conclusion = conclude(judged, Run(threshold, is_against_itself=sides.is_one_commit))
+    thresholds = Thresholds(default=threshold) if threshold else Thresholds.set_by(sides.settings)
+    notes = [*sides.notes, *([] if threshold else thresholds.notes_on(sides.head))]
+    rows = [row for workbench in workbenches for row in _compare_on(workbench, sides, selection, thresholds)]
+    judged = [Cases(row.verdict, 1, row.change_high, row.not_compared, row.kernel, row.threshold) for row in rows]
+    conclusion = conclude(judged, Run(is_against_itself=sides.is_one_commit))
     rows.sort(key=lambda row: row.worst_first)
-    return ComparisonReport(
-        outcome=conclusion.outcome, outcome_reason=conclusion.reason, notes=list(sides.notes), results=rows
-    )
+    return ComparisonReport(outcome=conclusion.outcome, outcome_reason=conclusion.reason, notes=notes, results=rows)
 
 
-def _compare_on(workbench: Workbench, sides: Sides, selection: Selection, threshold: float) -> Iterable[CompareRow]:
+def _compare_on(
+    workbench: Workbench, sides: Sides, selection: Selection, thresholds: Thresholds
+) -> Iterable[CompareRow]:
     info = workbench.device.info
     latest: dict[Case, CompareRow] = {}
-    for findings in Comparison(workbench, sides.base, sides.head, selection, threshold).run():
+    for findings in Comparison(workbench, sides.base, sides.head, selection, thresholds).run():
         for evidence in findings.evidence:
-            row = CompareRow.of(evidence, judge(evidence, threshold), info.name, info.toolchain)
+            row = CompareRow.of(evidence, judge(evidence, thresholds.for_evidence(evidence)), info.name, info.toolchain)
             latest[evidence.case] = row.model_copy(update={"conditions": findings.conditions})
     properties = workbench.analyses.properties_in(sides.head)
     return [row.with_properties(properties) for row in latest.values()]

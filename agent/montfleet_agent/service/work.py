@@ -12,6 +12,7 @@ from montfleet_agent.service.listings import Listings
 from montfleet_agent.service.suites import RecentSuites
 from montfleet_core.protocol.jobs import Assignment, Findings
 from montfleet_core.suite.kernels import Suite
+from montfleet_core.suite.moves import follow_moves
 
 
 def findings_for(
@@ -26,9 +27,11 @@ def findings_for(
 ) -> Iterator[Findings]:
     head = suites.read(assignment, assignment.head)
     base = suites.read(assignment, assignment.base) if assignment.base else None
+    if base:
+        head = follow_moves(base, head, assignment.selection.aliases)
     workbench = Workbench(device, builder, progress, libraries, partial(server.known_faults, assignment.job))
     comparison = Comparison(
-        workbench, base, head, assignment.selection, assignment.threshold, assignment.ranks, assignment.answered
+        workbench, base, head, assignment.selection, assignment.thresholds, assignment.ranks, assignment.answered
     )
     for findings in comparison.run():
         yield findings

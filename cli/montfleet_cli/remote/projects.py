@@ -69,7 +69,7 @@ def credentials(name: str, token: AskToken = False, deploy_key: DeployKey = None
 @commands.command("set")
 def set_policy(
     name: str,
-    threshold: Annotated[float | None, typer.Option(help="The least change that counts, in percent.")] = None,
+    threshold: Annotated[float | None, typer.Option(help="In percent, where the repository sets none.")] = None,
     poll: Annotated[bool | None, typer.Option(help="Look for new commits each minute.")] = None,
     remeasure_hours: Annotated[int | None, typer.Option(help="Time main afresh this often. 0: never.")] = None,
     public: Annotated[

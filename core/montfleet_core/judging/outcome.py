@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from montfleet_core.judging.checks import Status
-from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, NotCompared, Verdict
+from montfleet_core.judging.verdicts import NotCompared, Verdict
 
 MAX_HIDDEN_SLOWDOWN = 0.03
 
@@ -32,13 +32,13 @@ class Cases:
     change_high: float | None = None  # The largest among them. None if one has no interval.
     not_compared: NotCompared | None = None
     kernel: str | None = None  # Needed only with `not_compared`.
+    threshold: float | None = None
 
 
 @dataclass(frozen=True)
 class Run:
     """What the verdicts do not say."""
 
-    threshold: float = DEFAULT_THRESHOLD
     is_against_itself: bool = False  # Head and base are one commit, off main.
     silent_devices: Sequence[str] = ()  # The required ones that did not finish.
     error: str | None = None  # Why it was stopped, or could not start.
@@ -93,8 +93,7 @@ def _gaps(judged: Sequence[Cases], run: Run) -> Iterator[str]:
         yield f"{_listed(kernels)} could not be compared, since the base has no readable form: name another base"
     if (kernels := _not_compared(judged, NotCompared.BASE_BROKEN)) and _does_more_than_repair(judged):
         yield f"{_listed(kernels)} could not be compared, since the base is broken: merge the repair on its own first"
-    hidden = _largest_hidden_slowdown(judged)
-    if hidden is not None and hidden > max(MAX_HIDDEN_SLOWDOWN, run.threshold):
+    if (hidden := _largest_hidden_slowdown(list(filter(_may_hide_too_much, judged)))) is not None:
         size = "any size" if hidden == float("inf") else f"up to {hidden:.1%}"
         yield f"an inconclusive case may hide a slow-down of {size}: run it again, on a quieter device if you can"
 
@@ -119,6 +118,10 @@ def _not_compared(judged: Sequence[Cases], *causes: NotCompared) -> list[str]:
 
 def _does_more_than_repair(judged: Sequence[Cases]) -> bool:
     return any(cases.verdict in _SHOWS_A_CHANGE and cases.not_compared is None for cases in judged)
+
+
+def _may_hide_too_much(cases: Cases) -> bool:
+    return cases.change_high is None or cases.change_high > max(MAX_HIDDEN_SLOWDOWN, cases.threshold or 0)
 
 
 def _largest_hidden_slowdown(judged: Sequence[Cases]) -> float | None:

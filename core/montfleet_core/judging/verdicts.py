@@ -85,6 +85,7 @@ class Judgement(Model):
     ns_per_op: float | None = None
     base_ns_per_op: float | None = None
     not_compared: NotCompared | None = None
+    threshold: float | None = None
 
 
 def risk_per_look(timed_cases: int) -> float:
@@ -93,7 +94,7 @@ def risk_per_look(timed_cases: int) -> float:
 
 
 def judge(evidence: Evidence, threshold: float = DEFAULT_THRESHOLD) -> Judgement:
-    judgement = _judge_build(evidence, threshold)
+    judgement = _judge_build(evidence, threshold).model_copy(update={"threshold": threshold})
     if not evidence.weakened or judgement.verdict.is_fault:
         return judgement
     if judgement.verdict is Verdict.SLOWER:

@@ -8,6 +8,7 @@ from pydantic import AliasChoices, Field
 from montfleet_core.judging.checks import AnalysedBuild
 from montfleet_core.judging.evidence import Evidence
 from montfleet_core.judging.measurements import RankingRun
+from montfleet_core.judging.thresholds import Thresholds
 from montfleet_core.model import Label, Model, Text
 from montfleet_core.protocol.devices import Conditions, DeviceInfo
 from montfleet_core.suite.cases import Case
@@ -51,7 +52,7 @@ class Assignment(Model):
     base: str | None
     suite_folder: str  # For messages.
     selection: Selection
-    threshold: float
+    thresholds: Thresholds
     ranks: Ranks
     answered: list[Case]
 

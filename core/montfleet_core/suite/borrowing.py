@@ -1,4 +1,4 @@
-"""`suite.toml`: the paths elsewhere in its repository that a suite borrows."""
+"""`suite.toml`: the paths elsewhere in its repository that a suite borrows, and its threshold."""
 
 import posixpath
 from collections.abc import Mapping
@@ -8,19 +8,26 @@ from pydantic import Field, TypeAdapter
 
 from montfleet_core.errors import UserError
 from montfleet_core.limits import limited
-from montfleet_core.model import Model
 from montfleet_core.suite.budget import SUITE_WORK, Budget, OverBudget
-from montfleet_core.suite.tomlfile import RelativePath, read_toml
+from montfleet_core.suite.tomlfile import Percent, RelativePath, Table, read_toml
 
 SUITE_FILE = "suite.toml"
 MAX_PATHS = 64
 
 
-class _SuiteSettings(Model):
+class _SuiteSettings(Table):
     paths: list[RelativePath] = Field(default=[], max_length=MAX_PATHS)
+    threshold: Percent | None = None
 
 
 _SETTINGS = TypeAdapter(_SuiteSettings)
+
+
+def read_threshold(files: Mapping[str, bytes], origin: str, budget: Budget) -> float | None:
+    """In percent."""
+    names = [name for name in sorted(files) if name.lower() == SUITE_FILE]
+    stated = (read_toml(f"{origin}/{name}", files[name], _SETTINGS, budget).threshold for name in names)
+    return min(filter(None, stated), default=None)
 
 
 def borrowed_paths(files: Mapping[str, bytes], folder: str) -> list[str]:

@@ -13,7 +13,7 @@ from typing import Self
 
 from montfleet_core.errors import UserError, shortened, unknown_name
 from montfleet_core.limits import limited
-from montfleet_core.suite.borrowing import SUITE_FILE, is_borrowed
+from montfleet_core.suite.borrowing import SUITE_FILE, is_borrowed, read_threshold
 from montfleet_core.suite.budget import Budget, OverBudget, Sharing
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.cases import LIBRARY_PREFIX, WHOLE_SUITE, Case, RecipeKey, is_library
@@ -133,6 +133,7 @@ class Suite:
     # Why each of the other kernels cannot be read. What spoils them all stands under WHOLE_SUITE.
     problems: Mapping[str, str] = dataclasses.field(default_factory=dict)
     bundle: Bundle = _NO_FILES
+    threshold: float | None = None  # In percent.
 
     @classmethod
     def from_folder(cls, folder: Path) -> Self:
@@ -155,12 +156,13 @@ class Suite:
         budget = Budget()
         try:
             fields = _read_fields(bundle, origin, budget)
+            threshold = read_threshold(bundle.files, origin, budget)
             kernels, problems = _read_kernels(bundle, origin, fields, budget)
             if bundle.is_replayed:
                 kernels = _those_that_borrow(kernels, origin, problems)
         except (UserError, OverBudget) as error:
             return cls({}, BUILT_IN_FIELDS | FIELDS_ON_REQUEST, {WHOLE_SUITE: _message(error, origin)}, bundle)
-        return cls(kernels, fields, problems, bundle)
+        return cls(kernels, fields, problems, bundle, threshold)
 
     @property
     def is_unreadable(self) -> bool:

@@ -9,6 +9,7 @@ from montfleet_core.errors import UserError
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.git import Repository
 from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, MANIFEST_FILE, Suite
+from montfleet_core.suite.moves import follow_moves
 from montfleet_core.suite.replaying import has_suite, replay, replay_note
 from montfleet_core.suite.working_tree import WorkingTree, bundle_of_folder
 
@@ -21,6 +22,7 @@ class Sides:
 
     base: Suite
     head: Suite
+    settings: Suite  # Whose thresholds count.
     is_one_commit: bool = False
     notes: tuple[str, ...] = ()
 
@@ -59,7 +61,11 @@ def load_sides(base_name: str | None, head_name: str | None, suite_folder: str) 
         is_one_commit = _is_clean_off_main_at(checkout, base_sha)
     named = (base_name or "the merge base", base), (str(head_name), head)
     notes = (replay_note(name) for name, suite in named if suite.bundle.is_replayed and not suite.is_unreadable)
-    return Sides(base, head, is_one_commit, tuple(notes))
+    has_heads_settings = base.bundle.is_replayed and not head.bundle.is_replayed
+    settings = (
+        Suite.read(_bundle_of_main(_repository(None), suite_folder), suite_folder) if has_heads_settings else base
+    )
+    return Sides(base, follow_moves(base, head), settings, is_one_commit, tuple(notes))
 
 
 def _base_commit(name: str | None, head_name: str | None) -> str:
@@ -79,6 +85,10 @@ def _todays_bundle(checkout: Repository, folder: str) -> Bundle:
     """The working tree's, or else main's."""
     if any((checkout.path / folder).glob(f"*/{MANIFEST_FILE}")):
         return _working_bundle(checkout, folder)
+    return _bundle_of_main(checkout, folder)
+
+
+def _bundle_of_main(checkout: Repository, folder: str) -> Bundle:
     tip = _tip_of_main(checkout)
     return checkout.bundle_or_problem(tip, folder) if tip else Bundle({})
 

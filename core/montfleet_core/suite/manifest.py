@@ -4,7 +4,7 @@ import re
 import shlex
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import (
     AfterValidator,
@@ -15,15 +15,14 @@ from pydantic import (
     StringConstraints,
     TypeAdapter,
     ValidationInfo,
-    model_validator,
 )
 
 from montfleet_core.errors import UserError
-from montfleet_core.model import AnyCase, Label, Line, Model, Name, Text
+from montfleet_core.model import AnyCase, Label, Line, Name, Text
 from montfleet_core.suite import formula
 from montfleet_core.suite.budget import Budget
 from montfleet_core.suite.cases import DEFAULT_VARIANT
-from montfleet_core.suite.tomlfile import RelativePath, read_toml
+from montfleet_core.suite.tomlfile import Percent, RelativePath, Table, read_toml
 from montfleet_core.targets import FEATURES, Target
 
 MAX_ENTRIES = 32
@@ -100,26 +99,14 @@ Targets = Annotated[
 ]
 
 
-class _Table(Model):
-    @model_validator(mode="before")
-    @classmethod
-    def _keys_in_any_case(cls, table: Any) -> Any:
-        if not isinstance(table, dict):
-            return table
-        folded = {key.lower(): value for key, value in table.items()}
-        if len(folded) < len(table):
-            raise ValueError("a key appears twice, in different letter case")
-        return folded
-
-
-class LazyBounds(_Table):
+class LazyBounds(Table):
     """Exclusive bounds, as multiples of p. The defaults are those of the textbook product."""
 
     input_bound: Formula = "2 if 4 * p <= R else 1"
     output_bound: Formula = "2"
 
 
-class Settings(_Table):
+class Settings(Table):
     """The keys that stand at the top of a manifest, any of which a variant may override."""
 
     description: Text = ""
@@ -151,7 +138,7 @@ class Settings(_Table):
         return self.model_copy(update=changes)
 
 
-class Generator(_Table):
+class Generator(Table):
     """A command that makes one file."""
 
     run: Annotated[
@@ -166,6 +153,7 @@ class Generator(_Table):
 
 class Manifest(Settings):
     generate: Annotated[list[Generator], _OneOrMore] = Field(default=[], max_length=MAX_GENERATORS)
+    threshold: Percent | None = None
     former_names: Annotated[list[Label], _OneOrMore] = Field(default=[], max_length=MAX_ENTRIES)
     include: Annotated[list[RelativePath], _OneOrMore] = Field(default=[], max_length=MAX_ENTRIES)
     sources: Annotated[list[RelativePath], _OneOrMore] = Field(default=[], max_length=MAX_ENTRIES)

@@ -44,6 +44,7 @@ class Outline(Model):
     moduli: dict[str, int]
     on_request: list[str]
     problems: dict[str, str]
+    threshold: float | None
     served: list[RecipeKey]  # The recipes that have a contract, or may have one on request.
 
     @classmethod
@@ -66,6 +67,7 @@ class Outline(Model):
             moduli={name: field.modulus for name, field in suite.fields.items()},
             on_request=[name for name, field in suite.fields.items() if field.is_on_request],
             problems=dict(suite.problems),
+            threshold=suite.threshold,
             served=[key for key, recipe in suite.recipes.items() if _may_serve(recipe)],
         )
 
@@ -73,7 +75,7 @@ class Outline(Model):
         """It has no contracts. To ask one of its recipes for one would evaluate formulas: use `served`."""
         kernels = {each.name: each.kernel(bundle) for each in self.kernels}
         fields = {name: Field(name, modulus, name in self.on_request) for name, modulus in self.moduli.items()}
-        return Suite(kernels, fields, self.problems, bundle)
+        return Suite(kernels, fields, self.problems, bundle, self.threshold)
 
 
 def _may_serve(recipe: Recipe) -> bool:

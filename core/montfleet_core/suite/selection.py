@@ -35,6 +35,7 @@ class Filters(Model):
 
 class Selection(Filters):
     cases: list[Case] = []  # Exactly these, when the service looks again at something that it has seen.
+    aliases: list[list[Label]] = []  # The names that each of their kernels has had, if it was renamed.
 
     def check_names(self, *suites: Suite) -> None:
         kernels = [kernel for suite in suites for kernel in suite.kernels.values()]

@@ -3,12 +3,12 @@
 import posixpath
 import re
 import tomllib
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from montfleet_core.errors import UserError, describe_invalid
-from montfleet_core.model import Label
+from montfleet_core.model import Label, Model
 from montfleet_core.suite.budget import Budget, OverBudget
 
 MAX_KEY_PARTS = 8  # Twice what any file needs. tomllib's time and memory grow with their square.
@@ -38,6 +38,27 @@ def _relative(path: str) -> str:
 
 
 RelativePath = Annotated[Label, AfterValidator(_relative)]
+
+
+def _without_percent_sign(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("give a number of percent, such as 1.5")
+    return value.strip().removesuffix("%").strip() if isinstance(value, str) else value
+
+
+Percent = Annotated[float, Field(ge=0.01, le=100), BeforeValidator(_without_percent_sign)]
+
+
+class Table(Model):
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        folded = {key.lower(): value for key, value in table.items()}
+        if len(folded) < len(table):
+            raise ValueError("a key appears twice, in different letter case")
+        return folded
 
 
 def read_toml(path: str, content: bytes, shape: TypeAdapter[T], budget: Budget) -> T:

@@ -82,13 +82,15 @@ def _carry_out(commits: ProjectCommits, job: Job, actions: Iterable[Action]) -> 
 def _add_follow_up(commits: ProjectCommits, job: Job, action: RunJob) -> None:
     session = commits.session
     searched = (session.get_one(Series, case.series_id) for case in action.search.cases)
+    aliases = [series.aliases for series in searched]
+    names = {tuple(case.kernel for case in each) for each in aliases if len(each) > 1}
     follow_up = jobs.add_job(
         session,
         job.submission,
         job.device,
         head=commits.pin(action.head),
         base=commits.pin(action.base) if action.base else None,
-        selection=Selection(cases=[case for series in searched for case in series.aliases]),
+        selection=Selection(cases=[case for each in aliases for case in each], aliases=sorted(map(list, names))),
         priority=Priority.FOLLOW_UP,
         purpose=action.purpose,
     )

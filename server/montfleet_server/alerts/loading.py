@@ -41,7 +41,6 @@ def ended(job: Job) -> EndedJob:
     return EndedJob(
         head=ref_to(job.head),
         base=ref_or_none(job.base),
-        threshold=job.submission.threshold,
         is_filtered=bool(job.submission.filters),
         is_timed=job.device.kind is not DeviceKind.EMULATOR,
         is_finished=job.state is JobState.ANALYSING,
@@ -105,7 +104,7 @@ class Observer:
 
     def _observe(self, series: Series, result: Result | None, before_step: Commit | None = None) -> Observation:
         self._observed.append(series)
-        answer = _answer(result) if result else None
+        answer = _answer(result, self._job) if result else None
         is_inherited = result and answer and answer.verdict.is_fault and answer.base_is_faulty
         return Observation(
             series=state_of(series, self._findings.get(series, ())),
@@ -126,10 +125,11 @@ class Observer:
         return self._last_sound[key]
 
 
-def _answer(result: Result) -> Answer:
+def _answer(result: Result, job: Job) -> Answer:
     return Answer(
         verdict=result.verdict,
         size=Size(result.reason, result.change, result.change_low, result.change_high),
+        threshold=result.threshold or job.submission.threshold,
         build=result.build,
         base_build=result.base_build,
         base_is_faulty=result.not_compared is not None,

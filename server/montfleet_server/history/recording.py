@@ -1,6 +1,6 @@
 """Files what a job on main found under its series."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sqlalchemy import BigInteger, Text, delete, func, literal, select
@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session
 
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.reports.rows import BenchRow
-from montfleet_core.suite.cases import Case
 from montfleet_server.db.bulk import insert_rows
 from montfleet_server.history.models import Measurement, Point, Series
+from montfleet_server.history.renaming import follow_renamings
 from montfleet_server.projects.models import Commit
 from montfleet_server.runs.models.jobs import Job
 from montfleet_server.runs.models.results import Ranking, Result
@@ -27,20 +27,21 @@ def series_of(job: Job) -> dict[str, object]:
 
 def answers_by_series(session: Session, job: Job) -> Answers:
     """Each result that judges the head, under its series. Starts new series, and follows renamed kernels."""
+    results = session.scalars(select(Result).where(Result.job_id == job.id).order_by(Result.id)).all()
+    former_names = follow_renamings(session, job, results)
     where = series_of(job)
     known = session.scalars(select(Series).filter_by(**where)).all()
     by_case = {alias: series for series in known if series.former_names for alias in series.aliases}
     by_case |= {series.case: series for series in known}
-    results = session.scalars(select(Result).where(Result.job_id == job.id).order_by(Result.id))
     present = {result.case: result for result in results if _has_a_check(result)}
     ranked = {row.case for row in ranked_rows(session, job)}
     answers = {}
     for case, result in present.items():
-        series = by_case.get(case) or _renamed(result, by_case, present)
+        series = by_case.get(case)
         if series is None or (series.kernel != result.kernel and series.case in present):
             if not (result.ns_per_op or case in ranked or result.verdict.is_fault):
                 continue  # A sound build that was never timed has only its check.
-            series = Series(**where, **dict(case))
+            series = Series(**where, **dict(case), former_names=former_names.get(case.kernel, []))
             session.add(series)
         answers[series] = result
     session.flush()
@@ -50,16 +51,6 @@ def answers_by_series(session: Session, job: Job) -> Answers:
 def _has_a_check(result: Result) -> bool:
     """A weakened case has none where it was dropped or skipped."""
     return result.verdict.judges_the_head and (result.build is not None or result.verdict.is_fault)
-
-
-def _renamed(result: Result, by_case: Mapping[Case, Series], present: Container[Case]) -> Series | None:
-    """A kernel that names a former self which is still there is a copy, and has a history of its own."""
-    for name in result.former_names:
-        former = result.case.model_copy(update={"kernel": name})
-        if (series := by_case.get(former)) and series.case not in present:
-            series.kernel, series.former_names = result.kernel, [series.kernel, *series.former_names]
-            return series
-    return None
 
 
 def record(session: Session, job: Job, answers: Answers) -> list[Measurement]:

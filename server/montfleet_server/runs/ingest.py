@@ -30,10 +30,10 @@ _SUBJECT = Ranking.field, Ranking.op, Ranking.workload, Ranking.inputs
 
 def record_findings(session: Session, job: Job, findings: Findings) -> bool:
     """Returns whether any of them fails the run."""
-    threshold = job.submission.threshold
+    thresholds = job.submission.thresholds
     seen = {"conditions": findings.conditions and findings.conditions.model_dump(mode="json", exclude_defaults=True)}
     latest = {each.case: each for each in findings.evidence}.values()
-    judged = [(each, judge(each, threshold)) for each in latest]
+    judged = [(each, judge(each, thresholds.for_evidence(each))) for each in latest]
     _insert(session, [_row(job, evidence, judgement) | seen for evidence, judgement in judged])
     _record_checks(session, job, findings.evidence)
     analyses.store(session, job.device_id, findings.analyses)

@@ -94,7 +94,7 @@ def _lease(session: Session, agent_id: int, job_id: int) -> Assignment:
         base=job.base and job.base.bundle_digest,
         suite_folder=job.submission.project.suite_folder,
         selection=job.selection,
-        threshold=job.submission.threshold,
+        thresholds=job.submission.thresholds,
         ranks=job.ranks,
         answered=answered_cases(session, job),
     )

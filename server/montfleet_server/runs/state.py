@@ -101,7 +101,6 @@ def _run_of(submission: Submission, jobs: Sequence[Job]) -> Run:
     required = (job for job in jobs if job.is_required and job.purpose is Purpose.JUDGE)
     is_cancelled = submission.state is State.CANCELLED
     return Run(
-        threshold=submission.threshold,
         is_against_itself=submission.head_id == submission.base_id and not submission.on_main,
         silent_devices=[job.device.name for job in required if job.state is not JobState.DONE],
         error=f"it was cancelled: {submission.error}" if is_cancelled else submission.error,
@@ -115,8 +114,9 @@ def _is_own(jobs: Sequence[Job]) -> ColumnElement[bool]:
 
 def _cases_of(session: Session, jobs: Sequence[Job], *conditions: ColumnElement[bool]) -> list[Cases]:
     kernel = case((Result.not_compared.is_not(None), Result.kernel))
-    query = select(Result.verdict, func.count(), func.max(Result.change_high), Result.not_compared, kernel)
-    query = query.group_by(Result.verdict, Result.change_high.is_(None), Result.not_compared, kernel)
+    alike = Result.not_compared, kernel, func.coalesce(Result.threshold, Submission.threshold)
+    query = select(Result.verdict, func.count(), func.max(Result.change_high), *alike).select_from(Result)
+    query = query.join(Job).join(Submission).group_by(Result.verdict, Result.change_high.is_(None), *alike)
     return [Cases(*row) for row in session.execute(query.where(_is_own(jobs), *conditions))]
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from montfleet_core.errors import UserError
+from montfleet_core.judging.thresholds import Thresholds
 from montfleet_core.model import Label, Line, Name
 from montfleet_core.protocol.jobs import Ranks
 from montfleet_core.reports.submissions import Side, State
@@ -168,7 +169,7 @@ def ask_unattended(commits: ProjectCommits, question: Question, devices: Sequenc
 
 
 def _describe(commits: ProjectCommits, question: Question) -> Submission:
-    untrusted = _untrusted_commits(commits, question)
+    untrusted, thresholds = _untrusted_commits(commits, question), _thresholds(commits, question)
     return Submission(
         project_id=commits.project.id,
         ref=question.ref,
@@ -178,17 +179,26 @@ def _describe(commits: ProjectCommits, question: Question) -> Submission:
         trigger=question.trigger,
         submitted_by=question.asked_by,
         filters=question.selection.model_dump(mode="json", exclude_defaults=True, exclude={"operands"}),
-        threshold=commits.project.threshold,
-        notes=_notes(commits.project, question),
+        threshold=thresholds.default,
+        kernel_thresholds=thresholds.by_kernel,
+        notes=_notes(commits.project, question, thresholds),
         is_trusted=not untrusted,
         untrusted=untrusted,
     )
 
 
-def _notes(project: Project, question: Question) -> list[str]:
+def _thresholds(commits: ProjectCommits, question: Question) -> Thresholds:
+    project, base = commits.project, question.base
+    if base and base.is_replayed:  # It may have been given the head's suite.
+        base = commits.pin(commits.tip)
+    return Thresholds.set_by(suite_of(project, base) if base else None, project.threshold)
+
+
+def _notes(project: Project, question: Question, thresholds: Thresholds) -> list[str]:
     sides = dict.fromkeys(filter(None, (question.base, question.head)))
     replayed = (commit for commit in sides if commit.is_replayed and not suite_of(project, commit).is_unreadable)
-    return [replay_note(commit.short_sha) for commit in replayed]
+    notes = [replay_note(commit.short_sha) for commit in replayed]
+    return notes + thresholds.notes_on(suite_of(project, question.head), project.threshold) if question.base else notes
 
 
 def _untrusted_commits(commits: ProjectCommits, question: Question) -> list[UntrustedCommit]:

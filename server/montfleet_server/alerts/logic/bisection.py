@@ -23,7 +23,7 @@ def begin(job: EndedJob, search: RegressionSearch, span: Sequence[str]) -> Itera
 def after_probe(job: EndedJob, search: RegressionSearch, observations: Iterable[Observation]) -> Iterator[Action]:
     bad, good, unusable = list[SearchedCase](), list[SearchedCase](), list[SearchedCase]()
     for case, seen in zip(search.cases, observations, strict=True):
-        answer, has_it = seen.answer, _has_regression(job, search.kind, case, seen)
+        answer, has_it = seen.answer, _has_regression(search.kind, case, seen)
         if has_it is None:
             unusable.append(case)
         elif not has_it:
@@ -45,7 +45,7 @@ def after_pinpoint(job: EndedJob, search: RegressionSearch, observations: Iterab
         answer = seen.answer
         if answer and answer.verdict is Verdict.SLOWER:
             by_blame[Blame.COMMIT].append(replace(case, size=answer.size))
-        elif answer and answer.size.change is not None and answer.size.change < job.threshold:
+        elif answer and answer.size.change is not None and answer.size.change < answer.threshold:
             by_blame[Blame.CREEP].append(case)
         else:
             by_blame[Blame.RANGE].append(case)
@@ -54,7 +54,7 @@ def after_pinpoint(job: EndedJob, search: RegressionSearch, observations: Iterab
         yield _blame_all_since_origin(search.only(cases), blame)
 
 
-def _has_regression(job: EndedJob, kind: Verdict, case: SearchedCase, seen: Observation) -> bool | None:
+def _has_regression(kind: Verdict, case: SearchedCase, seen: Observation) -> bool | None:
     """None if this commit cannot tell."""
     answer = seen.answer
     if answer is None:
@@ -71,7 +71,7 @@ def _has_regression(job: EndedJob, kind: Verdict, case: SearchedCase, seen: Obse
         return True
     if answer.verdict is Verdict.IDENTICAL or answer.build == case.good_build:
         return False
-    return None if answer.size.change is None else answer.size.change > job.threshold
+    return None if answer.size.change is None else answer.size.change > answer.threshold
 
 
 def _advance(job: EndedJob, search: RegressionSearch) -> Iterator[Action]:

@@ -98,7 +98,7 @@ def _updated_finding(job: EndedJob, finding: FindingState, seen: Observation) ->
     if not (answer and answer.is_sound):
         return finding
     is_against_good = finding.good == job.base or answer.base_build == finding.good_build
-    is_back = answer.build == finding.good_build or (is_against_good and _is_no_slower(job, answer))
+    is_back = answer.build == finding.good_build or (is_against_good and _is_no_slower(answer))
     if finding.kind.is_fault or is_back:
         return replace(finding, is_fixed=True)
     if is_against_good and answer.verdict is Verdict.SLOWER:
@@ -106,9 +106,9 @@ def _updated_finding(job: EndedJob, finding: FindingState, seen: Observation) ->
     return finding
 
 
-def _is_no_slower(job: EndedJob, answer: Answer) -> bool:
+def _is_no_slower(answer: Answer) -> bool:
     if answer.verdict is Verdict.WEAKENED:
-        return answer.size.change_high is not None and answer.size.change_high < job.threshold
+        return answer.size.change_high is not None and answer.size.change_high < answer.threshold
     return answer.verdict in _NO_SLOWER
 
 

@@ -32,6 +32,7 @@ class Answer:
 
     verdict: Verdict
     size: Size
+    threshold: float
     build: str | None = None
     base_build: str | None = None  # Only if the base was sound.
     base_is_faulty: bool = False
@@ -90,7 +91,6 @@ class Observation:
 class EndedJob:
     head: CommitRef
     base: CommitRef | None
-    threshold: float
     is_filtered: bool = False
     is_timed: bool = True
     is_finished: bool = True  # If it failed, expired or was cancelled, its device is asked nothing more.

@@ -49,6 +49,7 @@ class Result(CaseColumns, Entity):
     output_bound: Mapped[float | None]
     base_build: Mapped[str | None]  # Only if the base was sound.
     not_compared: Mapped[NotCompared | None]
+    threshold: Mapped[float | None]  # None: the submission's.
     former_names: Mapped[list[str]]
     log: Mapped[str]
     counterexample: Mapped[Json | None]

@@ -5,6 +5,7 @@ from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from montfleet_core.judging.outcome import Outcome
+from montfleet_core.judging.thresholds import Thresholds
 from montfleet_core.reports.submissions import Side, State
 from montfleet_server.db.tables import Base, Entity, Json, Timestamp
 from montfleet_server.projects.models import Commit, Project
@@ -36,6 +37,7 @@ class Submission(Entity):
     submitted_by: Mapped[str | None]
     filters: Mapped[Json]  # Only those that differ from the defaults, so an unfiltered submission has {}.
     threshold: Mapped[float]
+    kernel_thresholds: Mapped[Json] = mapped_column(server_default="{}")
     is_trusted: Mapped[bool]
     approved_by: Mapped[str | None]
     state: Mapped[State] = mapped_column(default=State.QUEUED)
@@ -54,6 +56,11 @@ class Submission(Entity):
     @property
     def awaits_approval(self) -> bool:
         return not (self.is_trusted or self.approved_by or self.state.is_over)
+
+    @property
+    def thresholds(self) -> Thresholds:
+        """Its follow-ups go by them too, however old the commits that they look at."""
+        return Thresholds(default=self.threshold, by_kernel=self.kernel_thresholds)
 
     @property
     def path(self) -> str:

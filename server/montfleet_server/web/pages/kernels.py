@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from markupsafe import Markup
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from montfleet_core.suite.kernels import SOURCE_FILE, Kernel
@@ -15,7 +16,9 @@ from montfleet_server.db.tables import MAX_ID
 from montfleet_server.errors import NotFound
 from montfleet_server.projects.models import Commit, Project
 from montfleet_server.projects.suites import suite_of
+from montfleet_server.runs.models.jobs import Job
 from montfleet_server.runs.models.listings import StoredListing
+from montfleet_server.runs.models.results import Result
 from montfleet_server.web.endpoints import Db
 from montfleet_server.web.pages import code
 from montfleet_server.web.pages.filters import PLAIN_TEXT, Choice
@@ -74,7 +77,9 @@ def kernel(
     shown = dash.one(session, "submissions", "submission", submission or _latest_on_main(session, visit.project_id))
     visit.enter(shown.project_id)
     head, new_files = _kernel_at(session, shown.head_id, [name])
-    base, old_files = _kernel_at(session, shown.base_id, [name, *(head.manifest.former_names if head else ())])
+    base, old_files = _kernel_at(
+        session, shown.base_id, [*(head.names if head else [name]), *_moved_from(session, shown.id, name)]
+    )
     if not (either := head or base):
         raise NotFound(f"there is no kernel {name!r} at {shown.head[:10]}")
 
@@ -124,6 +129,11 @@ def _latest_on_main(session: Session, project_id: int) -> int:
     for row in dash.rows(session, _LATEST_ON_MAIN, project=project_id):
         return int(row.id)
     raise NotFound("main has not been submitted yet")
+
+
+def _moved_from(session: Session, submission_id: int, name: str) -> list[str]:
+    query = select(Result.former_names).join(Job).where(Job.submission_id == submission_id, Result.kernel == name)
+    return session.scalar(query.where(func.cardinality(Result.former_names) > 0).limit(1)) or []
 
 
 def _has_changed(build: Record) -> bool:

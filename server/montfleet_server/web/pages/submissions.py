@@ -76,6 +76,7 @@ def report(
     verdicts = None if verdict == _ALL or (kernel and not verdict) else verdict or _NOTABLE
     sheet = dash.sheet(session, _RESULTS, own | filters | {"verdict": verdicts}, page, RESULTS_PER_PAGE)
     cases = [row for row in sheet.rows if row.verdict not in (Verdict.WRONG, Verdict.FAILED)]
+    thresholds = sorted({row.threshold for row in cases if row.change is not None}) or [submission.threshold]
     return render(
         request,
         "report.html",
@@ -84,7 +85,8 @@ def report(
         sheet=sheet,
         faults=_faults(sheet.rows),
         cases=cases,
-        axis=change_axis(cases, submission.threshold),
+        thresholds=thresholds,
+        axis=change_axis(cases, thresholds[-1]),
         choices=dash.choices(session, "results", list(filters), own),
         jobs=dash.rows(session, _JOBS, {"submission_id": submission_id}),
         alerts=dash.newest(session, "alerts", {"submission_id": submission_id}, size=5).rows,
