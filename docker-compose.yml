@@ -20,6 +20,7 @@ x-server: &server
     MONTFLEET_KEY_FILE: /run/montfleet/key/secret-key
     MONTFLEET_GRAFANA_PASSWORD_FILE: /run/montfleet/grafana/database-password
     MONTFLEET_PUBLIC_URL: ${MONTFLEET_PUBLIC_URL:-http://127.0.0.1:${MONTFLEET_PORT:-8420}}
+    MONTFLEET_SUBMODULE_HOSTS: ${MONTFLEET_SUBMODULE_HOSTS:-}
     MONTFLEET_SAMPLE_DAYS: ${MONTFLEET_SAMPLE_DAYS:-90}
     MONTFLEET_URL: http://127.0.0.1:8420
     MONTFLEET_TOKEN_FILE: /var/lib/montfleet/admin-token

@@ -14,7 +14,7 @@ from itertools import product
 from pathlib import Path
 
 from montfleet_agent.build.builder import Builder
-from montfleet_agent.build.toolchain import ZIG_HOME
+from montfleet_agent.build.headers import ZIG_HOME
 from montfleet_agent.devices.cpu import host_target
 from montfleet_agent.recommend.export.amalgamation import CannotJoin
 from montfleet_agent.recommend.export.file import export

@@ -18,6 +18,7 @@ class Settings(BaseSettings):
     public_url: str = "http://127.0.0.1:8420"  # What links in reports and notifications start with.
     mirror_folder: Path = Field(default_factory=lambda: platformdirs.user_cache_path("montfleet-mirrors"))
     key_file: Path = Field(default_factory=lambda: platformdirs.user_data_path("montfleet") / KEY_FILE_NAME)
+    submodule_hosts: str = ""  # Besides a project's own host, with commas between.
     sample_days: int = Field(default=90, ge=0, le=36500)  # How long raw samples are kept. Zero: for good.
     grafana_password_file: Path | None = None  # If set, Grafana's database role is kept, with this password.
 

@@ -67,6 +67,10 @@ class Bundle:
         start, end = (bisect.bisect_left(self.paths, folder + mark) for mark in "/0")  # "0" follows "/".
         return self.paths[start:end]
 
+    def has(self, path: str) -> bool:
+        """A file, or a folder with files. The suite's own folder and those above it always count."""
+        return path in self.files or bool(self.paths_in(path)) or set(path.split("/")) <= {".", ".."}
+
     @classmethod
     def from_folder(cls, folder: Path) -> Self:
         """With what it borrows from the repository around it. Outside any, the folder above stands for one."""

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +15,16 @@ from montfleet_core.errors import UserError, shortened
 from montfleet_core.limits import OverLimit
 from montfleet_core.suite.borrowing import borrowed_paths, missing_path, seen_from
 from montfleet_core.suite.bundle import MAX_FILES, Bundle, bad_link, check_size, is_hidden
+from montfleet_core.suite.submodules import (
+    MAX_SUBMODULES,
+    MODULES_FILE,
+    Reader,
+    Reading,
+    Submodule,
+    declared_in,
+    gather,
+    too_many,
+)
 
 TIMEOUT_SECONDS = 600
 _SYMLINK_MODE = "120000"
@@ -133,10 +144,11 @@ class Repository:
         files = self.files(sha, folder)
         if not (borrowed := borrowed_paths(files, folder)):
             return Bundle(files)
+        bundle = Bundle(self.files(sha, folder, *borrowed))
         for path in borrowed:
-            if not self.text("ls-tree", sha, "--", path):
+            if not (bundle.has(seen_from(folder, path)) or self.text("ls-tree", sha, "--", path)):
                 raise missing_path(folder, path)
-        return Bundle(self.files(sha, folder, *borrowed))
+        return bundle
 
     def bundle_or_problem(self, sha: str, folder: str) -> Bundle:
         """A commit cannot be mended, so what is wrong with its files is a finding, and not an error."""
@@ -149,20 +161,66 @@ class Repository:
 
     def files(self, sha: str, folder: str, *others: str) -> dict[str, bytes]:
         """Those under the folder and the other paths, as the folder reaches them. Links stay within the commit."""
+        return gather(partial(self._read, sha, folder), folder, [folder, *others])
+
+    def submodules(self, sha: str | None) -> list[Submodule]:
+        """Those that a commit declares, or with None the working tree."""
+        source = ("--blob", f"{sha}:{MODULES_FILE}") if sha else ("--file", MODULES_FILE)
+        try:
+            return declared_in(self._start_of("config", "--no-includes", "--null", "--list", *source))
+        except GitError:  # There is no such file, or git cannot read it either.
+            return []
+
+    def open_submodule(self, submodule: Submodule, sha: str, declared_at: str) -> "Repository":
+        """A repository that has its commit `sha`. `declared_at` is the commit of this one that names it."""
+        if found := self.local_submodule(submodule, sha):
+            return found
+        raise GitError(f"this checkout lacks its commit {sha[:10]}: run `git submodule update --init`, or fetch in it")
+
+    def local_submodule(self, submodule: Submodule, sha: str) -> "Repository | None":
+        """Git keeps it in a folder of its own, unless it was cloned in place."""
+        kept = Repository(self.path / self.text("rev-parse", "--git-path", f"modules/{submodule.name}"), is_bare=True)
+        in_place = Repository((self.path / submodule.path).resolve() / ".git", is_bare=True)
+        candidates = [kept, in_place] if in_place.path.is_relative_to(self.path.resolve()) else [kept]
+        return next((each for each in candidates if each.path.is_dir() and each.find(sha)), None)
+
+    def _submodule_readers(self, sha: str, folder: str, tops: Sequence[str]) -> dict[Submodule, Reader]:
+        met = {each.path: each for each in self.submodules(sha) if each.meets(tops)}
+        if len(met) > MAX_SUBMODULES:
+            raise too_many(folder)
+        readers: dict[Submodule, Reader] = {}
+        for entry in self._start_of("ls-tree", "-z", sha, "--", *met).split(b"\0")[:-1] if met else ():
+            details, path = os.fsdecode(entry).split("\t", 1)
+            _, kind, own_sha = details.split()
+            if kind == "commit" and path in met:
+                readers[met[path]] = partial(self._read_submodule, met[path], own_sha, sha, folder)
+        return readers
+
+    def _read_submodule(
+        self, submodule: Submodule, sha: str, declared_at: str, folder: str, mount: str, tops: Sequence[str]
+    ) -> Reading:
+        try:
+            repository = self.open_submodule(submodule, sha, declared_at)
+        except UserError as error:
+            raise type(error)(f"the submodule {mount.rstrip('/')}: {error}") from None
+        return repository._read(sha, folder, mount, tops)
+
+    def _read(self, sha: str, folder: str, mount: str, tops: Sequence[str]) -> Reading:
         paths, links, sizes = list[str](), list[str](), list[int]()
-        listing = self._start_of("ls-tree", "-r", "-t", "-l", "-z", sha, "--", folder, *others)
+        listing = self._start_of("ls-tree", "-r", "-t", "-l", "-z", sha, "--", *tops, MODULES_FILE)
         if len(listing) > _MAX_OUTPUT_BYTES:
             raise UserError(f"{folder}: a suite has at most {MAX_FILES} files, and git lists far more in it")
         for entry in listing.split(b"\0")[:-1]:
             details, path = os.fsdecode(entry).split("\t", 1)
             mode, kind, _, size = details.split()
-            if path == folder and mode == _SYMLINK_MODE:
-                raise bad_link(path)
-            if kind == "blob" and path != folder and not is_hidden(seen_from(folder, path).replace("../", "")):
+            place = mount + path
+            if place == folder and mode == _SYMLINK_MODE:
+                raise bad_link(place)
+            if kind == "blob" and place != folder and not is_hidden(seen_from(folder, place).replace("../", "")):
                 (links if mode == _SYMLINK_MODE else paths).append(path)
                 sizes.append(int(size))
         check_size(folder, sizes)
-        names = {seen_from(folder, path): path for path in paths + links}
+        names = {seen_from(folder, mount + path): path for path in paths + links}
         Bundle(dict.fromkeys(names, b""))  # Refuses a name that would break a line.
         requests = "".join(f"{sha}:{path}\n" for path in names.values()).encode()
         if links:
@@ -173,9 +231,10 @@ class Repository:
         for name, path in names.items():
             *_, kind, size = answers.readline().decode().split()
             if kind != "blob":
-                raise bad_link(path)
+                raise bad_link(mount + path)
             files[name] = answers.read(int(size) + 1)[:-1]
-        return files
+        has_submodules = f"\t{MODULES_FILE}\0".encode() in listing
+        return Reading(files, self._submodule_readers(sha, folder, tops) if has_submodules else {})
 
 
 def _variables(extra: Mapping[str, str]) -> dict[str, str]:

@@ -167,7 +167,10 @@ class ProjectCommits:
         return paths
 
     def _borrowed_paths(self, sha: str, folder: str) -> list[str]:
-        return borrowed_paths(self.mirror.repository.files(sha, folder), folder)
+        """With each submodule that they lead into, since git knows no path within one."""
+        repository = self.mirror.repository
+        paths = borrowed_paths(repository.files(sha, folder), folder)
+        return paths + [each.path for each in repository.submodules(sha) if each.tops_within([folder, *paths])]
 
     def _catch_up(self, sha: str) -> None:
         """Another replica may have been the one that fetched it."""

@@ -4,14 +4,19 @@ import fcntl
 import hashlib
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from montfleet_core.errors import UserError
 from montfleet_core.suite.git import GitError, Repository, as_options, is_relative_to_head
+from montfleet_core.suite.submodules import Submodule
 from montfleet_server.db.encryption import redact
 from montfleet_server.projects.credentials import Remote
+from montfleet_server.projects.submodule_addresses import Address, allowed_address
 from montfleet_server.settings import Settings
 
 _BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
@@ -31,11 +36,21 @@ def _refuse_head(ref: str) -> None:
         raise UserError(f"{ref!r} means something only in a checkout: name a branch, tag or commit")
 
 
+@dataclass(frozen=True)
+class _Mirrored(Repository):
+    """Its submodules are fetched when they are read."""
+
+    fetch_submodule: Callable[[Submodule, str, str], Repository] = field(kw_only=True, compare=False)
+
+    def open_submodule(self, submodule: Submodule, sha: str, declared_at: str) -> Repository:
+        return self.fetch_submodule(submodule, sha, declared_at)
+
+
 class Mirror:
-    def __init__(self, settings: Settings, remote: Remote) -> None:
-        self._remote = remote
-        name = hashlib.sha256(remote.url.encode()).hexdigest()[:32]
-        self.repository = Repository(settings.mirror_folder / name, is_bare=True)
+    def __init__(self, settings: Settings, remote: Remote, within: Path | None = None) -> None:
+        self._settings, self._remote = settings, remote
+        path = (within or settings.mirror_folder) / hashlib.sha256(remote.url.encode()).hexdigest()[:32]
+        self.repository = _Mirrored(path, is_bare=True, fetch_submodule=self._submodule)
 
     def update(self) -> None:
         with self._exclusive():
@@ -84,6 +99,43 @@ class Mirror:
         """Whether someone who can push to the project has vouched for the commit."""
         return bool(self.repository.text("for-each-ref", "--count=1", "--contains", sha, "refs/heads", "refs/tags"))
 
+    def _submodule(self, submodule: Submodule, sha: str, declared_at: str) -> Repository:
+        checkout = Path(self._remote.url.removeprefix("file://"))
+        if checkout.is_dir() and (found := Repository(checkout).local_submodule(submodule, sha)):
+            return found
+        return self._fetch_submodule(self._remote.url, self.is_trusted(declared_at), submodule, sha)
+
+    def _fetch_submodule(self, parent: str, is_trusted: bool, submodule: Submodule, sha: str, *_: str) -> Repository:
+        """Into a mirror within the project's, so that no other project's code is within its reach."""
+        hosts = self._settings.submodule_hosts.replace(",", " ").split()
+        address = allowed_address(submodule.address, parent, self._remote.url, hosts)
+        mirror = Mirror(self._settings, Remote(str(address)), within=self.repository.path / "submodules")
+        with mirror._exclusive("sha1" if len(sha) == 40 else "sha256"):
+            if not mirror.repository.find(sha):
+                mirror._fetch_commit(self._remote_for(address, is_trusted), sha)
+        return replace(mirror.repository, fetch_submodule=partial(self._fetch_submodule, str(address), is_trusted))
+
+    def _remote_for(self, address: Address, is_trusted: bool) -> Remote:
+        """The project's secret may open other repositories on its host, so only a trusted commit gets its use."""
+        own = Address.parse(self._remote.url)
+        if is_trusted and own and own.start == address.start:
+            return replace(self._remote, url=str(address))
+        if not address.is_http:
+            raise GitError("only a commit that a branch or tag of the project reaches may fetch it, other than by http")
+        return Remote(str(address))
+
+    def _fetch_commit(self, remote: Remote, sha: str) -> None:
+        """A failure says nothing lasting about the commit that asked for it."""
+        try:
+            self._fetch(remote, "--no-tags", refspecs=_BRANCHES_AND_TAGS)
+        except UserError as error:
+            raise GitError(error) from None
+        if not self.repository.find(sha):
+            with suppress(UserError):
+                self._fetch(remote, "--no-tags", refspecs=(sha,))
+        if not self.repository.find(sha):
+            raise GitError(f"{remote.url} has no commit {sha[:10]}. Has it been pushed?")
+
     def _fetch_one(self, remote: Remote, ref: str) -> str:
         with self._exclusive():
             self._fetch(remote, "--no-tags", refspecs=(ref,))
@@ -96,7 +148,7 @@ class Mirror:
         redirects = "initial" if remote is self._remote else "false"
         config = as_options({**_FETCH_SETTINGS, "http.followRedirects": redirects})
         try:
-            with remote.environment(self.repository.path.with_name("known_hosts")) as secret:
+            with remote.environment(self._settings.mirror_folder / "known_hosts") as secret:
                 variables = {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", **secret}
                 return self.repository.run(*config, *arguments, env=variables).decode(errors="replace")
         except GitError as error:
@@ -105,13 +157,13 @@ class Mirror:
             raise UserError(f"cannot fetch {remote.url}: {cause}") from None
 
     @contextmanager
-    def _exclusive(self) -> Iterator[None]:
+    def _exclusive(self, object_format: str = "sha1") -> Iterator[None]:
         path = self.repository.path
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (path / "HEAD").exists():
-                self._start_afresh("sha1")
+                self._start_afresh(object_format)
             yield
 
     def _start_afresh(self, object_format: str) -> None:
