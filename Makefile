@@ -11,7 +11,7 @@ install: .venv/server.installed  ## Install into .venv.
 
 test: .venv/dev.installed  ## Run the tests.
 	@$(BIN)/python -m compileall -q core agent server cli  # Or, under PYTHONDONTWRITEBYTECODE, each command does.
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --ignore tests/deploy $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --ignore tests/deploy --ignore tests/slow $(ARGS)
 
 test-deploy: .venv/dev.installed .venv/deploy.installed  ## Try Compose, Ansible and the package. Slow, and needs root.
 	cd ansible && PATH="$(CURDIR)/$(BIN):$$PATH" ansible-lint --offline --profile production
@@ -32,6 +32,7 @@ peers: .venv/dev.installed libraries  ## Time our fastest kernels against the fa
 
 examples: .venv/dev.installed  ## Judge real projects in place. Names go in ARGS.
 	$(BIN)/python -m examples $(ARGS)
+	$(if $(ARGS),,$(BIN)/pytest tests/slow)
 
 lint: .venv/dev.installed  ## Check style, types and import rules.
 	$(BIN)/ruff check

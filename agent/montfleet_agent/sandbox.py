@@ -31,6 +31,9 @@ MAX_LOG_BYTES = 16_000
 MAX_OPEN_FILES = 128
 MAX_TASKS = 8  # Processes and threads, where a program may start any.
 MAX_EVENT_LOOP_TASKS = 24
+MAX_BUILD_TASKS = 96
+MAX_BUILD_OPEN_FILES = 1024
+MAX_BUILD_OUTPUT_BYTES = 128 * 2**20
 WALL_SECONDS_PER_CPU_SECOND = 6  # CPU time is the real limit, since a busy machine does not eat into it.
 NOBODY = 65534
 
@@ -109,20 +112,23 @@ class Sandbox:
 
         `reserved_bytes` is address space that it holds without using. To spawn, it must see SYSTEM_FOLDERS.
         `scratch` becomes a small folder in memory, for a program that cannot work without making files.
+        For build tools it is as large as `memory_bytes`, and may have any path.
         Raises MachineTrouble if the sandbox does not start, or the output finds no room.
         """
-        if scratch:
+        is_build = spawning is Spawning.BUILD_TOOLS
+        if scratch and not (is_build and self.isolates):
             scratch.mkdir()
         seconds, shown = math.ceil(cpu_seconds), [*readable, *([workdir] if workdir else [])]
-        file_bytes = len(stdin) + MAX_OUTPUT_BYTES
-        script = _limits(seconds, file_bytes, memory_bytes, reserved_bytes) + 'exec "$@"'
+        file_bytes = len(stdin) + (MAX_BUILD_OUTPUT_BYTES if is_build else MAX_OUTPUT_BYTES)
+        open_files = MAX_BUILD_OPEN_FILES if is_build else MAX_OPEN_FILES
+        script = _limits(seconds, file_bytes, open_files, memory_bytes, reserved_bytes) + 'exec "$@"'
         user = self.stand_in if spawning is not Spawning.NOTHING and all(map(_is_public, shown)) else None
         with _blaming_the_machine(command[0]), ExitStack() as stack:
             source, output, log, rules, report = (stack.enter_context(stream_file()) for _ in range(5))
             _fill(source, stdin)
             if self.bubblewrap:
                 _fill(rules, system_call_filter(spawning))
-                view = _view(command[0], shown, workdir, writable, scratch)
+                view = _view(command[0], shown, workdir, writable, scratch, memory_bytes if is_build else None)
                 files = "--seccomp", str(rules.fileno()), "--json-status-fd", str(report.fileno())
                 isolation = [self.bubblewrap, *_ISOLATION, *view, *files, "--"]
                 command = [*isolation, *_task_limit(spawning), *command]
@@ -184,8 +190,8 @@ def _read(file: IO[bytes], most_bytes: int = -1) -> bytes:
     return file.read(most_bytes)
 
 
-def _limits(seconds: int, file_bytes: int, memory_bytes: int | None, reserved_bytes: int) -> str:
-    limits = ["-c 0", f"-f {file_bytes // 512}", f"-n {MAX_OPEN_FILES}", f"-t {seconds + 1}", f"-S -t {seconds}"]
+def _limits(seconds: int, file_bytes: int, open_files: int, memory_bytes: int | None, reserved_bytes: int) -> str:
+    limits = ["-c 0", f"-f {file_bytes // 512}", f"-n {open_files}", f"-t {seconds + 1}", f"-S -t {seconds}"]
     script = ""
     if platform.system() == "Linux" and memory_bytes:
         # The limit on data misses stacks, and pages that were filled and then made read-only.
@@ -195,7 +201,12 @@ def _limits(seconds: int, file_bytes: int, memory_bytes: int | None, reserved_by
 
 
 def _view(
-    program: str | Path, shown: Sequence[Path], workdir: Path | None, writable: Path | None, scratch: Path | None
+    program: str | Path,
+    shown: Sequence[Path],
+    workdir: Path | None,
+    writable: Path | None,
+    scratch: Path | None,
+    build_bytes: int | None,
 ) -> list[str | Path]:
     view: list[str | Path] = ["--symlink", program, "/proc/self/exe"]  # All that a compiler needs of /proc.
     for path in shown:
@@ -203,7 +214,9 @@ def _view(
     if writable:
         view += "--bind", writable, writable
     if scratch:
-        view += "--size", str(MAX_OUTPUT_BYTES), "--tmpfs", scratch
+        view += "--size", str(build_bytes or MAX_OUTPUT_BYTES), "--tmpfs", scratch
+    if build_bytes:
+        view += "--dev-bind", os.devnull, os.devnull
     return [*view, "--remount-ro", "/", "--chdir", workdir or "/"]
 
 
@@ -211,7 +224,7 @@ def _task_limit(spawning: Spawning) -> list[str | Path]:
     """Set from inside, it counts the sandbox's tasks alone. Before Linux 5.14 it would count all of the user's."""
     release = [int(number) for number in re.findall(r"\d+", platform.release())[:2]]
     is_wanted = spawning is not Spawning.NOTHING and release >= [5, 14] and _PRLIMIT.exists()
-    most = MAX_EVENT_LOOP_TASKS if spawning is Spawning.EVENT_LOOP else MAX_TASKS
+    most = {Spawning.EVENT_LOOP: MAX_EVENT_LOOP_TASKS, Spawning.BUILD_TOOLS: MAX_BUILD_TASKS}.get(spawning, MAX_TASKS)
     return [_PRLIMIT, f"--nproc={most}", "--"] if is_wanted else []
 
 

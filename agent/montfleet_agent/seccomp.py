@@ -20,6 +20,7 @@ class Spawning(Enum):
     THREADS = auto()
     EVENT_LOOP = auto()  # Threads, and what Node.js needs to wait for them.
     PROCESSES = auto()
+    BUILD_TOOLS = auto()  # Processes, and what Cargo, Go and build scripts need to work with files.
 
 
 class _Abi(NamedTuple):
@@ -49,11 +50,19 @@ _FOR_PROCESSES = """
     fork vfork pipe pipe2 ftruncate ftruncate64 poll ppoll mkdir mkdirat unlink unlinkat rmdir rename renameat renameat2
 """  # For gcc's driver and for rustc, neither of which runs what it compiles.
 _FOR_EVENT_LOOP = "epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 pipe2 poll ppoll"
-_FURTHER_CALLS = {Spawning.PROCESSES: _FOR_PROCESSES, Spawning.EVENT_LOOP: _FOR_EVENT_LOOP}
+_FOR_BUILD_TOOLS = """
+    chdir fchdir umask chmod fchmod fchmodat link linkat symlink symlinkat utimensat flock fsync fdatasync fallocate
+    statfs statfs64 fstatfs fstatfs64 ioctl select pselect6 waitid getppid getpgrp times socketpair recvfrom sendto
+"""  # Rust starts a program through a pair of sockets, which lead nowhere else.
+_FURTHER_CALLS = {
+    Spawning.PROCESSES: _FOR_PROCESSES,
+    Spawning.EVENT_LOOP: _FOR_EVENT_LOOP,
+    Spawning.BUILD_TOOLS: f"{_FOR_PROCESSES} {_FOR_EVENT_LOOP} {_FOR_BUILD_TOOLS}",
+}
 
 _CLONE_THREAD, _CLONE_NEW_NAMESPACES = 0x10000, 0x7E020000
 # A shared mapping keeps all of its memory for as long as one page of it is mapped.
-_MAP_SHARED, _MAP_GROWSDOWN, _MAP_HUGETLB = 0x1, 0x100, 0x40000
+_MAP_SHARED, _MAP_ANONYMOUS, _MAP_GROWSDOWN, _MAP_HUGETLB = 0x1, 0x20, 0x100, 0x40000
 
 # Classic BPF, over struct seccomp_data.
 _LOAD, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
@@ -83,14 +92,19 @@ def _call_numbers(abi: _Abi) -> dict[str, int]:
 def _rules(abi: _Abi, spawning: Spawning) -> list[bytes]:
     numbers = _call_numbers(abi)
     names = _ALWAYS.split() + _FURTHER_CALLS.get(spawning, "").split()
+    allowed = [*(numbers[name] for name in names if name in numbers), *abi.private_calls]
     steps = [_instruction(_LOAD, _NUMBER)]
-    for number in *(numbers[name] for name in names if name in numbers), *abi.private_calls:
-        steps += _when(number, [_ALLOW])
+    for place, number in enumerate(allowed[1:], start=1):  # One step each, since no jump can pass 255.
+        steps.append(_instruction(_IF_EQUAL, number, skip_if_so=len(allowed) - place))
+    steps += _when(allowed[0], [_ALLOW])
     private_only = _refuse_bits(_FOURTH_ARGUMENT, _MAP_SHARED | _MAP_GROWSDOWN | _MAP_HUGETLB)
+    if spawning is Spawning.BUILD_TOOLS:  # Go's tools map files so, and those lie in a folder of limited size.
+        of_a_file = _instruction(_LOAD, _FOURTH_ARGUMENT), _instruction(_IF_ANY_BIT, _MAP_ANONYMOUS, skip_if_so=1)
+        private_only = [*of_a_file, _ALLOW, *private_only]
     steps += _when(numbers.get("mmap2") or numbers["mmap"], [*private_only, _ALLOW])
     if spawning is not Spawning.NOTHING:  # Never clone3, whose flags a filter cannot see.
         clone = _refuse_bits(_FIRST_ARGUMENT, _CLONE_NEW_NAMESPACES)
-        if spawning is not Spawning.PROCESSES:
+        if spawning not in (Spawning.PROCESSES, Spawning.BUILD_TOOLS):
             clone += _instruction(_IF_ANY_BIT, _CLONE_THREAD, skip_if_so=1), _REFUSE
         steps += _when(numbers["clone"], [*clone, _ALLOW])
     return [*steps, _REFUSE]

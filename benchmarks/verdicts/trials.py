@@ -80,7 +80,7 @@ def run_trials(device_name: str, trials: Sequence[Trial]) -> list[Result]:
 def _run(workbench: Workbench, trial: Trial) -> Iterator[Result]:
     base, head = _runners(workbench, trial.head, trial.task)
     started = time.monotonic()
-    judgement = _compare(workbench, base, head, DEFAULT_THRESHOLD)
+    judgement = compare_runners(workbench, base, head, DEFAULT_THRESHOLD)
     seconds = time.monotonic() - started
     assert judgement.change is not None
     assert judgement.base_ns_per_op is not None
@@ -97,14 +97,14 @@ def _slowed_by(workbench: Workbench, task: Task, slow_down: float) -> Subject:
     period = 1 / slow_down
     for _ in range(3):
         # With the threshold on the expected change, a pilot keeps measuring until it is sharp.
-        pilot = _compare(workbench, *_runners(workbench, Subject(round(period)), task), threshold=slow_down)
+        pilot = compare_runners(workbench, *_runners(workbench, Subject(round(period)), task), threshold=slow_down)
         if (overshoot := (pilot.change or 0) / slow_down) < 1.05:
             break  # A pilot may make the task harder, never easier.
         period *= overshoot**0.75  # In steps, since a pilot is noisy and the cost is not linear.
     return Subject(round(period))
 
 
-def _compare(workbench: Workbench, base: Runner, head: Runner, threshold: float) -> Judgement:
+def compare_runners(workbench: Workbench, base: Runner, head: Runner, threshold: float) -> Judgement:
     # A run of one case has the loosest risk that the product ever takes.
     pairing = measure_pair(workbench.stopwatch, base, head, threshold, risk_per_look(1))
     old, new = (workbench[runner.build.recipe].check for runner in (base, head))

@@ -11,6 +11,7 @@ from montfleet_agent.build import generating, rust
 from montfleet_agent.build.header import generate_header
 from montfleet_agent.build.linked import Linked
 from montfleet_agent.build.macos import build_mac_executor
+from montfleet_agent.build.packages.building import package_digest, package_objects
 from montfleet_agent.build.toolchain import BuildError, BuildTimeout, Toolchain
 from montfleet_agent.build.units import compile_units
 from montfleet_agent.build.wasm.joining import link_with_module
@@ -98,8 +99,8 @@ class Builder:
         options = settings.targets[target], settings.defines, kernel.include_folders, kernel.units, kernel.unusable
         rustc = rust.find_rustc() if kernel.has(RUST_FILE) else None
         header = generate_header(recipe.variant, contract)
-        generators = generating.generator_inputs(recipe, contract, target)
-        return digest(kernel.sources.digest, header, repr((options, rustc)), generators, *recipe.objects(target))
+        tools = generating.generator_inputs(recipe, contract, target), package_digest(recipe, target)
+        return digest(kernel.sources.digest, header, repr((options, rustc)), *tools, *recipe.objects(target))
 
     def kernel(self, recipe: Recipe, contract: Contract, target: Target) -> Build:
         """Raises BuildError if the kernel is at fault, and MachineTrouble otherwise."""
@@ -155,6 +156,7 @@ class Builder:
             raise
 
     def _make_image(self, recipe: Recipe, contract: Contract, target: Target) -> Linked:
+        package = package_objects(self.toolchain, self.cache.folder, self._remembered, recipe, target)
         objects: list[bytes] = []
         with scratch_folder("build") as folder:
             home = recipe.kernel.sources.write_to(folder)
@@ -164,7 +166,7 @@ class Builder:
                 objects.append(made)
                 if sum(map(len, objects)) > MAX_OBJECT_BYTES:
                     raise BuildError(f"its object files are over {MAX_OBJECT_BYTES >> 20} MiB", "", is_repeatable=True)
-            objects.append(self._runtime(target))
+            objects += *package, self._runtime(target)
             if target is Target.WASM32 and recipe.kernel.has(WASM_FILE):
                 module = (home / recipe.kernel.name / WASM_FILE).read_bytes()
                 linked = link_with_module(self.toolchain, folder, objects, module)

@@ -69,6 +69,7 @@ TRAP_SOURCE = "void mf_trap(void) { __builtin_trap(); }\n"  # Stable Rust has no
 class Rustc:
     sysroot: Path
     version: str
+    host: str  # Its triple.
 
     def has(self, target: Target) -> bool:
         return (self.sysroot / "lib/rustlib" / TRIPLES[target] / "lib").is_dir()
@@ -77,8 +78,7 @@ class Rustc:
         self, sandbox: Sandbox, workdir: Path, crate: str, target: Target, features: Collection[str], *extra: str
     ) -> bytes:
         (workdir / ".crate.rs").write_text(crate, encoding="utf-8")
-        names = sorted({"relaxed-simd" if feature == FUSED_MADD else feature for feature in features})
-        flags = [*_FLAGS, *_TARGET_FLAGS.get(target, ()), *(f"-Ctarget-feature=+{name}" for name in names), *extra]
+        flags = [*_FLAGS, *flags_for(target, features), *extra]
         ended = sandbox.run(
             [self.sysroot / "bin/rustc", *flags, f"--target={TRIPLES[target]}", "--out-dir=.scratch", ".crate.rs"],
             cpu_seconds=COMPILE_CPU_SECONDS,
@@ -98,17 +98,23 @@ class Rustc:
         raise BuildError(f"does not compile: {error}", ended.log, is_repeatable=" --> " in ended.log)
 
 
+def flags_for(target: Target, features: Collection[str]) -> list[str]:
+    names = sorted({"relaxed-simd" if feature == FUSED_MADD else feature for feature in features})
+    return [*_TARGET_FLAGS.get(target, ()), *(f"-Ctarget-feature=+{name}" for name in names)]
+
+
 @cache
 def find_rustc() -> Rustc | None:
     """Asked from the root folder, where no repository's rust-toolchain.toml has a say."""
     try:
-        sysroot, version = (
+        sysroot, details = (
             subprocess.run(["rustc", option], cwd="/", capture_output=True, text=True, check=True).stdout.strip()
-            for option in ("--print=sysroot", "--version")
+            for option in ("--print=sysroot", "-vV")
         )
     except (OSError, subprocess.CalledProcessError):
         return None
-    return Rustc(Path(sysroot), version)
+    version, *rest = details.splitlines()
+    return Rustc(Path(sysroot), version, dict(line.partition(": ")[::2] for line in rest)["host"])
 
 
 def lacks(target: Target) -> str | None:

@@ -23,7 +23,7 @@ def compile_units(
     kernel, settings, ready_made = recipe.kernel, recipe.variant.settings, recipe.objects(target)
     if kernel.unusable:
         raise BuildError(f"does not compile: {kernel.unusable}", "", is_repeatable=True)
-    if not (any(map(kernel.has, (SOURCE_FILE, RUST_FILE, WASM_FILE))) or kernel.units or ready_made):
+    if not (any(map(kernel.has, (SOURCE_FILE, RUST_FILE, WASM_FILE))) or kernel.package or kernel.units or ready_made):
         raise BuildError(f"does not compile: there is no {kernel.name}/{SOURCE_FILE}", "", is_repeatable=False)
     if len(kernel.units) >= MAX_UNITS:
         raise BuildError(f"it has over {MAX_UNITS} C, C++ and assembly files", "", is_repeatable=True)

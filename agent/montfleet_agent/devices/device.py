@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import Self
 
 from montfleet_agent.build.builder import BUILDER_VERSION, Builder
+from montfleet_agent.build.packages.go.tool import find_go
 from montfleet_agent.build.rust import find_rustc
 from montfleet_agent.devices.cpu import cpu_model
 from montfleet_agent.harness.protocol import Answer, Crash, Plan
@@ -90,6 +91,8 @@ def describe(
     }
     if rustc := find_rustc():
         environment["rustc"] = rustc.version
+    if go := find_go():
+        environment["go"] = go.version
     return DeviceInfo(
         name=name,
         kind=kind,

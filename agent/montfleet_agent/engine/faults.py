@@ -1,6 +1,7 @@
 """The faults that a device's builds have shown. One that is seen anywhere stands until the machine code changes."""
 
 from montfleet_agent.build.builder import Build
+from montfleet_agent.build.packages.building import CRASH_HINTS
 from montfleet_agent.cache import Cache, digest
 from montfleet_agent.gate.oracle import Wrong
 from montfleet_agent.harness.protocol import Crash
@@ -14,7 +15,9 @@ def check_of(build: Build, cause: Wrong | Crash | None = None) -> Check:
         found = {"status": Status.WRONG, "reason": cause.reason, "counterexample": cause.counterexample}
         return Check.model_validate(dict(sound) | found)
     if isinstance(cause, Crash):
-        found = {"status": Status.FAILED, "reason": cause.reason, "log": cause.log, "trapped": cause.trapped}
+        package = build.recipe.kernel.package
+        log = f"{cause.log}\n{CRASH_HINTS[package]}".strip() if package and cause.trapped else cause.log
+        found = {"status": Status.FAILED, "reason": cause.reason, "log": log, "trapped": cause.trapped}
         return Check.model_validate(dict(sound) | found)
     return sound
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from montfleet_agent.analysis.analyser import Analyser
 from montfleet_agent.build.builder import Build, Builder
+from montfleet_agent.build.packages.workspace import ToolchainLacking
 from montfleet_agent.build.toolchain import BuildError
 from montfleet_agent.cache import digest
 from montfleet_agent.devices.device import Device, Progress
@@ -170,6 +171,8 @@ class Workbench:
             return Checked(Check(status=Status.SKIPPED, reason=lack))
         try:
             build = self._builder.kernel(recipe, contract, self.device.info.target)
+        except ToolchainLacking as lacking:
+            return Checked(Check(status=Status.SKIPPED, reason=str(lacking)))
         except BuildError as error:
             return Checked(Check(status=Status.FAILED, reason=error.reason, log=error.log))
         is_analysed = recipe in self.analyses or not self._puts_analysis_off

@@ -23,6 +23,7 @@ from montfleet_core.suite.generators import with_outputs
 from montfleet_core.suite.languages import CPP_FILE, WASM_FILE, units_among, why_unusable
 from montfleet_core.suite.languages import SOURCE_FILE as SOURCE_FILE
 from montfleet_core.suite.manifest import Manifest, Variant, read_manifest, variants_of
+from montfleet_core.suite.packages import Package, check_package, packages_in
 from montfleet_core.suite.sources import IncludeFinder
 from montfleet_core.targets import Target
 
@@ -66,6 +67,10 @@ class Kernel:
 
     def has(self, file: str) -> bool:
         return f"{self.name}/{file}" in self.sources.files
+
+    @property
+    def package(self) -> Package | None:
+        return next(iter(packages_in(self.sources.files, self.name)), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -335,6 +340,13 @@ def _read_kernel(finder: IncludeFinder, folder: str, path: str, shown_path: str,
         manifest = manifest.model_copy(update={"targets": {Target.WASM32: []}})
     variants = variants_of(shown_path, manifest)
 
+    if packages_in(finder.bundle.files, folder):
+        check_package(finder.bundle.files, folder, shown_path, manifest)
+        sources = _all_but_other_kernels(finder.bundle, folder, budget)
+        return Kernel(folder, shown_path, manifest, variants, sources, (), ())
+    if any(variant.settings.features for variant in variants.values()):
+        raise UserError(f"{shown_path}: features: they are for a Cargo.toml or a go.mod. A CPU's go in `targets`")
+
     def located(key: str, given: str) -> str:
         found = posixpath.normpath(f"{folder}/{given}")
         is_above_suite = set(found.split("/")) <= {".", ".."} and key == "include"
@@ -354,18 +366,23 @@ def _read_kernel(finder: IncludeFinder, folder: str, path: str, shown_path: str,
 def _seen_by_generators(
     bundle: Bundle, folder: str, manifest: Manifest, shown_path: str, budget: Budget
 ) -> Bundle | None:
-    """No scan can tell what a program reads, so it is all but the other kernels. None if it has no generator."""
+    """None if it has no generator."""
     if not manifest.generate:
         return None
+    try:
+        return with_outputs(_all_but_other_kernels(bundle, folder, budget), folder, manifest)
+    except UserError as error:
+        raise UserError(f"{shown_path}: generate: output: {error}") from None
+
+
+def _all_but_other_kernels(bundle: Bundle, folder: str, budget: Budget) -> Bundle:
+    """What a generator or a build script sees, since no scan can tell what a program reads."""
     budget.spend(_SEEN_FILE_WORK * len(bundle.files))
     manifests = _manifests_by_folder(bundle)
     own_manifest = manifests.pop(folder)
     files = {
         path: content
         for path, content in bundle.files.items()
-        if path.partition("/")[0] not in manifests and path != own_manifest
+        if path.partition("/")[0] not in manifests and path != own_manifest and path.lower() != SUITE_FILE
     }
-    try:
-        return with_outputs(Bundle(files), folder, manifest)
-    except UserError as error:
-        raise UserError(f"{shown_path}: generate: output: {error}") from None
+    return Bundle(files)

@@ -92,6 +92,7 @@ Formula = Annotated[str, BeforeValidator(_as_formula)]
 Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=64)]
 MacroName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=64)]
 MacroValue = Annotated[str, StringConstraints(pattern=r"^[ -~]*$", max_length=255), BeforeValidator(_as_macro)]
+PackageFeature = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_./+-]*$", max_length=128)]
 Targets = Annotated[
     dict[Annotated[Target, AnyCase], Annotated[list[Name], _OneOrMore, _EachOnce]],
     BeforeValidator(_as_table),
@@ -128,6 +129,7 @@ class Settings(Table):
     constants: dict[Identifier, Formula] = Field(default={}, max_length=MAX_ENTRIES)
     requires: dict[Label, Formula] = Field(default={}, max_length=MAX_ENTRIES)
     defines: dict[MacroName, MacroValue] = Field(default={}, max_length=MAX_ENTRIES)
+    features: Annotated[list[PackageFeature], _OneOrMore, _EachOnce] = Field(default=[], max_length=MAX_ENTRIES)
 
     def overridden_by(self, variant: "Settings") -> "Settings":
         changes = {key: getattr(variant, key) for key in variant.model_fields_set}

@@ -15,6 +15,8 @@ _GIVEN = "(montfleet)"  # The folder of the headers that a kernel is given.
 def joined_sources(recipe: Recipe, contract: Contract) -> str:
     """What the compiler sees of a build, in the order that it searches. Raises CannotJoin."""
     kernel, defines = recipe.kernel, recipe.variant.settings.defines
+    if kernel.package:
+        raise CannotJoin(f"it is built from a {kernel.package}")
     if kernel.has(RUST_FILE):
         raise CannotJoin("it is written in Rust")
     if kernel.has(WASM_FILE) or kernel.manifest.generate or any(map(is_cpp, kernel.units)):

@@ -1,0 +1,1 @@
+"""A library crate that exports the C entry points."""
