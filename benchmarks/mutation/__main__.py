@@ -24,7 +24,7 @@ from montfleet_agent.gate.check import run_gate
 from montfleet_agent.gate.oracle import Wrong
 from montfleet_agent.gate.sheet import write_sheet
 from montfleet_core.errors import UserError
-from montfleet_core.operations import Op
+from montfleet_core.operations import PRODUCTS
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.contract import Contract, Refusal
 from montfleet_core.suite.fields import HEADLINE_FIELDS
@@ -107,7 +107,7 @@ def _time_gate(suite: Suite, host: Device, builder: Builder) -> None:
         assert isinstance(contract, Contract)
         build = builder.kernel(recipe, contract, host.info.target)
         start = time.process_time()
-        for op in Op:
+        for op in PRODUCTS:
             sheets(contract.layout, contract.input_limit, op)
         writing.setdefault((contract.layout, contract.input_limit), time.process_time() - start)
         start = time.perf_counter()

@@ -120,4 +120,4 @@ def _most_varied(subjects: list[Subject]) -> Iterator[Subject]:
 def _random_sheet(layout: Layout, limit: int, op: Op) -> Sheet:
     draw = random.Random(f"{layout} {op}").randrange
     xs = [draw(limit) for _ in range(RANDOM_ROWS)]
-    return Sheet.of(layout, [Row(UNIFORM, x, x if op is Op.SQR else draw(limit)) for x in xs])
+    return Sheet.of(layout, [Row(UNIFORM, x, draw(limit) if op.definition.widths.y else x) for x in xs], op)

@@ -19,7 +19,7 @@ from montfleet_core.judging.checks import Status
 from montfleet_core.judging.measurements import RankingRun
 from montfleet_core.judging.ranking import RANKING_RISK
 from montfleet_core.judging.statistics import Interval, log_ratios, median_interval
-from montfleet_core.operations import Op
+from montfleet_core.operations import PRODUCTS, Op
 from montfleet_core.suite.cases import Task, Workload, is_library
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.kernels import Recipe, Suite
@@ -108,7 +108,7 @@ def _limit_probes(workbench: Workbench, builder: Builder, field: str) -> dict[Op
     recipe = Suite.from_folder(PROBES).recipes["limit", target, field]
     assert isinstance(recipe.contract, Contract)
     build = builder.kernel(recipe, recipe.contract, target)
-    return {op: _Probe(build, Task(op=op)) for op in Op}
+    return {op: _Probe(build, Task(op=op)) for op in PRODUCTS}
 
 
 def _time_again(workbench: Workbench, probes: Mapping[Op, Runner], pairs: Sequence[Pair]) -> list[Score]:

@@ -18,10 +18,10 @@ from montfleet_agent.measure.runners import Runner
 from montfleet_core.errors import UserError
 from montfleet_core.judging.evidence import Evidence
 from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, Judgement, Verdict, judge, risk_per_look
-from montfleet_core.operations import Op
+from montfleet_core.operations import PRODUCTS
 from montfleet_core.suite.cases import Case, Task, Workload
 
-TASKS = [Task(op=op, workload=workload) for op in Op for workload in Workload]
+TASKS = [Task(op=op, workload=workload) for op in PRODUCTS for workload in Workload]
 
 
 class Truth(StrEnum):

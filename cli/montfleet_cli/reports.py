@@ -122,7 +122,9 @@ def print_rankings(rows: Sequence[BenchRow]) -> None:
     for (device, field, task), ranked in _grouped(timed, lambda r: (r.device, r.field, r.case.task)).items():
         for lazy, kind in _grouped(ranked, lambda row: row.reduction is Reduction.LAZY).items():
             title = f"{device}, {field}, {task}" + ", lazy: results are not fully reduced" * lazy
-            per = "ns per step" if task.workload == "chain" else "ns per product"
+            per = (
+                "ns per step" if task.workload == "chain" else f"ns per {'product' if task.op.is_product else 'result'}"
+            )
             headers = (
                 ">#",
                 "kernel",

@@ -18,6 +18,7 @@ import pytest
 from montfleet_agent.harness.protocol import Block, Crash, Kind, Launch, Plan, Slice
 from montfleet_core import limits
 from montfleet_core.errors import MAX_MESSAGE_LENGTH, UserError
+from montfleet_core.operations import Op
 from montfleet_core.suite import formula
 from montfleet_core.suite.budget import Budget, OverBudget
 from montfleet_core.suite.bundle import Bundle
@@ -110,7 +111,7 @@ def operands(rng, folder):
 
 
 def device_answers(rng, _):
-    block = Block(Kind.BATCH, False, 2, *[bytes(16)] * 3)
+    block = Block(Kind.BATCH, Op.MUL, 2, *[bytes(16)] * 3)
     plan = Plan([b""], [(0, block)], [Launch([], [Slice(0), Slice(0)])], seconds=1)
     sound = block.encode() + struct.pack("<2d", 5, 7)
     for _ in range(1000):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from montfleet_agent.gate import arithmetic
 from montfleet_agent.gate.inputs import EDGES, FAMILIES, operands
 from montfleet_agent.gate.sheet import shared_sheet
-from montfleet_core.operations import Op
+from montfleet_core.operations import PRODUCTS, Op
 from montfleet_core.suite.fields import BUILT_IN_FIELDS
 from montfleet_core.suite.layout import Layout
 
@@ -38,7 +38,7 @@ def rows_of(field, width, op, multiple=1):
 
 
 @settings(max_examples=12)
-@given(odd_moduli, st.integers(8, 64), st.integers(0, 1), st.sampled_from([1, 2, 2**128]), st.sampled_from(Op))
+@given(odd_moduli, st.integers(8, 64), st.integers(0, 1), st.sampled_from([1, 2, 2**128]), st.sampled_from(PRODUCTS))
 @example(3, 8, 0, 1, Op.MUL)
 @example(3, 64, 1, 2**128, Op.SQR)
 @example(561, 9, 0, 1, Op.SQR)  # A Carmichael number.
@@ -55,7 +55,7 @@ def test_operands_are_in_range_and_reach_its_ends(modulus, width, spare_limbs, m
     assert len(rows) > 500
 
 
-@pytest.mark.parametrize("op", Op)
+@pytest.mark.parametrize("op", PRODUCTS)
 def test_each_family_contributes_the_same_rows_every_time(op):
     layout, rows = rows_of("bn254-fr", 64, op)
     counts = Counter(row.family for row in set(rows))
@@ -79,7 +79,7 @@ def test_unreduced_results_land_on_the_boundaries(field, width):
         assert {layout.radix - 1, layout.radix, layout.radix + 1} <= results
 
 
-@pytest.mark.parametrize("op", Op)
+@pytest.mark.parametrize("op", PRODUCTS)
 @pytest.mark.parametrize(("field", "width"), [("bn254-fr", 64), ("bls12-381-fq", 32), ("bls12-377-fq", 29)])
 def test_each_limb_decides_the_final_comparison_both_ways(field, width, op):
     layout, rows = rows_of(field, width, op)
@@ -109,7 +109,7 @@ def test_a_carry_ripples_at_each_limb_of_each_pass_of_cios(field, width):
     assert {site for site in sites - reached if site[:2] != (0, "product")} == set()  # The first row meets zeros.
 
 
-@pytest.mark.parametrize("op", Op)
+@pytest.mark.parametrize("op", PRODUCTS)
 def test_a_column_comes_within_two_percent_of_its_worst(op):
     layout, rows = rows_of("bls12-381-fq", 30, op)
 
@@ -124,7 +124,7 @@ def test_a_column_comes_within_two_percent_of_its_worst(op):
     assert reached > 0.98 * worst_column(largest, largest, ones)
 
 
-@pytest.mark.parametrize("op", Op)
+@pytest.mark.parametrize("op", PRODUCTS)
 @pytest.mark.parametrize(("field", "width"), [("bn254-fq", 32), ("bls12-381-fq", 64)])
 def test_jumps_come_within_two_percent_of_their_bound(field, width, op):
     layout, rows = rows_of(field, width, op)

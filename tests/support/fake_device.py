@@ -9,7 +9,7 @@ import posixpath
 import shutil
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 from threading import Lock
 
@@ -20,7 +20,6 @@ from montfleet_agent.cache import Cache
 from montfleet_agent.devices.device import Device, DeviceUnavailable
 from montfleet_agent.harness.protocol import Answer, Crash, Fault, Kind
 from montfleet_agent.measure.operands import chain_end
-from montfleet_core.operations import Op
 from montfleet_core.protocol.devices import DeviceInfo
 from montfleet_core.suite.kernels import SOURCE_FILE
 from montfleet_core.suite.layout import Layout
@@ -92,7 +91,7 @@ class FakeBuilder(Builder):
             "behaviour": behaviour,
             "layout": [layout.modulus, layout.limb_bits, layout.limbs, *[True] * layout.is_plain],
             "output_limit": contract.output_limit,
-            "options": [settings.square, settings.batch, settings.lanes, settings.defines],
+            "options": [settings.square, settings.batch, settings.lanes, settings.defines, *recipe.further_ops],
             "compiler": [self.toolchain.family, self.toolchain.version, target],
         }
         return Linked(json.dumps(image, sort_keys=True).encode())
@@ -149,7 +148,7 @@ class FakeDevice(Device):
             return False
         wanted = set() if self.flaky_fails is True else self.flaky_fails
         assert wanted <= OCCASIONS
-        return wanted <= {purpose, "sqr" if block.squares else "mul", block.kind.name.lower()}
+        return wanted <= {purpose, block.op, block.kind.name.lower()}
 
     def _durations(self, plan, images, purpose):
         costs = [self._cost(image["behaviour"]["cost"]) for image in images]
@@ -183,9 +182,9 @@ def _computed(layout, block, calls):
     if block.kind is Kind.BATCH:  # It comes with its answers, and only tells of a fault.
         return block
     if block.kind is Kind.CHAIN:
-        x, y = _chain_ends(layout, Op.SQR if block.squares else Op.MUL, block.x, block.y, calls)
+        x, y = _chain_ends(layout, block.op, block.x, block.y, calls)
         return replace(block, x=x, y=y)
-    return replace(block, z=_products(layout, block.x, block.x if block.squares else block.y))
+    return replace(block, z=_results(layout, block.op, block.x, block.y if block.op.definition.widths.y else block.x))
 
 
 def _spoilt(layout, block):
@@ -208,11 +207,13 @@ def _values(layout, column):
 
 
 @lru_cache(maxsize=96)  # Every gate on a field asks the same few questions, of about 1 MiB each.
-def _products(layout, x, y):
-    return layout.encode(map(layout.product, _values(layout, x), _values(layout, y)))
+def _results(layout, op, x, y):
+    wide, answer = layout.for_arguments_of(op), layout.product if op.is_product else partial(layout.result, op)
+    return wide.encode(map(answer, _values(wide, x), _values(wide, y)))
 
 
 def _chain_ends(layout, op, x, y, calls):
-    starts = zip(_values(layout, x), _values(layout, y), strict=True)
+    wide = layout.for_arguments_of(op)
+    starts = zip(_values(wide, x), _values(wide, y), strict=True)
     ends = [chain_end(layout, op, *start, calls) for start in starts]
-    return tuple(map(layout.encode, zip(*ends, strict=True)))
+    return tuple(map(wide.encode, zip(*ends, strict=True)))

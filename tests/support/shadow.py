@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import chain
 
@@ -9,28 +10,42 @@ from montfleet_agent.analysis.proof import doubles
 from montfleet_agent.analysis.proof.algebra.unknowns import Budget
 from montfleet_agent.analysis.proof.algebra.values import Value
 from montfleet_agent.analysis.proof.case import Case
-from montfleet_agent.analysis.proof.goal import Goal
+from montfleet_agent.analysis.proof.goal import Goal, NotShown
 from montfleet_agent.analysis.proof.nodes import Node
-from montfleet_agent.analysis.proof.products import Path
+from montfleet_agent.analysis.proof.products import Path, Product
 from montfleet_agent.analysis.proof.prover import TERMS_PER_PRODUCT
 from montfleet_agent.analysis.proof.recording.calls import RecordedCall
 from montfleet_agent.analysis.proof.search import proved_cases
 from montfleet_agent.analysis.subject import Subject
 from montfleet_agent.analysis.tracing import program_of
+from montfleet_core.operations import Op
 
 _BY_CARRIES, _BY_WORDS = 0, 1
 
 
-def check_proof(subject: Subject, goal: Goal, entry: str, pairs: Iterable[Sequence[int]]) -> None:
-    """Of the call's first product. Raises AssertionError, or NotShown if there is no proof to hold to account."""
-    layout, count = goal.layout, 6 if entry.endswith("_batch") else None
-    product = RecordedCall(subject, program_of(subject), subject.call(entry, count=count)).products[0]
-    proof = list(proved_cases(product, goal, Budget(TERMS_PER_PRODUCT), splits_masks=False))
+def check_proof(subject: Subject, goal: Goal, entry: str, pairs: Sequence[Sequence[int]]) -> None:
+    """Of each element of the call's first result. A pair has the elements of x, and then those of y.
+
+    Raises AssertionError, or NotShown if there is no proof to hold to account.
+    """
+    goal, count = replace(goal, op=Op.of_entry(entry)), 6 if entry.endswith("_batch") else None
+    products = RecordedCall(subject, program_of(subject), subject.call(entry, count=count)).products
+    for product in products[: goal.op.definition.widths.z]:
+        _check_product(product, goal, pairs)
+
+
+def _check_product(product: Product, goal: Goal, pairs: Sequence[Sequence[int]]) -> None:
+    layout = goal.layout
+    try:
+        proof = list(proved_cases(product, goal, Budget(TERMS_PER_PRODUCT), splits_masks=False))
+    except NotShown:
+        proof = list(proved_cases(product, goal, Budget(TERMS_PER_PRODUCT), splits_masks=True))
     for pair in pairs:
         runs = ((path, path.circuit.run(path.limbs_for(pair, layout))) for path in product)
         [(path, words)] = [(path, words) for path, words in runs if path.is_taken(words)]
         result = layout.join([words[limb] for limb in path.result])
-        assert result % layout.modulus == layout.product(pair[0], pair[len(path.operands) - 1]), pair
+        expected = goal.op.definition.result(layout, *goal.arguments(pair[: len(path.operands)]))
+        assert result % layout.modulus == expected[path.part], pair
         assert all(words[one] == words[other] for one, other in path.repacked), pair
         check_cases(path, [case for each, case in proof if each is path], words)
 

@@ -75,7 +75,7 @@ class Analyser:
             raise CannotFollow(f"this agent lacks {self._missing}, which docs/analysis.md says how to get")
         if build.why_not_followed:
             raise CannotFollow(build.why_not_followed)
-        if not build.entry_points:
+        if not build.entry_points or any(op.entry not in build.entry_points for op in build.recipe.further_ops):
             raise CannotFollow("its entry points were not found")
         subject = Subject.of(build, self._target)
         particulars = (

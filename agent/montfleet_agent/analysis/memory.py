@@ -151,5 +151,5 @@ class Memory:
 
 def _operand(call: Call, name: str, address: int) -> Region:
     """z may be x or y, so what it holds at first is as secret as they are."""
-    data = (call.contents or {}).get(name) or [UNKNOWN | SECRET] * call.size
+    data = (call.contents or {}).get(name) or [UNKNOWN | SECRET] * call.sizes[name]
     return Region(name, address, list(data), is_writable=name == "z")

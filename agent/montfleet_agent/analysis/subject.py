@@ -6,6 +6,8 @@ from typing import Self
 
 from montfleet_agent.build.builder import Build
 from montfleet_agent.build.linked import PACK, UNPACK
+from montfleet_core.operations import Op
+from montfleet_core.operations.operation import Widths
 from montfleet_core.suite.layout import Layout
 from montfleet_core.targets import Target
 
@@ -42,11 +44,24 @@ def are_counterparts(one: int, other: int) -> bool:
     return are_different_arguments(one, other) and (one - other) % _OPERAND_SPACING == 0
 
 
+def widths_of(entry: str) -> dict[str, int]:
+    """The elements in each argument that it has."""
+    widths = Widths(z=1, x=1, y=0) if entry in (PACK, UNPACK) else Op.of_entry(entry).definition.widths
+    return {name: width for name, width in zip("zxy", widths, strict=True) if width}
+
+
+def aliasings_of(entry: str) -> list[tuple[int, ...]]:
+    """Arguments may share a place only if they are equally wide."""
+    widths = list(widths_of(entry).values())
+    distinct = dict.fromkeys(places[: len(widths)] for places in ALIASED)
+    return [each for each in distinct if len(widths) > len(set(each)) == len(set(zip(each, widths, strict=True)))]
+
+
 @dataclass(frozen=True)
 class Call:
     entry: str
     addresses: Mapping[str, int]  # Of z, x and perhaps y.
-    size: int  # Of each, in bytes.
+    sizes: Mapping[str, int]  # Of each, in bytes.
     count: int | None  # Only a batch has one.
     max_steps: int  # A count of instructions, so that a slow machine finds what a fast one does.
     contents: Mapping[str, Sequence[int]] | None = None  # None stands for any operands at all.
@@ -91,17 +106,19 @@ class Subject:
         count: int | None = None,
     ) -> Call:
         """Each operand is aligned as its type demands, and no better."""
-        names = "zxy" if entry.startswith("mont_mul") else "zx"
+        widths = widths_of(entry)
         if count is None and entry.endswith("_batch"):
             count = BATCH_COUNT
         elements = 1 if count is None else count
         alignment = _OWN_ELEMENT_ALIGNMENT if self.has_own_element else self.layout.word_bits // 8
         element_bytes = _OWN_ELEMENT_BYTES if self.has_own_element else self.layout.value_bytes
         starts = (_OPERANDS_START + place * _OPERAND_SPACING + alignment for place in places)
-        addresses = dict(zip(names, starts, strict=False))
+        addresses = dict(zip(widths, starts, strict=False))
         max_steps = (_STEPS_FOR_ANY_SIZE + _STEPS_PER_LIMB_PAIR * self.layout.limbs**2) * (count or 1)
+        max_steps *= 1 if entry in (PACK, UNPACK) else Op.of_entry(entry).definition.cost
+        sizes = {name: element_bytes * elements * width for name, width in widths.items()}
         contents = None
         if operands:
-            columns = (self.layout.encode([value] * elements) for value in operands)
-            contents = dict(zip("xy", columns, strict=True))
-        return Call(entry, addresses, element_bytes * elements, count, min(max_steps, _MOST_STEPS), contents)
+            values = zip(list(widths)[1:], operands, strict=False)
+            contents = {name: self.layout.encode([value] * elements * widths[name]) for name, value in values}
+        return Call(entry, addresses, sizes, count, min(max_steps, _MOST_STEPS), contents)

@@ -51,6 +51,11 @@ class Trace(Model):
 class Proof(Model):
     gap: str | None = None  # Why there is none.
     failing_operands: list[str] = []  # In hexadecimal: x and y, or x alone. They have not been run.
+    is_out_of_reach: bool = False  # The gap is an operation that no proof covers, and the others are proved.
+
+    @property
+    def covers_all_it_can(self) -> bool:
+        return self.gap is None or self.is_out_of_reach
 
     def added_to(self, properties: Properties) -> Properties:
         return properties.model_copy(update={"proved_reason": self.gap} if self.gap else {"proved": True})

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from montfleet_agent.analysis.machine import Program
 from montfleet_agent.analysis.memory import StaticState
 from montfleet_agent.analysis.stops import CannotFollow, Leak, Misconduct, Stop
-from montfleet_agent.analysis.subject import ALIASED, Call, Subject
+from montfleet_agent.analysis.subject import Call, Subject, aliasings_of
 from montfleet_agent.analysis.taint import StaleValue
 from montfleet_agent.analysis.trace import Blame, Trace
 from montfleet_agent.analysis.wasm.interpreter import WasmProgram
+from montfleet_core.operations import Op
 from montfleet_core.suite.layout import Layout
 from montfleet_core.targets import Target
 
@@ -58,7 +59,7 @@ class _Tracer:
     def follow_entry(self, entry: str) -> None:
         """With no leak, one path serves all operands. Otherwise its conduct is followed for a few of them."""
         if not self._leaks(self.subject.call(entry)):
-            for places in ALIASED if self.compares_arguments else ():
+            for places in aliasings_of(entry) if self.compares_arguments else ():
                 self._leaks(self.subject.call(entry, places=places))
             return
         if self.subject.has_own_element:
@@ -66,6 +67,10 @@ class _Tracer:
             return
         for operands in _either_side_of_the_subtraction(self.subject.layout, is_square="sqr" in entry):
             self._leaks(self.subject.call(entry, operands))
+        if not Op.of_entry(entry).is_product:  # A sum that stays below p, one that does not, and a borrow.
+            largest = self.subject.layout.modulus - 1
+            for operands in (2, 1), (largest - 1, largest):
+                self._leaks(self.subject.call(entry, operands))
 
     def _leaks(self, call: Call) -> bool:
         machine, stop = self.program.start(call), None

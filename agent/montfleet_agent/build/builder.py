@@ -23,6 +23,7 @@ from montfleet_core.judging.checks import Traits
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.kernels import RUST_FILE, Recipe
 from montfleet_core.suite.languages import WASM_FILE, is_cpp
+from montfleet_core.suite.layout import USUAL_NONRESIDUE
 from montfleet_core.targets import Target
 
 MAX_IMAGE_BYTES = 8 * 2**20
@@ -42,8 +43,10 @@ class Build:
 
     @cached_property
     def hash(self) -> str:
-        """Faults are kept by this, and code that is wrong in one form may be right in the other."""
-        return digest(self.image, "plain") if self.contract.layout.is_plain else digest(self.image)
+        """Faults are kept by this, and code that is wrong in one form or extension may be right in another."""
+        layout = self.contract.layout
+        extension = [] if layout.nonresidue == USUAL_NONRESIDUE else [str(layout.nonresidue)]
+        return digest(self.image, *["plain"] * layout.is_plain, *extension)
 
     @property
     def lanes(self) -> int:
@@ -110,7 +113,8 @@ class Builder:
             lambda: self._compile_kernel(recipe, contract, target).pack(), target, inputs, *compiler
         )
         linked = Linked.unpack(packed)
-        return Build(recipe, contract, linked.image, linked.entry_points(recipe.kernel.prefix), linked.why_not_followed)
+        entry_points = linked.entry_points(recipe.kernel.prefix, recipe.further_ops)
+        return Build(recipe, contract, linked.image, entry_points, linked.why_not_followed)
 
     def executor(self, target: Target) -> bytes:
         """The program that runs plans on Linux and Android."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from montfleet_agent.build.signatures import operation_macros
 from montfleet_core.suite.contract import Constant, Contract
 from montfleet_core.suite.manifest import Reduction, Variant
 
@@ -26,6 +27,8 @@ def constants_of(variant: Variant, contract: Contract) -> dict[str, Constant]:
         "MF_OWN_ELEMENT": settings.element,
         "MF_LARGEST_RESULT": layout.split(contract.output_limit - 1),
     }
+    if settings.further_ops(layout.modulus):
+        given["FP2_NONRESIDUE"] = layout.nonresidue
     return given | dict(contract.constants)
 
 
@@ -36,6 +39,7 @@ def generate_header(variant: Variant, contract: Contract) -> str:
         f"#define LIMB_MASK UINT{layout.word_bits}_C({layout.limb_mask:#x})",
         f"#define MU UINT{layout.word_bits}_C({layout.negative_inverse & layout.limb_mask:#x})",
         *(_declare(name, value) for name, value in constants_of(variant, contract).items()),
+        *operation_macros(variant.settings.further_ops(layout.modulus), variant.settings.element),
     ]
     return "\n".join(lines) + "\n"
 

@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
+from montfleet_core.operations import Op
 from montfleet_core.targets import Target
 
-ENTRY_POINTS = ("mont_mul", "mont_sqr", "mont_mul_batch", "mont_sqr_batch")
+ENTRY_POINTS = (*(op.entry for op in Op), "mont_mul_batch", "mont_sqr_batch")
 PACK, UNPACK = "mont_pack", "mont_unpack"
 
 _MAP = re.compile(rb"\A(?:[^\0\n]{8,}\n)*")  # An image has a zero among its first four bytes.
-_SYMBOL = re.compile(r"^ *(\S+) +(\S+) .* (\w+_(?:mul|sqr|pack|unpack)(?:_batch)?)$", re.MULTILINE)
+_SYMBOL = re.compile(rf"^ *(\S+) +(\S+) .* (\w+_(?:{'|'.join(Op)}|pack|unpack)(?:_batch)?)$", re.MULTILINE)
 # A WebAssembly function that calls nothing has three bytes.
 _CONSTRUCTORS = re.compile(rb":\(\.init_array|\w(?<! 3) +<internal>:\(__wasm_call_ctors\)")
 _SET_UP_LATER = "its globals have constructors, so its data is not known before it runs"
@@ -33,9 +34,10 @@ class Linked:
         obstacle = _SET_UP_LATER if _CONSTRUCTORS.search(output, 0, map_size) else ""
         return cls(output[map_size:], {name: int(place, 16) for name, place in places.items()}, obstacle)
 
-    def entry_points(self, prefix: str) -> dict[str, int]:
-        """By their usual names, which start with `mont`."""
-        names = {entry: entry.replace("mont", prefix, 1) for entry in (*ENTRY_POINTS, PACK, UNPACK)}
+    def entry_points(self, prefix: str, further_ops: Collection[Op] = ()) -> dict[str, int]:
+        """By their usual names, which start with `mont`. A `mont_add` that is not offered is only a helper."""
+        offered = (entry for entry in ENTRY_POINTS if (op := Op.of_entry(entry)).is_product or op in further_ops)
+        names = {entry: entry.replace("mont", prefix, 1) for entry in (*offered, PACK, UNPACK)}
         return {entry: self.symbols[name] for entry, name in names.items() if name in self.symbols}
 
     @classmethod

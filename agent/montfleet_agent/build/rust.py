@@ -11,6 +11,7 @@ from montfleet_agent.build.toolchain import COMPILE_CPU_SECONDS, BuildError, che
 from montfleet_agent.sandbox import SYSTEM_FOLDERS, Sandbox
 from montfleet_agent.seccomp import Spawning
 from montfleet_agent.shares import MEMORY_BYTES
+from montfleet_core.operations import Op
 from montfleet_core.suite.contract import Constant, Contract
 from montfleet_core.suite.manifest import Variant
 from montfleet_core.targets import FUSED_MADD, Target
@@ -56,11 +57,11 @@ unsafe extern "C" fn exported_mul(z: *mut montfleet::Limbs, x: *const montfleet:
     *z = kernel::mont_mul(&*x, &*y);
 }}
 """
-_SQUARE = """
-#[export_name = "mont_sqr"]
-unsafe extern "C" fn exported_sqr(z: *mut montfleet::Limbs, x: *const montfleet::Limbs) {
-    *z = kernel::mont_sqr(&*x);
-}
+_EXPORT = """
+#[export_name = "mont_{op}"]
+unsafe extern "C" fn exported_{op}({parameters}) {{
+    *z = kernel::mont_{op}({arguments});
+}}
 """
 TRAP_SOURCE = "void mf_trap(void) { __builtin_trap(); }\n"  # Stable Rust has no portable way to say so.
 
@@ -131,7 +132,17 @@ def generate_crate(path: str, variant: Variant, contract: Contract) -> str:
     lines += (_declare(name, value) for name, value in constants_of(variant, contract).items())
     quoted = '"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'
     crate = _CRATE.format(word_bits=layout.word_bits, constants="\n".join(lines), path=quoted)
-    return crate + _SQUARE * variant.settings.square
+    ops = [Op.SQR] * variant.settings.square + variant.settings.further_ops(layout.modulus)
+    return crate + "".join(map(_export, ops))
+
+
+def _export(op: Op) -> str:
+    widths = {name: width for name, width in zip("zxy", op.definition.widths, strict=True) if width}
+    kinds = {
+        name: "montfleet::Limbs" if width == 1 else f"[montfleet::Limbs; {width}]" for name, width in widths.items()
+    }
+    parameters = ", ".join(f"{name}: *{'mut' if name == 'z' else 'const'} {kind}" for name, kind in kinds.items())
+    return _EXPORT.format(op=op, parameters=parameters, arguments=", ".join(f"&*{name}" for name in list(kinds)[1:]))
 
 
 def _declare(name: str, value: Constant) -> str:

@@ -43,8 +43,9 @@ class Analyses:
     def lost_proof(self, old: Recipe, new: Recipe) -> str:
         """Why the new one is not proved, if the old one is."""
         before, after = self._proofs.get(old), self._proofs.get(new)
-        was_proved = before is not None and before.gap is None
-        return f"it is no longer proved: {after.gap}" if was_proved and after and after.gap else ""
+        if before and after and before.covers_all_it_can and not after.covers_all_it_can:
+            return f"it is no longer proved: {after.gap}"
+        return ""
 
     @property
     def records(self) -> list[AnalysedBuild]:

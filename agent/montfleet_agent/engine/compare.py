@@ -7,7 +7,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from statistics import median
 
@@ -22,6 +22,7 @@ from montfleet_core.judging.measurements import Pairing, RankingEntry, RankingRu
 from montfleet_core.judging.ranking import is_lazy
 from montfleet_core.judging.thresholds import Thresholds
 from montfleet_core.judging.verdicts import risk_per_look
+from montfleet_core.operations import FURTHER_OPS, PRODUCTS, Op
 from montfleet_core.protocol.jobs import Findings, Ranks
 from montfleet_core.suite.cases import Case, Task
 from montfleet_core.suite.kernels import Recipe, Suite
@@ -68,11 +69,12 @@ class Comparison:
         for form in _grouped(self._touched, lambda recipe: (recipe.kernel, recipe.variant.name)):
             yield from self._pair_form(form, risk)
 
-        timed = [recipe for recipe in self._recipes if recipe in self._timed]
-        for recipes in _grouped(timed, lambda recipe: recipe.field):
-            with self._workbench.analysis_put_off():
-                findings = self._rank_field(recipes)
-            yield findings
+        for ops in PRODUCTS, FURTHER_OPS:  # So that the first ranking waits for no other operation.
+            timed = [recipe for recipe in self._recipes if recipe in self._timed and self._tasks_among(recipe, ops)]
+            for recipes in _grouped(timed, lambda recipe: recipe.field):
+                with self._workbench.analysis_put_off():
+                    findings = self._rank_field(recipes, ops)
+                yield findings
 
         self._workbench.catch_up()
         for recipes in _grouped(self._recipes, lambda recipe: recipe.field):
@@ -102,17 +104,21 @@ class Comparison:
         threshold = self._thresholds.of(recipe.kernel.names)
         return workbench.measure(partial(measure_pair, workbench.stopwatch, *runners, threshold, risk))
 
-    def _rank_field(self, recipes: Sequence[Recipe]) -> Findings:
+    def _rank_field(self, recipes: Sequence[Recipe], ops: Collection[Op]) -> Findings:
         """The timed cases that were not paired: untouched ones, and new ones. Then the field's ranking."""
         self._check(recipes)
         featured = [recipe for recipe in recipes if self._selection.features(recipe)]
-        newcomers = {recipe for recipe, task in self._open_cases(recipes) if self._needs_ranking(recipe, task)}
+        newcomers = {recipe for recipe, task in self._open_cases(recipes, ops) if self._needs_ranking(recipe, task)}
         rankings = []
         if newcomers or self._wants_ranking(featured):
-            entries = {recipe: self._tasks(recipe) for recipe in recipes if recipe in newcomers or recipe in featured}
+            entries = {
+                recipe: self._tasks_among(recipe, ops)
+                for recipe in recipes
+                if recipe in newcomers or recipe in featured
+            }
             rankings = run_rankings(self._workbench, self._head, entries, self._selection.operands)
         return Findings(
-            evidence=[self._answer(recipe, task, rankings=rankings) for recipe, task in self._open_cases(recipes)],
+            evidence=[self._answer(recipe, task, rankings=rankings) for recipe, task in self._open_cases(recipes, ops)],
             rankings=rankings if featured else [],
             conditions=self._workbench.take_conditions(),
         )
@@ -163,14 +169,17 @@ class Comparison:
         tasks = self._selection.tasks_for(recipe)
         return tasks if recipe in self._timed else tasks[:1]
 
+    def _tasks_among(self, recipe: Recipe, ops: Collection[Op]) -> list[Task]:
+        return [task for task in self._tasks(recipe) if task.op in ops]
+
     def _open_tasks(self, recipe: Recipe) -> list[Task]:
         status, tasks = self._workbench[recipe].check.status, self._tasks(recipe)
         if status.is_fault:
             return [task for task in tasks if self._answered_faults.get(Case.of(recipe.key, task)) is not status]
         return [task for task in tasks if Case.of(recipe.key, task) not in self._answered]
 
-    def _open_cases(self, recipes: Sequence[Recipe]) -> list[tuple[Recipe, Task]]:
-        return [(recipe, task) for recipe in recipes for task in self._open_tasks(recipe)]
+    def _open_cases(self, recipes: Sequence[Recipe], ops: Collection[Op] = tuple(Op)) -> list[tuple[Recipe, Task]]:
+        return [(recipe, task) for recipe in recipes for task in self._open_tasks(recipe) if task.op in ops]
 
     def _is_timed(self, recipe: Recipe) -> bool:
         return recipe in self._timed and self._workbench.device.info.is_timed

@@ -16,7 +16,11 @@ def library_entries(workbench: Workbench, entries: Mapping[Recipe, Sequence[Task
     contested: dict[tuple[str, bool], dict[Task, None]] = defaultdict(dict)
     for recipe, tasks in entries.items():
         contested[_kind(recipe)] |= dict.fromkeys(task for task in tasks if workbench[recipe].at(task).build)
-    entered = {recipe: list(contested[_kind(recipe)]) for recipe in workbench.libraries if contested[_kind(recipe)]}
+    entered = {
+        recipe: tasks
+        for recipe in workbench.libraries
+        if (tasks := [task for task in contested[_kind(recipe)] if task.op in recipe.timed_ops])
+    }
     workbench.check(entered, will_time=lambda _: True)
     for recipe in entered:
         check = workbench[recipe].check

@@ -9,7 +9,6 @@ from montfleet_agent.gate.oracle import Wrong
 from montfleet_agent.harness.protocol import Block, Crash, Kind, Launch, Placement, Plan, Slice
 from montfleet_agent.measure.operands import pool, textbook_subtraction_rate
 from montfleet_agent.measure.runners import GRACE_SECONDS, Runner
-from montfleet_core.operations import Op
 from montfleet_core.suite.cases import Task
 from montfleet_core.suite.kernels import Suite
 from montfleet_core.suite.manifest import Reduction
@@ -17,7 +16,7 @@ from montfleet_core.suite.manifest import Reduction
 
 def subtraction_rate(workbench: Workbench, suite: Suite, runner: Runner) -> float | None:
     recipe, layout, task = runner.build.recipe, runner.build.contract.layout, runner.task
-    if layout.is_plain:
+    if layout.is_plain or not task.op.is_product:
         return None
     if recipe.variant.settings.textbook:
         return textbook_subtraction_rate(layout, task.op, runner.operands)
@@ -45,7 +44,7 @@ def _apply(device: Device, build: Build, task: Task, xs: Sequence[int], ys: Sequ
     """Raises Wrong or Crash."""
     layout = build.contract.layout
     x_column, y_column = layout.encode(xs), layout.encode(ys)
-    block = Block(Kind.APPLY, task.op is Op.SQR, len(xs), x_column, y_column, bytes(len(x_column)))
+    block = Block(Kind.APPLY, task.op, len(xs), x_column, y_column, bytes(len(x_column)))
     plan = Plan([build.image], [(0, block)], [Launch([Placement(0)], [Slice(0)])], GRACE_SECONDS)
     results = layout.decode(device.run(plan).blocks[0].z)
     runner = Runner(build, task)

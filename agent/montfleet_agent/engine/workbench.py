@@ -45,7 +45,9 @@ class Checked:
         """The same, unless the build cannot take on this task."""
         if self.build is None:
             return self
-        if task.workload is Workload.CHAIN and not self.build.contract.chains:
+        if task.op not in self.build.recipe.timed_ops:
+            reason = f"it is not offered for {task.op}"
+        elif task.workload is Workload.CHAIN and not self.build.contract.chains:
             reason = "its results may pass the bound on its operands, so it cannot be chained"
         elif task.inputs is Inputs.FULL_WIDTH and not self.build.contract.takes_full_width:
             reason = "it does not take full-width operands"

@@ -10,10 +10,9 @@ from montfleet_agent.build.builder import Build
 from montfleet_agent.cache import digest_files
 from montfleet_agent.devices.device import Device
 from montfleet_agent.gate.inputs import Row
-from montfleet_agent.gate.oracle import Wrong, flaw, hint_at_form
+from montfleet_agent.gate.oracle import Wrong, counterexample, first_flaw, hint_at_form
 from montfleet_agent.gate.sheet import Sheet, shared_sheet
 from montfleet_agent.harness.protocol import Aliasing, Block, Fault, Kind, Launch, Placement, Plan, Slice
-from montfleet_core.judging.checks import Counterexample
 from montfleet_core.operations import Op
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.layout import Layout
@@ -47,7 +46,7 @@ class _Call:
 
     def block(self) -> Block:
         x, y = self.in_order(self._rotated(self.sheet.x, self.start), self._rotated(self.sheet.y, self.start))
-        return Block(self.kind, self.op is Op.SQR, len(self.sheet.rows), x, y, bytes(len(x)), self.aliasing)
+        return Block(self.kind, self.op, len(self.sheet.rows), x, y, bytes(len(x)), self.aliasing)
 
     def results(self, block: Block) -> bytes:
         """In the sheet's order."""
@@ -58,7 +57,9 @@ class _Call:
         return column[cut:] + column[:cut]
 
     def __str__(self) -> str:
-        arguments = (_TWO_OPERANDS | _ONE_OPERAND)[self.aliasing].removesuffix(", x" if self.op is Op.SQR else "")
+        arguments = (_TWO_OPERANDS | _ONE_OPERAND)[self.aliasing].removesuffix(
+            "" if self.op.definition.widths.y else ", x"
+        )
         if self.kind is Kind.APPLY_BATCH:
             return f"mont_{self.op}_batch({arguments}, count)"
         return f"mont_{self.op}({arguments})"
@@ -80,7 +81,11 @@ def run_gate(device: Device, build: Build, sheets: SheetSource = shared_sheet) -
 
 def run_operands(device: Device, family: str, x: int, y: int, build: Build) -> None:
     """The gate, on one pair alone. Raises Wrong or Crash."""
-    run_gate(device, build, lambda layout, _, op: Sheet.of(layout, [Row(family, x, y if op is Op.MUL else x)]))
+
+    def one_row(layout: Layout, _: int, op: Op) -> Sheet:
+        return Sheet.of(layout, [Row(family, x, y if op.definition.widths.y else x)], op)
+
+    run_gate(device, build, one_row)
 
 
 def _calls(build: Build, sheets: SheetSource) -> Iterator[_Call]:
@@ -89,12 +94,28 @@ def _calls(build: Build, sheets: SheetSource) -> Iterator[_Call]:
     uses = [(Op.MUL, pairs, [*_TWO_OPERANDS]), (Op.MUL, squares, [*_ONE_OPERAND, Aliasing.DISTINCT])]
     if settings.square:
         uses.append((Op.SQR, squares, [*_ONE_OPERAND]))
+    for op in build.recipe.further_ops:
+        uses += _uses_of(sheets(contract.layout, contract.input_limit, op))
     for kind in (Kind.APPLY, Kind.APPLY_BATCH) if settings.batch else (Kind.APPLY,):
         for op, sheet, aliasings in uses:
+            if kind is Kind.APPLY_BATCH and not op.is_product:
+                continue
             orders = 2 if sheet is pairs else 1
             passes = max(len(aliasings), orders * build.lanes, BATCH_POSITIONS if kind is Kind.APPLY_BATCH else 0)
             for start, aliasing in zip(range(passes), cycle(aliasings)):
                 yield _Call(op, kind, aliasing, sheet, start, is_swapped=start // build.lanes % orders == 1)
+
+
+def _uses_of(sheet: Sheet) -> Iterator[tuple[Op, Sheet, list[Aliasing]]]:
+    """Of a further operation. Arguments may be the same only if they are equally wide."""
+    z, x, y = sheet.op.definition.widths
+    with_x_alone = [Aliasing.Y_IS_X, *[Aliasing.ALL_ALIASED] * (z == x)]
+    if not y:
+        yield sheet.op, sheet, with_x_alone
+        return
+    yield sheet.op, sheet, [Aliasing.DISTINCT, *[Aliasing.Z_IS_X] * (z == x), *[Aliasing.Z_IS_Y] * (z == y)]
+    if x == y:
+        yield sheet.op, sheet.with_x_for_y, with_x_alone
 
 
 def _answers(device: Device, build: Build, calls: list[_Call]) -> Iterator[tuple[_Call, Block]]:
@@ -107,23 +128,17 @@ def _answers(device: Device, build: Build, calls: list[_Call]) -> Iterator[tuple
 
 
 def _check_results(contract: Contract, call: _Call, results: bytes) -> None:
-    returned = contract.layout.decode(results)
+    returned, width = contract.layout.for_arguments_of(call.op).decode(results), call.op.definition.widths.z
     for row, (limbs, expected) in enumerate(zip(returned, call.sheet.answers, strict=True)):
-        if reason := flaw(contract, limbs, expected):
-            reason += hint_at_form(contract.layout, call.sheet.rows, returned)
+        if reason := first_flaw(contract, limbs, expected, width):
+            reason += hint_at_form(contract.layout, call.sheet.rows, returned) if call.op.is_product else ""
             raise _wrong(reason, contract, call, results, row)
 
 
 def _wrong(reason: str, contract: Contract, call: _Call, results: bytes, row: int) -> Wrong:
     family, *operands = call.sheet.rows[row]
     x, y = call.in_order(*operands)
-    example = Counterexample(
-        op=call.op,
-        call=str(call),
-        family=family,
-        x=hex(x),
-        y=hex(y),
-        expected=hex(call.sheet.answers[row]),
-        returned=hex(contract.layout.join(contract.layout.decode(results)[row])),
-    )
+    layout, op = contract.layout, call.op
+    limbs, width = layout.for_arguments_of(op).decode(results)[row], op.definition.widths.z
+    example = counterexample(layout, op, str(call), family, x, y, call.sheet.answers[row], limbs, width)
     return Wrong(f"{call} {reason}", example)

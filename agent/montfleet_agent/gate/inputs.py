@@ -8,16 +8,19 @@ from typing import NamedTuple
 
 from montfleet_agent.gate import partial_sums, plain, products, squares, worst_cases
 from montfleet_agent.gate.draws import Draws, Pair
+from montfleet_agent.gate.source import OperandSource
 from montfleet_core.operations import Op
+from montfleet_core.operations.operation import Arguments
 from montfleet_core.suite.layout import Layout
 
 EDGES, UNIFORM = "edge values", "uniform"
+FURTHER_ATTEMPTS = 800  # For each family of a further operation, or fewer for a costly one.
 FULL_EFFORT_BITS = 400  # Longer moduli get fewer attempts, so that they take about as long.
 
 
 class Row(NamedTuple):
     family: str
-    x: int
+    x: int  # Each argument is one number, as `Layout.whole` makes it.
     y: int
 
 
@@ -84,7 +87,9 @@ _PLAIN_FAMILIES = {
 
 
 def operands(layout: Layout, limit: int, op: Op) -> list[Row]:
-    """Pairs below `limit`, the same ones every time. For squares, y is x."""
+    """Pairs below `limit`, the same ones every time. With one operand, y is x."""
+    if not op.is_product:
+        return list(_further_operands(layout, limit, op))
     if op is Op.MUL:
         rows = [Row(EDGES, x, y) for x, y in products.edge_pairs(layout, limit)]
     else:
@@ -97,6 +102,31 @@ def operands(layout: Layout, limit: int, op: Op) -> list[Row]:
             if 0 <= x < limit and 0 <= y < limit:
                 rows.append(Row(family.name, x, y))
     return rows
+
+
+def _further_operands(layout: Layout, limit: int, op: Op) -> Iterator[Row]:
+    """The families that suit any operation, and then those of its own module."""
+    definition, widths = op.definition, op.definition.widths
+    edges, aims = products.edge_values(layout, limit), [family.attempt for family in FAMILIES[Op.MUL]]
+
+    def each_from(number: Callable[[OperandSource], int]) -> Callable[[OperandSource], Arguments]:
+        return lambda draw: ([number(draw) for _ in range(widths.x)], [number(draw) for _ in range(widths.y)])
+
+    if widths.x == 1:
+        yield from (Row(EDGES, x, y) for x in edges for y in (edges if widths.y else [x]))
+    families: dict[str, Callable[[OperandSource], Arguments]] = {
+        **({EDGES: each_from(lambda draw: draw.pick(*edges))} if widths.x > 1 else {}),
+        UNIFORM: each_from(lambda draw: draw.under(limit)),
+        "special limbs": each_from(OperandSource.operand),
+        **definition.families,
+    }
+    effort = min(1, FULL_EFFORT_BITS / (layout.limb_bits * layout.limbs)) ** 2 / max(1, definition.cost / 50)
+    sources = (OperandSource(draws, aims) for draws in _cuts(layout, limit, op))
+    for name, attempt in families.items():
+        for source in islice(sources, math.ceil(FURTHER_ATTEMPTS * effort / (4 if name == UNIFORM else 1))):
+            x, y = attempt(source)
+            if all(0 <= each < limit for each in (*x, *y)):
+                yield Row(name, layout.whole(x), layout.whole(y or x))
 
 
 def _cuts(layout: Layout, limit: int, op: Op) -> Iterator[Draws]:

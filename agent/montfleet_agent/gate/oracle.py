@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from montfleet_agent.gate.inputs import Row
 from montfleet_core.judging.checks import Counterexample
+from montfleet_core.operations import Op
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.layout import Layout
 
@@ -15,6 +16,33 @@ class Wrong(Exception):
     def __init__(self, reason: str, counterexample: Counterexample) -> None:
         super().__init__(reason)
         self.reason, self.counterexample = reason, counterexample
+
+
+def first_flaw(contract: Contract, limbs: Sequence[int], expected: int, width: int) -> str | None:
+    """Among the first `width` elements of an argument."""
+    if width == 1:
+        return flaw(contract, limbs[: contract.layout.limbs], expected)
+    pairs = zip(_limbs_by_element(contract.layout, limbs), contract.layout.elements(expected, width), strict=False)
+    return next(filter(None, (flaw(contract, *pair) for pair in pairs)), None)
+
+
+def counterexample(
+    layout: Layout, op: Op, call: str, family: str, x: int, y: int, expected: int, limbs: Sequence[int], width: int
+) -> Counterexample:
+    """`width` is that of the result."""
+    widths = op.definition.widths
+    numbers = {
+        "x": layout.elements(x, widths.x),
+        "y": layout.elements(y, widths.y) or layout.elements(x, widths.x),
+        "expected": layout.elements(expected, width),
+        "returned": list(map(layout.join, _limbs_by_element(layout, limbs)[:width])),
+    }
+    texts = {name: ", ".join(map(hex, elements)) for name, elements in numbers.items()}
+    return Counterexample(op=op, call=call, family=family, **texts)
+
+
+def _limbs_by_element(layout: Layout, limbs: Sequence[int]) -> list[Sequence[int]]:
+    return [limbs[start : start + layout.limbs] for start in range(0, len(limbs), layout.limbs)]
 
 
 def flaw(contract: Contract, limbs: Sequence[int], expected: int) -> str | None:

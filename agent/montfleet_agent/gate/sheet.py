@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from threading import Lock
 from typing import Self
 
@@ -16,6 +16,8 @@ _WRITING = Lock()
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
+    layout: Layout
+    op: Op
     rows: Sequence[Row]
     answers: Sequence[int]
     x: bytes
@@ -23,18 +25,23 @@ class Sheet:
     z: bytes
 
     @classmethod
-    def of(cls, layout: Layout, rows: Sequence[Row]) -> Self:
+    def of(cls, layout: Layout, rows: Sequence[Row], op: Op = Op.MUL) -> Self:
         _, xs, ys = zip(*rows, strict=True)
-        answers = list(map(layout.product, xs, ys))
-        x = layout.encode(xs)
-        return cls(rows, answers, x, x if ys == xs else layout.encode(ys), layout.encode(answers))
+        answers = list(map(layout.product if op.is_product else partial(layout.result, op), xs, ys))
+        encode = layout.for_arguments_of(op).encode
+        x = encode(xs)
+        return cls(layout, op, rows, answers, x, x if ys == xs else encode(ys), encode(answers))
+
+    @cached_property
+    def with_x_for_y(self) -> Self:
+        return self.of(self.layout, [Row(family, x, x) for family, x, _ in self.rows], self.op)
 
 
 def write_sheet(layout: Layout, limit: int, op: Op) -> Sheet:
-    return Sheet.of(layout, operands(layout, limit, op))
+    return Sheet.of(layout, operands(layout, limit, op), op)
 
 
-_recent_sheets = lru_cache(maxsize=24)(write_sheet)  # About 4 MiB each.
+_recent_sheets = lru_cache(maxsize=32)(write_sheet)  # Up to 4 MiB each.
 
 
 def shared_sheet(layout: Layout, limit: int, op: Op) -> Sheet:

@@ -14,8 +14,22 @@ enum {
 };
 _Static_assert(MF_BATCH_ROOM >= MF_LONGEST_GATE_BATCH + 8, "element_t is too large");
 
+// The elements in an argument of a block's operation: z, x, y, or the widest.
+#ifdef MF_OPERATIONS
+#define MF_WIDTHS(number, z, x, y, widest, call, round) [number] = {z, x, y, widest},
+static const struct {
+  uint8_t mf_z, mf_x, mf_y, mf_widest;
+} mf_widths[] = {{1, 1, 1, 1}, {1, 1, 1, 1}, MF_OPERATIONS(MF_WIDTHS)};
+#define MF_WIDTH(block, argument) ((uint32_t)mf_widths[(block)->operation].argument)
+#define MF_IS_FURTHER(block) ((block)->operation > 1)
+#else
+#define MF_OPERATIONS(f)
+#define MF_WIDTH(block, argument) 1u
+#define MF_IS_FURTHER(block) 0
+#endif
+
 static inline mf_value *mf_column(struct mf_block *mf, uint32_t mf_index) {
-  return (mf_value *)(mf + 1) + (size_t)mf_index * mf->rows;
+  return (mf_value *)(mf + 1) + (size_t)mf_index * mf->rows * MF_WIDTH(mf, mf_widest);
 }
 #define MF_X(block) mf_column(block, 0)
 #define MF_Y(block) mf_column(block, 1)
@@ -68,6 +82,35 @@ MF_CALLED static void mf_batch(uint32_t mf_squares, element_t *mf_z, element_t *
 #endif
 }
 
+// Each further operation has loops of its own, so that none pays for choosing among them.
+#define MF_LOOPS(number, z, x, y, widest, call, round)                                                            \
+  MF_CALLED static void mf_chain_##number(element_t *mf_z, element_t *mf_x, element_t *mf_y, uint32_t mf_count) { \
+    (void)mf_y, (void)mf_z;                                                                                       \
+    MF_ROLLED for (; mf_count; mf_count -= 2) round;                                                              \
+  }                                                                                                               \
+  MF_CALLED static void mf_batch_##number(element_t *mf_z, element_t *mf_x, element_t *mf_y, uint32_t mf_count) { \
+    MF_ROLLED for (; mf_count; mf_count--, mf_z += widest, mf_x += widest, mf_y += widest) call;                  \
+  }
+MF_OPERATIONS(MF_LOOPS)
+
+#define MF_IF_CHAIN(number, ...) \
+  if (mf->operation == number) mf_chain_##number(mf_z, mf_x, mf_y, mf_count);
+#define MF_IF_BATCH(number, ...) \
+  if (mf->operation == number) mf_batch_##number(mf_z, mf_x, mf_y, mf_count);
+#define MF_CHOOSER static inline __attribute__((always_inline)) void
+
+MF_CHOOSER mf_any_chain(const struct mf_block *mf, element_t *mf_z, element_t *mf_x, element_t *mf_y,
+                        uint32_t mf_count) {
+  MF_OPERATIONS(MF_IF_CHAIN)
+  if (!MF_IS_FURTHER(mf)) mf_chain(mf->operation, mf_x, mf_y, mf_count);
+}
+
+MF_CHOOSER mf_any_batch(const struct mf_block *mf, element_t *mf_z, element_t *mf_x, element_t *mf_y,
+                        uint32_t mf_count) {
+  MF_OPERATIONS(MF_IF_BATCH)
+  if (!MF_IS_FURTHER(mf)) mf_batch(mf->operation, mf_z, mf_x, mf_y, mf_count);
+}
+
 // Keeps the first fault, and says whether this was it.
 static int mf_report(struct mf_block *mf, enum mf_fault mf_fault, uint32_t mf_row) {
   if (mf->fault) return 0;
@@ -75,13 +118,16 @@ static int mf_report(struct mf_block *mf, enum mf_fault mf_fault, uint32_t mf_ro
   return 1;
 }
 
-static void mf_load(element_t *mf_element, const mf_value *mf_from, const uint32_t mf_rows[LANES]) {
+// `stride` is the values in a row.
+static void mf_load(element_t *mf_element, const mf_value *mf_from, uint32_t mf_stride, const uint32_t mf_rows[LANES]) {
   mf_value mf_lanes[LANES];
   for (int mf_i = 0; mf_i < LANES; mf_i++) {
-    __builtin_memcpy(mf_lanes[mf_i], mf_from[mf_rows[mf_i]], sizeof(mf_value));
+    __builtin_memcpy(mf_lanes[mf_i], mf_from[mf_rows[mf_i] * mf_stride], sizeof(mf_value));
   }
   mf_pack(mf_element, mf_lanes);
 }
+
+#define MF_EACH_PART(block, argument) for (uint32_t mf_part = 0; mf_part < MF_WIDTH(block, argument); mf_part++)
 
 #include "entry_apply.h"
 #include "entry_timed.h"

@@ -2,15 +2,22 @@
 
 // A chain lives in its block between slices, so it never repeats an operand, and one look at its end
 // checks every product that was timed.
-static void mf_chain_step(uint32_t mf_step, struct mf_block *mf, element_t *mf_pair, uint32_t mf_count) {
+static void mf_chain_step(uint32_t mf_step, struct mf_block *mf, element_t *mf_x, uint32_t mf_count) {
+  const uint32_t mf_stride = MF_WIDTH(mf, mf_widest);
+  element_t *mf_y = mf_x + mf_stride, *mf_z = mf_y + mf_stride;
   if (mf_step == MF_RUN) {
-    mf_chain(mf->squares, mf_pair, mf_pair + 1, mf_count);
+    mf_any_chain(mf, mf_z, mf_x, mf_y, mf_count);
   } else if (mf_step == MF_PREPARE) {
-    mf_pack(mf_pair, MF_X(mf));
-    mf_pack(mf_pair + 1, MF_Y(mf));
+    MF_EACH_PART(mf, mf_widest) {
+      mf_load_rows(mf_x + mf_part, MF_X(mf) + mf_part, mf_stride, 0, LANES);
+      mf_load_rows(mf_y + mf_part, MF_Y(mf) + mf_part, mf_stride, 0, LANES);
+      if (MF_IS_FURTHER(mf)) mf_load_rows(mf_z + mf_part, MF_X(mf) + mf_part, mf_stride, 0, LANES);
+    }
   } else {
-    mf_unpack(MF_X(mf), mf_pair);
-    mf_unpack(MF_Y(mf), mf_pair + 1);
+    MF_EACH_PART(mf, mf_widest) {
+      mf_store_rows(MF_X(mf) + mf_part, mf_stride, mf_x + mf_part, 0, LANES);
+      mf_store_rows(MF_Y(mf) + mf_part, mf_stride, mf_y + mf_part, 0, LANES);
+    }
   }
 }
 
@@ -48,28 +55,33 @@ static void mf_batch_step(uint32_t mf_step, struct mf_block *mf, element_t *mf_x
   // The gaps keep x[i], y[i] and z[i] apart mod 4096, where CPUs mistake one address for another.
   const uint32_t mf_gap = 1344 / sizeof(element_t);
   element_t *mf_y = mf_x + MF_BATCH_LENGTH + mf_gap, *mf_z = mf_y + MF_BATCH_LENGTH + mf_gap;
-  const uint32_t mf_length = mf_count < MF_BATCH_LENGTH ? mf_count : MF_BATCH_LENGTH;
+  const uint32_t mf_stride = MF_WIDTH(mf, mf_widest), mf_most = MF_BATCH_LENGTH / mf_stride;
+  const uint32_t mf_length = mf_count < mf_most ? mf_count : mf_most;
 
   if (mf_step == MF_RUN) {
-    for (; mf_count > mf_length; mf_count -= mf_length) mf_batch(mf->squares, mf_z, mf_x, mf_y, mf_length);
-    mf_batch(mf->squares, mf_z, mf_x, mf_y, mf_count);
+    for (; mf_count > mf_length; mf_count -= mf_length) mf_any_batch(mf, mf_z, mf_x, mf_y, mf_length);
+    mf_any_batch(mf, mf_z, mf_x, mf_y, mf_count);
     return;
   }
-  if (mf_step == MF_PREPARE) mf_poison(mf_z, mf_length, (uint32_t)mf_state);
+  if (mf_step == MF_PREPARE) mf_poison(mf_z, mf_length * mf_stride, (uint32_t)mf_state);
   MF_ROLLED for (uint32_t mf_i = 0; mf_i < mf_length; mf_i++) {
     uint32_t mf_rows[LANES];
     mf_draw_rows(mf_rows, mf->rows, &mf_state);
+    const uint32_t mf_at = mf_i * mf_stride;
     if (mf_step == MF_PREPARE) {
-      mf_load(mf_x + mf_i, MF_X(mf), mf_rows);
-      if (!mf->squares) mf_load(mf_y + mf_i, MF_Y(mf), mf_rows);
+      MF_EACH_PART(mf, mf_x) mf_load(mf_x + mf_at + mf_part, MF_X(mf) + mf_part, mf_stride, mf_rows);
+      if (mf->operation && !MF_IS_FURTHER(mf)) continue;  // A square has no y.
+      MF_EACH_PART(mf, mf_y) mf_load(mf_y + mf_at + mf_part, MF_Y(mf) + mf_part, mf_stride, mf_rows);
       continue;
     }
-    mf_value mf_lanes[LANES];
-    mf_unpack(mf_lanes, mf_z + mf_i);
-    for (int mf_lane = 0; mf_lane < LANES; mf_lane++) {
-      limb_t *mf_answer = MF_Z(mf)[mf_rows[mf_lane]];
-      if (!mf_is_right(mf_lanes[mf_lane], mf_answer) && mf_report(mf, MF_WRONG_RESULT, mf_rows[mf_lane])) {
-        __builtin_memcpy(mf_answer, mf_lanes[mf_lane], sizeof(mf_value));  // For the counterexample.
+    MF_EACH_PART(mf, mf_z) {
+      mf_value mf_lanes[LANES];
+      mf_unpack(mf_lanes, mf_z + mf_at + mf_part);
+      for (int mf_lane = 0; mf_lane < LANES; mf_lane++) {
+        limb_t *mf_answer = MF_Z(mf)[mf_rows[mf_lane] * mf_stride + mf_part];
+        if (!mf_is_right(mf_lanes[mf_lane], mf_answer) && mf_report(mf, MF_WRONG_RESULT, mf_rows[mf_lane])) {
+          __builtin_memcpy(mf_answer, mf_lanes[mf_lane], sizeof(mf_value));  // For the counterexample.
+        }
       }
     }
   }

@@ -20,6 +20,8 @@ from enum import IntEnum
 from itertools import chain
 from typing import NamedTuple, Self
 
+from montfleet_core.operations import Op
+
 _BLOCK_HEADER = struct.Struct("<6I8x")
 
 
@@ -58,7 +60,7 @@ class Block:
     """One piece of work: `struct mf_block` and its three columns of encoded values."""
 
     kind: Kind
-    squares: bool
+    op: Op
     rows: int
     x: bytes
     y: bytes
@@ -72,7 +74,7 @@ class Block:
         return _BLOCK_HEADER.size + 3 * len(self.x)
 
     def encode(self) -> bytes:
-        header = _BLOCK_HEADER.pack(self.kind, self.squares, self.aliasing, self.rows, 0, 0)
+        header = _BLOCK_HEADER.pack(self.kind, self.op.number, self.aliasing, self.rows, 0, 0)
         return b"".join((header, self.x, self.y, self.z))
 
     def after(self, memory: bytes) -> Self:

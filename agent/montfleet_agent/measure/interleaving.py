@@ -45,7 +45,7 @@ class Interleaving:
     def sized_for(cls, stopwatch: Stopwatch, base: Runner, head: Runner) -> Self:
         """Raises RunnerFault."""
         call_ns = max(stopwatch.call_ns([base, head]))
-        calls = max(stopwatch.slice_ns / call_ns, CALLS_PER_LEG / _PAIRS_PER_LEG)
+        calls = max(stopwatch.slice_ns / call_ns, CALLS_PER_LEG / _PAIRS_PER_LEG / base.task.op.definition.cost)
         plays = 3 if calls * call_ns > THIRD_PLAY_NS else 2
         # A chain never goes back, so each play has its own copy, and all copies meet the same operands.
         copies = plays if base.task.workload is Workload.CHAIN else 1

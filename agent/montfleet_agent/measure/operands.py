@@ -17,10 +17,19 @@ SMALL_BITS = 64
 @lru_cache(maxsize=64)
 def pool(layout: Layout, op: Op, inputs: Inputs | Recording) -> tuple[list[int], list[int]]:
     """The pairs that batches draw from. Every kernel gets the same numbers, full-width ones aside."""
+    width, widths = op.definition.width, op.definition.widths
+    xs, ys = _elements(layout, inputs, POOL_SIZE * width)
+    if width > 1:
+        xs = [layout.whole(xs[at : at + widths.x]) for at in range(0, len(xs), width)]
+        ys = [layout.whole(ys[at : at + widths.y]) for at in range(0, len(ys), width)]
+    return xs, ys if widths.y else xs
+
+
+def _elements(layout: Layout, inputs: Inputs | Recording, count: int) -> tuple[list[int], list[int]]:
     if isinstance(inputs, Recording):
-        pairs = islice(cycle(inputs.pairs), POOL_SIZE)
+        pairs = islice(cycle(inputs.pairs), count)
         xs, ys = ([int(value, 16) for value in column] for column in zip(*pairs, strict=True))
-        return xs, xs if op is Op.SQR else ys
+        return xs, ys
     p = layout.modulus
     draw, small = random.Random(f"{p} {inputs}").randrange, min(p, 2**SMALL_BITS)
     low, high = {
@@ -29,8 +38,8 @@ def pool(layout: Layout, op: Op, inputs: Inputs | Recording) -> tuple[list[int],
         Inputs.NEAR_P: (p - small, p),
         Inputs.FULL_WIDTH: (0, layout.radix),
     }[inputs]
-    xs, ys = ([draw(low, high) for _ in range(POOL_SIZE)] for _ in "xy")
-    return xs, xs if op is Op.SQR else ys
+    xs, ys = ([draw(low, high) for _ in range(count)] for _ in "xy")
+    return xs, ys
 
 
 @lru_cache(maxsize=64)
@@ -52,6 +61,8 @@ def chain_start(modulus: int, seed: int, count: int) -> list[int]:
 @lru_cache(maxsize=64)  # Both sides of a pair, and their copies, run the same chain.
 def chain_end(layout: Layout, op: Op, x: int, y: int, calls: int) -> tuple[int, int]:
     """What an even number of chained calls leaves, in the layout's form."""
-    plain_x, plain_y = layout.product(x, 1), layout.product(y, 1)
-    last_x, last_y = op.chain_end(layout.modulus, plain_x, plain_y, calls)
-    return last_x * layout.scale % layout.modulus, last_y * layout.scale % layout.modulus
+    definition = op.definition
+    plain_x, plain_y = ([layout.product(each, 1) for each in layout.elements(one, definition.width)] for one in (x, y))
+    ends = definition.chain_end(layout, plain_x, plain_y, calls // 2)
+    last_x, last_y = (layout.whole([each * layout.scale % layout.modulus for each in end]) for end in ends)
+    return last_x, last_y

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from montfleet_agent.build.builder import Build
 from montfleet_agent.devices.device import Device, DeviceUnavailable
-from montfleet_agent.gate.oracle import Wrong, flaw
+from montfleet_agent.gate.oracle import Wrong, counterexample, first_flaw
 from montfleet_agent.harness.protocol import Block, Crash, Kind, Launch, Plan
 from montfleet_agent.measure.operands import POOL_SIZE, chain_end, chain_start, pool
-from montfleet_core.judging.checks import Counterexample
 from montfleet_core.operations import Op
 from montfleet_core.suite.cases import Inputs, Task, Workload
 from montfleet_core.suite.layout import Layout
@@ -30,9 +29,8 @@ class RunnerFault(Exception):
 @lru_cache(maxsize=64)
 def _pool_block(layout: Layout, op: Op, inputs: Inputs | Recording) -> Block:
     xs, ys = pool(layout, op, inputs)
-    columns = (layout.encode(column) for column in (xs, ys, map(layout.product, xs, ys)))
-    x, y, z = columns
-    return Block(Kind.BATCH, op is Op.SQR, POOL_SIZE, x, y, z)
+    x, y, z = map(layout.for_arguments_of(op).encode, (xs, ys, map(partial(layout.result, op), xs, ys)))
+    return Block(Kind.BATCH, op, POOL_SIZE, x, y, z)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,39 +52,31 @@ class Runner:
         layout, lanes = self.build.contract.layout, self.build.lanes
         if self.task.workload is Workload.BATCH:
             return _pool_block(layout, self.task.op, self.operands)
-        start = chain_start(layout.modulus, seed, 2 * lanes)
+        start = chain_start(layout.modulus, seed, 2 * lanes * self.task.op.definition.width)
         x, y = layout.encode(start[0::2]), layout.encode(start[1::2])
-        return Block(Kind.CHAIN, self.task.op is Op.SQR, lanes, x, y, bytes(len(x)))
+        return Block(Kind.CHAIN, self.task.op, lanes, x, y, bytes(len(x)))
 
     def verify(self, before: Block, after: Block, calls: int) -> None:
         """Raises Wrong."""
         contract, op = self.build.contract, self.task.op
-        layout = contract.layout
+        layout, decode = contract.layout, contract.layout.for_arguments_of(op).decode
         if after.fault:
             row = after.fault_row
-            x, y = (layout.join(layout.decode(column)[row]) for column in (before.x, before.y))
-            self.judge("a timed batch", x, y, layout.product(x, y), layout.decode(after.z)[row])
+            x, y = (layout.join(decode(column)[row]) for column in (before.x, before.y))
+            self.judge("a timed batch", x, y, layout.result(op, x, y), decode(after.z)[row], op.definition.widths.z)
             raise Crash("it overwrote the harness's memory")
         if before.kind is Kind.CHAIN:
-            columns = (layout.decode(column) for column in (before.x, before.y, after.x, after.y))
+            columns = map(decode, (before.x, before.y, after.x, after.y))
             for x_limbs, y_limbs, *ends in zip(*columns, strict=True):
                 x, y = layout.join(x_limbs), layout.join(y_limbs)
                 for expected, limbs in zip(chain_end(layout, op, x, y, calls), ends, strict=True):
-                    self.judge(f"a chain of {calls:,} calls", x, y, expected, limbs)
+                    self.judge(f"a chain of {calls:,} calls", x, y, expected, limbs, op.definition.width)
 
-    def judge(self, call: str, x: int, y: int, expected: int, limbs: Sequence[int]) -> None:
+    def judge(self, call: str, x: int, y: int, expected: int, limbs: Sequence[int], width: int = 1) -> None:
         """Raises Wrong."""
         contract, op = self.build.contract, self.task.op
-        if reason := flaw(contract, limbs, expected):
-            example = Counterexample(
-                op=op,
-                call=call,
-                family=self.task.inputs,
-                x=hex(x),
-                y=hex(y if op is Op.MUL else x),
-                expected=hex(expected),
-                returned=hex(contract.layout.join(limbs)),
-            )
+        if reason := first_flaw(contract, limbs, expected, width):
+            example = counterexample(contract.layout, op, call, self.task.inputs, x, y, expected, limbs, width)
             raise Wrong(f"mont_{op} passes the gate, but in {call} it {reason}", example)
 
 

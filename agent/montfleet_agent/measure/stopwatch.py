@@ -92,16 +92,18 @@ class Stopwatch:
     def soak(self, build: Build) -> None:
         """Over a million calls to one loaded image, more than any launch makes. Raises RunnerFault."""
         bits, settings = build.contract.layout.modulus.bit_length(), build.recipe.variant.settings
-        calls = even(SOAK_CALLS * min(1, (SOAK_BITS / bits) ** 3))
+        calls = SOAK_CALLS * min(1, (SOAK_BITS / bits) ** 3)
         workloads = [Workload.CHAIN] if build.contract.chains else []
         if settings.batch or not workloads:
             workloads.append(Workload.BATCH)
-        ops = list(Op) if settings.square else [Op.MUL]
+        ops = [Op.MUL, *[Op.SQR] * settings.square, *build.recipe.further_ops]
         runners = [Runner(build, Task(op=op, workload=workload)) for op in ops for workload in workloads]
         slices = [piece for index, runner in enumerate(runners) for piece in self._soak(index, runner, calls)]
-        run_launches(self.device, runners, [self.launch(runners, slices)], self.seed(), SOAK_SECONDS)
+        seconds = SOAK_SECONDS * max(1, len(ops) / 2)
+        run_launches(self.device, runners, [self.launch(runners, slices)], self.seed(), seconds)
 
-    def _soak(self, index: int, runner: Runner, calls: int) -> Iterable[Slice]:
+    def _soak(self, index: int, runner: Runner, products: float) -> Iterable[Slice]:
+        calls = even(products / runner.task.op.definition.cost)
         # A batch is checked once a slice, so no slice may be longer than one pass.
         length = calls if runner.task.workload is Workload.CHAIN else 256
         return (Slice(index, length, self.seed()) for _ in range(-(-calls // length)))

@@ -21,7 +21,7 @@ class Status(StrEnum):
 
 
 class Counterexample(Model):
-    """A call that went wrong. Numbers are in hex."""
+    """A call that went wrong. Numbers are in hex, with commas between the elements of one argument."""
 
     op: Op
     call: Label
@@ -92,4 +92,5 @@ class Check(Model):
             return True
         if self.counterexample is None:
             return False
-        return max(int(self.counterexample.x, 16), int(self.counterexample.y, 16)) < input_limit
+        operands = f"{self.counterexample.x},{self.counterexample.y}".split(",")
+        return all(int(each, 16) < input_limit for each in operands)

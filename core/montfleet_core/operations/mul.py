@@ -1,25 +1,23 @@
-"""`mont_mul(z, x, y)`. Its chain is `x *= y; y *= x`."""
+"""`mont_mul(z, x, y)`: z = x*y. Its directed operands are the gate's own, on which the other operations draw."""
+
+from montfleet_core.operations.operation import Argument, Arguments, Operation, Ring, Widths
+from montfleet_core.operations.recurrences import FIBONACCI, multiplicative_end
 
 
-def chain_end(modulus: int, x: int, y: int, calls: int) -> tuple[int, int]:
-    order = modulus - 1
-    if pow(x, order, modulus) == pow(y, order, modulus) == 1:  # As for any prime. Exponents then shrink.
-        now, following = _fibonacci(calls, order)
-        last_x = pow(x, following - now, modulus) * pow(y, now, modulus)
-        last_y = pow(x, now, modulus) * pow(y, following, modulus)
-        return last_x % modulus, last_y % modulus
-    for _ in range(calls // 2):
-        x = x * y % modulus
-        y = y * x % modulus
-    return x, y
+def _chain_end(ring: Ring, xs: Argument, ys: Argument, rounds: int) -> Arguments:
+    [x], [y], p = xs, ys, ring.modulus
+    if pow(x, p - 1, p) == pow(y, p - 1, p) == 1:
+        x, y = multiplicative_end(FIBONACCI, x, y, rounds, p)
+        return [x], [y]
+    for _ in range(rounds):
+        x = x * y % p
+        y = y * x % p
+    return [x], [y]
 
 
-def _fibonacci(index: int, modulus: int) -> tuple[int, int]:
-    """F(index) and F(index + 1), by doubling."""
-    a, b = 0, 1
-    for bit in f"{index:b}":
-        a, b = a * (2 * b - a), a * a + b * b
-        if bit == "1":
-            a, b = b, a + b
-        a, b = a % modulus, b % modulus
-    return a, b
+OPERATION = Operation(
+    widths=Widths(z=1, x=1, y=1),
+    formula=lambda _, x, y: [x[0] * y[0]],
+    chain=[("mul", "xxy"), ("mul", "yyx")],
+    chain_end=_chain_end,
+)

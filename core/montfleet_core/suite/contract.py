@@ -10,7 +10,7 @@ from montfleet_core.errors import UserError
 from montfleet_core.suite.budget import Budget, OverBudget
 from montfleet_core.suite.fields import MAX_MODULUS_BITS, Field
 from montfleet_core.suite.formula import MAX_ITEMS, FormulaError, evaluate, limbs_of
-from montfleet_core.suite.layout import Layout
+from montfleet_core.suite.layout import USUAL_NONRESIDUE, Layout
 from montfleet_core.suite.manifest import Form, Reduction, Variant
 
 MAX_OUTPUT_BOUND = 64
@@ -77,7 +77,10 @@ def derive_contract(manifest_path: str, variant: Variant, field: Field, budget: 
     limbs = scope.value("limbs", settings.limbs)
     if type(limbs) is not int or not 1 <= limbs <= 2 * MAX_MODULUS_BITS // variant.limb_bits:
         raise scope.fault("limbs", f"must be a whole number, for at most {2 * MAX_MODULUS_BITS} bits in all")
-    layout = Layout(field.modulus, variant.limb_bits, limbs, is_plain=settings.form is Form.PLAIN)
+    nonresidue = scope.value("nonresidue", settings.nonresidue) if settings.nonresidue else USUAL_NONRESIDUE
+    if type(nonresidue) is not int or not 0 < abs(nonresidue) < 2**31:
+        raise scope.fault("nonresidue", "must be a whole number of up to 31 bits, and not zero")
+    layout = Layout(field.modulus, variant.limb_bits, limbs, settings.form is Form.PLAIN, nonresidue)
     if field.modulus > layout.radix:
         return Refusal(f"the modulus does not fit {limbs} limbs")
 

@@ -13,6 +13,7 @@ from typing import Self
 
 from montfleet_core.errors import UserError, shortened, unknown_name
 from montfleet_core.limits import limited
+from montfleet_core.operations import Op
 from montfleet_core.suite.borrowing import SUITE_FILE, is_borrowed, read_threshold
 from montfleet_core.suite.budget import Budget, OverBudget, Sharing
 from montfleet_core.suite.bundle import Bundle
@@ -116,6 +117,14 @@ class Recipe:
         return self.is_offered and not self.is_on_request
 
     @property
+    def further_ops(self) -> list[Op]:
+        return self.variant.settings.further_ops(self.field.modulus)
+
+    @property
+    def timed_ops(self) -> list[Op]:
+        return self.variant.settings.timed_ops(self.field.modulus)
+
+    @property
     def key(self) -> RecipeKey:
         return self.kernel.name, self.variant.name, self.field.name
 
@@ -214,7 +223,7 @@ class Suite:
             return False
         kernel = self.successor(case.kernel)
         recipe = self.recipes.get((kernel.name, case.variant, case.field)) if kernel else None
-        return not (recipe and recipe.is_offered)
+        return not (recipe and recipe.is_offered and case.op in recipe.timed_ops)
 
     def successor(self, name: str) -> Kernel | None:
         """What this suite has in the place of an earlier suite's kernel, perhaps under a new name."""

@@ -2,8 +2,12 @@
 
 import struct
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+
+from montfleet_core.operations import Op
+
+USUAL_NONRESIDUE = -1
 
 
 @dataclass(frozen=True)
@@ -12,6 +16,7 @@ class Layout:
     limb_bits: int
     limbs: int
     is_plain: bool = False
+    nonresidue: int = USUAL_NONRESIDUE  # u^2, in Fp2.
 
     @cached_property
     def radix(self) -> int:
@@ -47,6 +52,25 @@ class Layout:
 
     def product(self, x: int, y: int) -> int:
         return x * y * self.scale_inverse % self.modulus
+
+    def result(self, op: Op, x: int, y: int) -> int:
+        """Each argument is one number, as `whole` makes it."""
+        definition, widths = op.definition, op.definition.widths
+        if definition.width == 1:  # Sheets are long, and most are of these.
+            return definition.result(self, (x,), (y,))[0]
+        return self.whole(definition.result(self, self.elements(x, widths.x), self.elements(y, widths.y)))
+
+    def whole(self, elements: Sequence[int]) -> int:
+        """An argument of several elements as one number, whose limbs are theirs in turn."""
+        return sum(element * self.radix**place for place, element in enumerate(elements))
+
+    def elements(self, whole: int, count: int) -> list[int]:
+        bits = self.limb_bits * self.limbs
+        return [whole >> bits * place & self.radix - 1 for place in range(count)]
+
+    def for_arguments_of(self, op: Op) -> "Layout":
+        """It encodes and decodes those numbers. Each gets the room of the widest argument."""
+        return self if op.definition.width == 1 else replace(self, limbs=self.limbs * op.definition.width)
 
     def unreduced_product(self, x: int, y: int) -> int:
         """(xy + Mp)/R, for the one M below R that makes the division exact."""

@@ -19,6 +19,7 @@ from pydantic import (
 
 from montfleet_core.errors import UserError
 from montfleet_core.model import AnyCase, Label, Line, Name, Text
+from montfleet_core.operations import FURTHER_OPS, PRODUCTS, Op
 from montfleet_core.suite import formula
 from montfleet_core.suite.budget import Budget
 from montfleet_core.suite.cases import DEFAULT_VARIANT
@@ -117,6 +118,15 @@ class Settings(Table):
     targets: Targets = Field(default={target: [] for target in Target}, min_length=1)
     form: Annotated[Form, AnyCase] = Form.MONTGOMERY
     square: StrictBool = False
+    add: StrictBool = False
+    sub: StrictBool = False
+    butterfly: StrictBool = False
+    sum_of_products: StrictBool = False
+    fp2_mul: StrictBool = False
+    fp2_sqr: StrictBool = False
+    inverse: StrictBool = False
+    nonresidue: Formula | None = None
+    timed: Annotated[list[Annotated[Op, AnyCase]], _OneOrMore, Field(min_length=1), _EachOnce] | None = None
     batch: StrictBool = False
     element: StrictBool = False
     lanes: Annotated[StrictInt, Field(ge=1, le=16)] = 1
@@ -130,6 +140,15 @@ class Settings(Table):
     requires: dict[Label, Formula] = Field(default={}, max_length=MAX_ENTRIES)
     defines: dict[MacroName, MacroValue] = Field(default={}, max_length=MAX_ENTRIES)
     features: Annotated[list[PackageFeature], _OneOrMore, _EachOnce] = Field(default=[], max_length=MAX_ENTRIES)
+
+    def further_ops(self, modulus: int) -> list[Op]:
+        """Those that it offers on this modulus, beside the product and the square."""
+        return [op for op in FURTHER_OPS if getattr(self, op) and op.serves(modulus)]
+
+    def timed_ops(self, modulus: int) -> list[Op]:
+        """Never none, since a build's faults are reported with its cases."""
+        offered = *PRODUCTS, *self.further_ops(modulus)
+        return [op for op in offered if self.timed is None or op in self.timed] or [Op.MUL]
 
     def overridden_by(self, variant: "Settings") -> "Settings":
         changes = {key: getattr(variant, key) for key in variant.model_fields_set}
@@ -205,6 +224,8 @@ def variants_of(path: str, manifest: Manifest) -> dict[str, Variant]:
             raise UserError(f"{where}limb_bits: this key is required")
         if settings.lanes > 1 and not settings.element:
             raise UserError(f"{where}lanes: a kernel with several lanes needs `element = true`")
+        if missing := [op for op in FURTHER_OPS if op in (settings.timed or ()) and not getattr(settings, op)]:
+            raise UserError(f"{where}timed: to time {missing[0]}, offer it with `{missing[0]} = true`")
         for position, reduction in enumerate(settings.reduction):
             # The first reduction adds no suffix, so listing another one renames nothing.
             name = table if position == 0 else f"{table}/{reduction}".removeprefix(f"{DEFAULT_VARIANT}/")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
 
+from montfleet_core.operations import Op
 from montfleet_core.suite.contract import Refusal
 from montfleet_core.suite.kernels import Kernel, Recipe, Suite
 from montfleet_core.suite.manifest import Form, Reduction
@@ -18,6 +19,9 @@ class Promise:
     targets: Mapping[Target, list[str]]  # With the features that it needs there.
     form: Form
     has_square: bool
+    further_ops: list[Op]
+    timed_ops: list[Op]
+    nonresidue: int
     reduction: Reduction
     input_bound: Fraction  # As multiples of p.
     output_bound: Fraction
@@ -31,6 +35,9 @@ class Promise:
             targets=variant.targets,
             form=variant.settings.form,
             has_square=variant.settings.square,
+            further_ops=recipe.further_ops,
+            timed_ops=recipe.timed_ops,
+            nonresidue=contract.layout.nonresidue,
             reduction=variant.reduction,
             input_bound=Fraction(contract.input_limit, recipe.field.modulus),
             output_bound=Fraction(contract.output_limit, recipe.field.modulus),
@@ -47,6 +54,12 @@ class Promise:
             yield f"it now takes operands below {_times_p(self.input_bound)}, not {_times_p(old.input_bound)}"
         if old.has_square and not self.has_square:
             yield "it no longer has its own square"
+        if dropped := [op for op in old.further_ops if op not in self.further_ops]:
+            yield f"it no longer offers {' and '.join(dropped)}"
+        elif untimed := [op for op in old.timed_ops if op not in self.timed_ops]:
+            yield f"it is no longer timed at {' and '.join(untimed)}"
+        if old.further_ops and self.nonresidue != old.nonresidue:
+            yield f"its nonresidue is now {self.nonresidue}, not {old.nonresidue}"
         for target, old_features in old.targets.items():
             if target not in self.targets:
                 yield f"it no longer serves {target}"

@@ -47,6 +47,10 @@ class Selection(Filters):
             for name in wanted:
                 if not _matches(name, known):
                     raise unknown_name(kind, name, known)
+        for op in self.ops:
+            recipes = (recipe for suite in suites for recipe in suite.recipes.values())
+            if not op.is_product and not any(op in recipe.timed_ops and self.allows(recipe) for recipe in recipes):
+                raise UserError(f"no kernel that was asked for offers {op}. One does so with `{op} = true`")
         if (Inputs.RECORDED in self.inputs) != (self.operands is not None):
             raise UserError("the inputs `recorded` and a file of operands go together")
         if self.operands and not self.fields:
@@ -77,6 +81,7 @@ class Selection(Filters):
             _matches(recipe.kernel.name, self.kernels)
             and _matches(recipe.variant.name, self.variants)
             and (recipe.field.name in self.fields if self.fields else recipe.is_usual)
+            and (not self.ops or not set(self.ops).isdisjoint(recipe.timed_ops))
         )
 
     def features(self, recipe: Recipe) -> bool:
@@ -89,11 +94,12 @@ class Selection(Filters):
         is_named = bool(self.cases or self.fields or recipe.variant.settings.fields)
         return self.full or is_named or name in HEADLINE_FIELDS or name not in BUILT_IN_FIELDS
 
-    def tasks(self) -> list[Task]:
+    def tasks(self, offered: Collection[Op] = tuple(Op)) -> list[Task]:
         inputs = self.inputs or (GENERATED_INPUTS if self.full else [Inputs.UNIFORM])
         return [
             Task(op=op, workload=workload, inputs=kind)
             for op in dict.fromkeys(self.ops or Op)
+            if op in offered
             for workload in dict.fromkeys(self.workloads or Workload)
             for kind in dict.fromkeys(inputs)
             if workload is Workload.BATCH or kind is Inputs.UNIFORM
@@ -101,9 +107,10 @@ class Selection(Filters):
 
     def tasks_for(self, recipe: Recipe) -> list[Task]:
         if not self.cases:
-            return self.tasks()
+            return self.tasks(recipe.timed_ops)
         keys = [(name, recipe.variant.name, recipe.field.name) for name in recipe.kernel.names]
-        return list(dict.fromkeys(case.task for case in self.cases if case.recipe_key in keys))
+        tasks = dict.fromkeys(case.task for case in self.cases if case.recipe_key in keys)
+        return [task for task in tasks if task.op in recipe.timed_ops]
 
     @property
     def has_every_kernel(self) -> bool:

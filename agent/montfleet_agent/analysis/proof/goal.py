@@ -1,7 +1,9 @@
-"""What must hold at the end of each case: z * R = x * y modulo p, z is within its bound, and each limb fits."""
+"""What must hold in each case: z * R is the operation's formula mod p, z is within its bound, and each limb fits."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import product
+from typing import TypeVar
 
 from montfleet_agent.analysis.proof import residue
 from montfleet_agent.analysis.proof.algebra.polynomials import Monomial
@@ -9,7 +11,10 @@ from montfleet_agent.analysis.proof.algebra.values import Value, joined
 from montfleet_agent.analysis.proof.case import Case
 from montfleet_agent.analysis.proof.nodes import Node
 from montfleet_agent.analysis.proof.products import Path
+from montfleet_core.operations import Op
 from montfleet_core.suite.layout import Layout
+
+_Number = TypeVar("_Number", int, Value)
 
 
 class NotShown(Exception):
@@ -25,19 +30,28 @@ class Goal:
     layout: Layout
     input_limit: int
     output_limit: int
+    op: Op = Op.MUL
+
+    def arguments(self, operands: Sequence[_Number]) -> tuple[Sequence[_Number], Sequence[_Number]]:
+        """x and y, from a path's operands."""
+        widths = self.op.definition.widths
+        return operands[: widths.x], operands[widths.x :] or operands
 
     def show(self, case: Case, path: Path) -> None:
         """Raises NotShown, or Impossible."""
         limbs, bits = [case.unsigned(each) for each in path.result], self.layout.limb_bits
-        x, y = (joined([case.values[each] for each in path.operands[index]], bits) for index in (0, -1))
+        xs, ys = self.arguments([joined([case.values[each] for each in operand], bits) for operand in path.operands])
         z = joined(limbs, bits)
-        self._show_residue(case, path, z * self.layout.scale - x * y)
+        formula = self.op.definition.formula
+        assert formula
+        self._show_residue(case, path, z * self.layout.scale - formula(self.layout, xs, ys)[path.part])
 
         facts = case.words.facts
         facts.assume_deductions()
         z = facts.tightened(z, uses_input_bound=True)
         if z.high >= self.output_limit:  # The simplex may have taken the product apart, and lost its bound.
-            facts.assume_between(x * y, 0, (self.input_limit - 1) ** 2)
+            for x, y in product(xs, ys):
+                facts.assume_between(x * y, 0, (self.input_limit - 1) ** 2)
             z = facts.tightened(z, uses_input_bound=True)
         if z.high >= self.output_limit:
             raise NotShown("the residue is right, but its bound was not shown", path)

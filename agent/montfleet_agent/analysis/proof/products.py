@@ -12,11 +12,12 @@ from montfleet_core.suite.layout import Layout
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    operands: Sequence[Sequence[Node]]  # The limbs of x and of y, or of x alone if it is squared.
+    operands: Sequence[Sequence[Node]]  # The limbs of each element of x and then of y, unless y is x or there is none.
     result: Sequence[Node]
     region: Region = field(default_factory=Region)
     # For a chain to be right, an own element must come out as packing its value would make it. These pairs must match.
     repacked: Sequence[tuple[Node, Node]] = ()
+    part: int = 0  # Which element of z its result is.
 
     @cached_property
     def circuit(self) -> Circuit:
@@ -26,7 +27,7 @@ class Path:
     def shape(self) -> Hashable:
         """The lanes of a vector and the elements of a batch often share one, and then one proof serves them all."""
         numbers = {limb: number for number, limb in enumerate(chain(*self.operands))}
-        steps: list[object] = [len(numbers), self if self.region.words else None]
+        steps: list[object] = [len(numbers), self.part, self if self.region.words else None]
         roots = [*self.result, *chain(*self.repacked)]
         waiting = roots.copy()
         while waiting:

@@ -1,6 +1,7 @@
 """Proves each entry point of a build, on every path and under every aliasing."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from montfleet_agent.analysis.machine import Program
 from montfleet_agent.analysis.memory import StaticState
@@ -12,9 +13,10 @@ from montfleet_agent.analysis.proof.recording.calls import RecordedCall
 from montfleet_agent.analysis.proof.search import proved_cases
 from montfleet_agent.analysis.proof.witness import failing_operands
 from montfleet_agent.analysis.stops import Stop
-from montfleet_agent.analysis.subject import ALIASED, APART, Subject
+from montfleet_agent.analysis.subject import APART, Subject, aliasings_of
 from montfleet_agent.analysis.trace import Blame, Proof
 from montfleet_agent.analysis.tracing import program_of
+from montfleet_core.operations import Op
 
 TERMS_PER_PRODUCT = 24_000_000
 _MOST_LIMBS = 18
@@ -30,15 +32,23 @@ class _Unproved(Exception):
 def prove(subject: Subject, input_limit: int, output_limit: int) -> Proof:
     if subject.has_own_element and any(entry.endswith("_batch") for entry in subject.entry_points):
         return Proof(gap="proofs do not cover batches of a kernel's own element type")
+    ops = {entry: Op.of_entry(entry) for entry in subject.entry_points}
+    if subject.has_own_element and any(op.definition.width > 1 for op in ops.values()):
+        return Proof(gap="proofs do not cover arguments of several elements of a kernel's own type")
     if subject.layout.limbs > _MOST_LIMBS:
         return Proof(gap=f"proofs cover at most {_MOST_LIMBS} limbs")
     prover = _Prover(subject, program_of(subject), Goal(subject.layout, input_limit, output_limit))
     try:
-        for entry in subject.entry_points:
-            prover.prove_entry(entry)
+        for entry, op in ops.items():
+            if op.definition.formula:
+                prover.prove_entry(entry)
     except _Unproved as unproved:
         return unproved.proof
-    return Proof(gap="it keeps data between calls" if prover.statics.outlives_a_call else None)
+    if prover.statics.outlives_a_call:
+        return Proof(gap="it keeps data between calls")
+    if beyond := [entry for entry, op in ops.items() if not op.definition.formula]:
+        return Proof(gap=f"proofs do not cover {beyond[0]}. Its other entry points are proved", is_out_of_reach=True)
+    return Proof()
 
 
 class _Prover:
@@ -74,9 +84,7 @@ class _Prover:
         """
         calls = [self._prove_call(entry, APART, count)]
         if calls[0].recorder.compares_arguments or any(memory.reads_after_writing for memory in calls[0].memories):
-            arity = len(self._subject.call(entry).addresses)
-            aliasings = dict.fromkeys(each[:arity] for each in ALIASED if len(set(each[:arity])) < arity)
-            calls += (self._prove_call(entry, places, count) for places in aliasings)
+            calls += (self._prove_call(entry, places, count) for places in aliasings_of(entry))
         return {turn for call in calls for turn in call.recorder.turns}
 
     def _prove_call(self, entry: str, places: Sequence[int], count: int | None) -> RecordedCall:
@@ -84,23 +92,25 @@ class _Prover:
         for memory in call.memories:
             self.statics.add(memory)
         for product in call.products:
-            if product[0].shape not in self._proved_shapes:
+            claim = Op.of_entry(entry), product[0].shape
+            if claim not in self._proved_shapes:
                 if not self._count_cases(entry, product):
                     raise GiveUp("no operands reach its end")
-                self._proved_shapes.add(product[0].shape)
+                self._proved_shapes.add(claim)
         return call
 
     def _count_cases(self, entry: str, product: Product) -> int:
-        budget = Budget(TERMS_PER_PRODUCT)
+        budget, goal = Budget(TERMS_PER_PRODUCT), replace(self._goal, op=Op.of_entry(entry))
         try:
-            return len(list(proved_cases(product, self._goal, budget, splits_masks=False)))
+            return len(list(proved_cases(product, goal, budget, splits_masks=False)))
         except NotShown as first:
             gap = first
         try:  # Adding back `p & mask` needs this, and most other code is lost in its cases.
-            return len(list(proved_cases(product, self._goal, Budget(budget.left // 4), splits_masks=True)))
+            return len(list(proved_cases(product, goal, Budget(budget.left // 4), splits_masks=True)))
         except (NotShown, GiveUp):
             reason = self._blame(entry, gap.suspects[0].position, gap) if gap.suspects else f"{entry}: {gap}"
-            raise _Unproved(reason, failing_operands(product, gap.path, gap.suspects, self._goal)) from None
+            failing = failing_operands(product, gap.path, gap.suspects, goal) if goal.op.is_product else None
+            raise _Unproved(reason, failing) from None
 
     def _blame(self, entry: str, position: int, what: object) -> Blame:
         return Blame(entry=entry, position=position, instruction=self._program.describe(position), what=str(what))

@@ -40,6 +40,10 @@ MF_CALLED void mont_sqr(limb_t z[LIMBS], const limb_t x[LIMBS]);
 MF_CALLED void mont_mul_batch(element_t *z, const element_t *x, const element_t *y, size_t count);
 MF_CALLED void mont_sqr_batch(element_t *z, const element_t *x, size_t count);
 
+#ifdef MF_DECLARATIONS
+MF_DECLARATIONS  // Of the further operations that the manifest offers, such as mont_add.
+#endif
+
 #ifdef __cplusplus
 }
 #endif

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from montfleet_agent.build import signatures
 from montfleet_core.suite.layout import Layout
 from montfleet_core.suite.manifest import Settings
 
@@ -83,6 +84,8 @@ class Interface:
             "mul_batch": f"{pointer}z, const {pointer}x, const {pointer}y, size_t count",
             "sqr_batch": f"{pointer}z, const {pointer}x, size_t count",
         }
+        for op in self.settings.further_ops(self.layout.modulus):
+            parameters[op] = signatures.parameters(op, f"{self.prefix}_element_t", f"{value}{{}}")
         if self.settings.element:
             values = f"{self.prefix}_limb_t values[{self.prefix.upper()}_LANES][{self.prefix.upper()}_LIMBS]"
             parameters |= {"pack": f"{pointer}z, const {values}", "unpack": f"{values}, const {pointer}x"}

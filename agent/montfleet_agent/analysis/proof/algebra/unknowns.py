@@ -2,12 +2,16 @@
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from montfleet_agent.analysis.proof.algebra.polynomials import ONE, GiveUp, Monomial, Polynomial
 from montfleet_core.suite.layout import Layout
+
+_FEW_OPERANDS = 2
+_Terms = frozenset[tuple[Monomial, int]]
 
 
 class Range(NamedTuple):
@@ -42,7 +46,7 @@ class Unknowns:
         self.greatest = [max(limb.high for limb in column) for column in zip(*self._boxes, strict=True)] * operand_count
         self.limb_count = len(self.greatest)
         self._greatest_products: dict[Monomial, int] = {}
-        self._box_ranges: dict[frozenset[tuple[Monomial, int]], Range] = {}
+        self._box_ranges: dict[_Terms, Range] = {}
 
     def new(self, greatest: int) -> int:
         self.greatest.append(greatest)
@@ -70,12 +74,27 @@ class Unknowns:
         of_limbs = frozenset(term for term in polynomial.items() if self.is_of_limbs(term[0]))
         rest = self.rough_range({each: polynomial[each] for each in polynomial if not self.is_of_limbs(each)})
         if of_limbs not in self._box_ranges:
-            choices = list(itertools.product(self._boxes, repeat=self._operand_count))
-            self.budget.spend(len(choices) * len(of_limbs))
-            ranges = [_range_in([limb for box in boxes for limb in box], of_limbs) for boxes in choices]
-            self._box_ranges[of_limbs] = Range(min(low for low, _ in ranges), max(high for _, high in ranges))
+            ranges = [self._range_in_boxes(terms) for terms in self._by_operands(of_limbs)]
+            self._box_ranges[of_limbs] = Range(sum(low for low, _ in ranges), sum(high for _, high in ranges))
         low, high = self._box_ranges[of_limbs]
         return Range(rest.low + low, rest.high + high)
+
+    def _by_operands(self, terms: _Terms) -> list[_Terms]:
+        """Four operands have too many boxes between them. So terms of the same operands are bounded on their own."""
+        if self._operand_count <= _FEW_OPERANDS:
+            return [terms]
+        groups = defaultdict(list)
+        for term in terms:
+            groups[frozenset(limb // self._limbs for limb in term[0])].append(term)
+        return list(map(frozenset, groups.values()))
+
+    def _range_in_boxes(self, terms: _Terms) -> Range:
+        used = {limb // self._limbs for monomial, _ in terms for limb in monomial}
+        options = (self._boxes if operand in used else self._boxes[:1] for operand in range(self._operand_count))
+        choices = list(itertools.product(*options))
+        self.budget.spend(len(choices) * len(terms))
+        ranges = [_range_in([limb for box in boxes for limb in box], terms) for boxes in choices]
+        return Range(min(low for low, _ in ranges), max(high for _, high in ranges))
 
 
 def _boxes_up_to(greatest: Sequence[int], limb_mask: int) -> list[list[Range]]:
@@ -90,7 +109,7 @@ def _boxes_up_to(greatest: Sequence[int], limb_mask: int) -> list[list[Range]]:
     return boxes
 
 
-def _range_in(box: Sequence[Range], terms: frozenset[tuple[Monomial, int]]) -> Range:
+def _range_in(box: Sequence[Range], terms: _Terms) -> Range:
     low = high = 0
     for monomial, coefficient in terms:
         at_least = at_most = coefficient

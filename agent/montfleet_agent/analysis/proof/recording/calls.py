@@ -1,4 +1,4 @@
-"""Records a call, and finds the products in it: one for each element of a batch, and each lane of an element."""
+"""Records a call, and finds the products in it: one for each element of a batch or a result, and each lane."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +13,7 @@ from montfleet_agent.analysis.proof.products import Path, Product
 from montfleet_agent.analysis.proof.recording.paths import endings_of
 from montfleet_agent.analysis.proof.recording.recorder import NodeByte, Recorder
 from montfleet_agent.analysis.proof.regions import Region
-from montfleet_agent.analysis.subject import Call, Subject
+from montfleet_agent.analysis.subject import Call, Subject, widths_of
 from montfleet_agent.analysis.taint import UNKNOWN, Bytes
 from montfleet_agent.build.linked import PACK, UNPACK
 
@@ -27,9 +27,15 @@ class RecordedCall:
         self._count = subject.lanes if call.count is None else call.count
         self.recorder = Recorder()
         self.memories: list[Memory] = []
-        addresses = dict.fromkeys(address for name, address in call.addresses.items() if name != "z")
-        self._operands = [[self._new_number() for _ in range(self._count)] for _ in addresses]
-        elements = dict(zip(addresses, map(self._element_of, self._operands), strict=True))
+        widths = widths_of(call.entry)
+        self._result_width = widths["z"]
+        counts = {address: widths[name] for name, address in call.addresses.items() if name != "z"}
+        self._operands: list[list[_Number]] = []  # Each element of x and then of y, by lane or place in the batch.
+        elements: dict[int, Bytes] = {}
+        for address, count in counts.items():
+            operands = [[self._new_number() for _ in range(self._count)] for _ in range(count)]
+            elements[address] = [byte for operand in operands for byte in self._element_of(operand)]
+            self._operands += operands
         self._first_element = next(iter(elements.values()))
         contents = {name: elements[address] for name, address in call.addresses.items() if address in elements}
         regions = self._results_of(replace(call, contents=contents))
@@ -62,7 +68,7 @@ class RecordedCall:
         if entry not in self._subject.functions:
             raise GiveUp(f"its {entry} was not found")
         call = self._subject.call(entry)
-        unknown = [UNKNOWN] * call.size
+        unknown = [UNKNOWN] * call.sizes["x"]
         (_, result), *others = self._results_of(
             replace(call, contents={"z": unknown, "x": data + unknown[len(data) :]})
         )
@@ -73,11 +79,14 @@ class RecordedCall:
     def _paths(self, region: Region, result: Bytes) -> Iterator[Path]:
         has_own_element, layout = self._subject.has_own_element, self._subject.layout
         data, size = self._converted(UNPACK, result) if has_own_element else result, layout.word_bits // 8
-        limbs = [self.recorder.node_of(data[at : at + size]) for at in range(0, self._count * layout.value_bytes, size)]
+        length = self._count * self._result_width * layout.value_bytes
+        limbs = [self.recorder.node_of(data[at : at + size]) for at in range(0, length, size)]
         numbers = [limbs[at : at + layout.limbs] for at in range(0, len(limbs), layout.limbs)]
         repacked = self._pairs_by_lane(result, self._element_of(numbers)) if has_own_element else {}
         for index, number in enumerate(numbers):
-            yield Path([operand[index] for operand in self._operands], number, region, repacked.get(index, ()))
+            part, place = divmod(index, self._count)
+            operands = [operand[place] for operand in self._operands]
+            yield Path(operands, number, region, repacked.get(index, ()), part)
 
     def _pairs_by_lane(self, result: Bytes, repacked: Bytes) -> Mapping[int, list[tuple[Node, Node]]]:
         """Of the words that packing sets."""

@@ -1,0 +1,37 @@
+"""The further operations in C: their declarations for `kernel.h`, and the calls that the harness's loops make."""
+
+from collections.abc import Sequence
+
+from montfleet_core.operations import Op
+
+
+def parameters(op: Op, element: str, one: str) -> str:
+    """`element` is the type's name, and `one` the pattern of an argument that is a single element."""
+    declared = []
+    for name, width in zip("zxy", op.definition.widths, strict=True):
+        if width:
+            parameter = one.format(name) if width == 1 else f"{element} {name}[{width}]"
+            declared.append(parameter if name == "z" else f"const {parameter}")
+    return ", ".join(declared)
+
+
+def operation_macros(ops: Sequence[Op], has_own_element: bool) -> list[str]:
+    """None for a kernel with no further operation, whose own functions may then have any of their names."""
+    if not ops:
+        return []
+    one = "element_t *{}" if has_own_element else "limb_t {}[LIMBS]"
+    declarations = (f"MF_CALLED void {op.entry}({parameters(op, 'element_t', one)});" for op in ops)
+    return [f"#define MF_DECLARATIONS {' '.join(declarations)}", f"#define MF_OPERATIONS(f) {' '.join(map(_row, ops))}"]
+
+
+def _row(op: Op) -> str:
+    definition, widths = op.definition, op.definition.widths
+    one_round = ", ".join(_call(Op(name), places) for name, places in definition.chain)
+    numbers = op.number, widths.z, widths.x, widths.y or widths.x, definition.width
+    return f"f({', '.join(map(str, numbers))}, {_call(op, 'zxy')}, ({one_round}))"
+
+
+def _call(op: Op, places: str) -> str:
+    given = [(place, width) for place, width in zip(places, op.definition.widths, strict=False) if width]
+    arguments = (f"MF_ARGUMENT(mf_{place})" if width == 1 else f"mf_{place}" for place, width in given)
+    return f"{op.entry}({', '.join(arguments)})"
