@@ -18,6 +18,9 @@ from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER
 SuiteFolder = Annotated[
     Path | None, typer.Argument(help="A suite's folder. By default kernels/, or else the bundled suite.")
 ]
+Base = Annotated[str | None, typer.Argument(help="A suite folder or a git ref. By default the merge base with main.")]
+Head = Annotated[str | None, typer.Argument(help="Likewise. By default the working tree.")]
+SuiteInRepository = Annotated[str, typer.Option(help="The suite's folder in the repository.")]
 
 
 def workbenches(
@@ -86,11 +89,9 @@ def bench(
 
 
 def compare(
-    base: Annotated[
-        str | None, typer.Argument(help="A suite folder or a git ref. By default the merge base with main.")
-    ] = None,
-    head: Annotated[str | None, typer.Argument(help="Likewise. By default the working tree.")] = None,
-    suite: Annotated[str, typer.Option(help="The suite's folder in the repository.")] = DEFAULT_SUITE_FOLDER,
+    base: Base = None,
+    head: Head = None,
+    suite: SuiteInRepository = DEFAULT_SUITE_FOLDER,
     threshold: Annotated[
         float | None,
         typer.Option(

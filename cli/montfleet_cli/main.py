@@ -8,7 +8,7 @@ from collections.abc import Callable
 import typer
 from rich.text import Text
 
-from montfleet_cli import backups, daemons, doctor, init, libraries, local, new_kernel
+from montfleet_cli import backups, daemons, diff, doctor, init, libraries, local, new_kernel
 from montfleet_cli.logs import start_logging
 from montfleet_cli.recommend.command import recommend
 from montfleet_cli.remote import alerts, destinations, devices, mutes, projects, rankings, submissions, tokens
@@ -23,7 +23,7 @@ app = typer.Typer(
 )
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "On this machine": [
-        *(local.check, local.bench, local.compare, recommend),
+        *(local.check, local.bench, local.compare, diff.diff, recommend),
         *(new_kernel.new_kernel, init.init, doctor.doctor),
     ],
     "Run the service": [daemons.up, daemons.server, daemons.agent, backups.backup, backups.restore],

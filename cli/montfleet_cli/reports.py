@@ -1,7 +1,7 @@
 """Rows as people read them, and the exit status that they earn."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from rich.padding import Padding
@@ -10,8 +10,10 @@ from rich.text import Text
 from montfleet_cli.terminal import ExitStatus, notes, print_table, results
 from montfleet_core.judging.checks import Status
 from montfleet_core.judging.outcome import Outcome, conclude_checks
+from montfleet_core.judging.profiles import profile_key
 from montfleet_core.judging.verdicts import tally
 from montfleet_core.reports.figures import interval, nanoseconds, percent
+from montfleet_core.reports.profiles import describe_profile
 from montfleet_core.reports.rows import BenchRow, CheckRow, CompareRow, Row
 from montfleet_core.suite.cases import form_name
 from montfleet_core.suite.manifest import Reduction
@@ -96,6 +98,32 @@ def _print_properties(rows: Sequence[CheckRow], verbose: bool) -> None:
         results.print(f"{label}: {name} on {device}: {text}", style="yellow", soft_wrap=True)
 
 
+def _print_profiles(rows: Sequence[CheckRow]) -> None:
+    for row in rows:
+        if row.profiles:
+            results.print(_build_name(row), style="bold", soft_wrap=True)
+            print_by_task({task: describe_profile(profile) for task, profile in row.profiles.items()})
+
+
+def _print_changes_in_profiles(rows: Sequence[CompareRow]) -> None:
+    for name, alike in _grouped((row for row in rows if row.change_in_profile), _build_name).items():
+        results.print(name, style="bold", soft_wrap=True)
+        print_by_task({profile_key(row.op, row.workload): row.change_in_profile for row in alike})
+
+
+def _build_name(row: Row) -> str:
+    return f"{_name(row)}, {row.field} on {row.device}"
+
+
+def print_by_task(texts: Mapping[str, str]) -> None:
+    """Tasks of which the same is said share a line."""
+    tasks = defaultdict(list)
+    for task in sorted(texts):
+        tasks[texts[task]].append(task)
+    for text, alike in tasks.items():
+        results.print(f"  {', '.join(alike)}: {text}", soft_wrap=True)
+
+
 def _print_skips(rows: Sequence[CheckRow | BenchRow]) -> None:
     skipped = _grouped((row for row in rows if row.status is Status.SKIPPED), lambda row: (row.device, row.reason))
     for (device, reason), alike in skipped.items():
@@ -114,6 +142,8 @@ def print_check(rows: Sequence[CheckRow], verbose: bool) -> None:
         lines.sort(key=lambda cells: str(cells[0]))
         print_table(f"The gate on {device}", ("kernel", "status", "proved", "constant time", "fields"), lines)
     _print_properties(rows, verbose)
+    if verbose:
+        _print_profiles(rows)
     _print_statuses(rows, verbose)
 
 
@@ -193,6 +223,7 @@ def print_comparison(rows: Sequence[CompareRow], verbose: bool) -> None:
             "why",
         )
         print_table(device, headers, map(_comparison_line, own))
+    _print_changes_in_profiles(shown)
     _print_faults((row for row in rows if row.verdict in _FAULTS), lambda row: row.verdict)
     _print_counts(tally(row.verdict for row in rows).items())
 

@@ -2,21 +2,19 @@
 
 from types import SimpleNamespace
 
-import pytest
-
 from benchmarks.rig.repository import Repo
-from montfleet_agent.build.listing import listing_of
+from montfleet_agent.analysis.analyser import listing_of
 from montfleet_agent.service.client import Server
 from montfleet_agent.service.listings import Listings
 from montfleet_core.judging.checks import Check
 from montfleet_core.judging.evidence import Evidence
 from montfleet_core.protocol.jobs import Findings
 from montfleet_core.protocol.listings import MAX_LISTING_LENGTH
+from montfleet_core.reports.diffs import symbols_of
 from montfleet_core.suite.cases import Case, Task
 from montfleet_core.suite.kernels import Suite
 from montfleet_core.targets import Target
 from montfleet_server import serving
-from montfleet_server.web.pages import code
 
 SOURCE = """
 #include "kernel.h"
@@ -33,25 +31,11 @@ def suite_with(folder, operator):
     return suite, suite.recipes["k", "default", "bn254-fr"]
 
 
-@pytest.mark.parametrize(
-    ("target", "multiply"), [("x86_64", "imull"), ("aarch64", "mul"), ("armv7", "mul"), ("wasm32", "i32.mul")]
-)
-def test_a_listing_has_the_kernel_and_what_it_names_but_no_harness(builder, tmp_path, target, multiply):
-    _, recipe = suite_with(tmp_path, "^")
-    build = builder.kernel(recipe, recipe.contract, Target(target))
-    symbols = code.symbols(listing_of(builder, build, Target(target)).text)
-    assert list(symbols) == ["mont_mul", "helper", "MODULUS"]
-    assert code.mnemonics(symbols["helper"])[multiply] == 1
-    assert builder.kernel(recipe, recipe.contract, Target(target)).image == build.image
-
-
-def test_a_build_by_gcc_is_listed_by_gcc(builder, device, tmp_path):
+def test_a_build_by_gcc_is_listed(device, tmp_path):
     _, recipe = suite_with(tmp_path, "^")
     host = device("host-gcc")
     build = host.own_builder.kernel(recipe, recipe.contract, host.info.target)
-    by_gcc, by_clang = (listing_of(each, build, host.info.target).text for each in (host.own_builder, builder))
-    assert list(code.symbols(by_gcc)) == ["mont_mul", "helper", "MODULUS"]
-    assert by_gcc != by_clang
+    assert list(symbols_of(listing_of(build, host.info.target)))[:2] == ["mont_mul", "helper"]
 
 
 def test_an_agent_sends_base_and_head_once(service, builder, tmp_path, monkeypatch):

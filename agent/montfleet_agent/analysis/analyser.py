@@ -1,13 +1,14 @@
 """Analyses each build once, and holds what that showed against the build's promise."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
 from montfleet_agent.analysis import workers
+from montfleet_agent.analysis.profiling import by_task
 from montfleet_agent.analysis.stops import CannotFollow
 from montfleet_agent.analysis.subject import Subject
 from montfleet_agent.analysis.trace import Blame, Proof, Trace
@@ -16,6 +17,7 @@ from montfleet_agent.build.debugging import with_line_table
 from montfleet_agent.build.toolchain import BuildError
 from montfleet_agent.cache import Cache, digest, digest_files
 from montfleet_core.judging.checks import Properties
+from montfleet_core.judging.profiles import Profile
 from montfleet_core.suite.cases import is_library
 from montfleet_core.suite.manifest import Reduction
 from montfleet_core.targets import Target
@@ -37,6 +39,7 @@ class Analysis:
     properties: Properties
     misconduct: str = ""
     broken_promise: str = ""
+    profiles: Mapping[str, Profile] = field(default_factory=dict)  # By task.
 
 
 class Analyser:
@@ -47,6 +50,9 @@ class Analyser:
     def analyse(self, build: Build) -> Analysis:
         """A library is described, and never judged."""
         trace = self.trace(build)
+        return replace(self._judged(build, trace), profiles=by_task(trace.profiles, build.entry_points))
+
+    def _judged(self, build: Build, trace: Trace) -> Analysis:
         if is_library(build.recipe.kernel.name):
             return Analysis(trace.properties)
         if trace.misconduct:
@@ -103,6 +109,15 @@ class Analyser:
             file = with_line_table(self._builder, build, self._target)
             line = workers.ask("source line", file, build.image, blame.position)
         return str(blame.model_copy(update={"source_line": line}))
+
+
+def listing_of(build: Build, target: Target) -> str:
+    """With no decoder, it shows the bytes. Raises CannotFollow."""
+    decoders = ("iced_x86",) if target is Target.X86_64 else _PACKAGES[target]
+    with suppress(workers.WorkerEnded):
+        if build.entry_points and (text := workers.ask("listing", Subject.of(build, target), not _missing(decoders))):
+            return str(text)
+    raise CannotFollow("its machine code cannot be listed")
 
 
 def _missing(packages: Iterable[str]) -> str:

@@ -80,6 +80,7 @@ class Subject:
     layout: Layout
     has_own_element: bool
     lanes: int = 1
+    link_map: str = ""
 
     @classmethod
     def of(cls, build: Build, target: Target) -> Self:
@@ -92,6 +93,7 @@ class Subject:
             layout=replace(build.contract.layout),  # Without what it has cached, which cannot be pickled.
             has_own_element=variant.settings.element,
             lanes=variant.settings.lanes,
+            link_map=build.link_map,
         )
 
     @property

@@ -3,6 +3,7 @@
 from typing import Self
 
 from montfleet_core.judging.checks import Properties
+from montfleet_core.judging.profiles import Profile
 from montfleet_core.model import Model
 
 
@@ -27,6 +28,7 @@ class Trace(Model):
     keeps_state: bool = False  # A later call may take another path than the one that was followed.
     unfollowed: str | None = None  # Why some call was not followed to its end.
     warning: str = ""
+    profiles: dict[str, Profile] = {}  # By entry point.
 
     @classmethod
     def not_followed(cls, reason: str) -> Self:

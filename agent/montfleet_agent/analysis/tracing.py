@@ -4,13 +4,15 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from montfleet_agent.analysis.machine import Program
+from montfleet_agent.analysis.machine import Machine, Program
 from montfleet_agent.analysis.memory import StaticState
+from montfleet_agent.analysis.profiling import profile_of
 from montfleet_agent.analysis.stops import CannotFollow, Leak, Misconduct, Stop
 from montfleet_agent.analysis.subject import Call, Subject, aliasings_of
 from montfleet_agent.analysis.taint import StaleValue
 from montfleet_agent.analysis.trace import Blame, Trace
 from montfleet_agent.analysis.wasm.interpreter import WasmProgram
+from montfleet_core.judging.profiles import Profile
 from montfleet_core.operations import Op
 from montfleet_core.suite.layout import Layout
 from montfleet_core.targets import Target
@@ -33,6 +35,7 @@ def trace(subject: Subject) -> Trace:
         keeps_state=tracer.statics.outlives_a_call,
         unfollowed=tracer.unfollowed,
         warning=tracer.warning,
+        profiles=tracer.profiles,
     )
 
 
@@ -55,6 +58,7 @@ class _Tracer:
     unfollowed: str | None = None
     warning: str = ""
     compares_arguments: bool = False
+    profiles: dict[str, Profile] = field(default_factory=dict)
 
     def follow_entry(self, entry: str) -> None:
         """With no leak, one path serves all operands. Otherwise its conduct is followed for a few of them."""
@@ -88,6 +92,7 @@ class _Tracer:
         if memory.first_static_write and not self.statics.first_write:
             self.statics.first_write = str(self._blame(call, memory.first_static_write, "writes to static data"))
         if stop is None:
+            self._count(call, machine)
             return False
 
         position = memory.stale_reads[stop.read_number] if isinstance(stop, StaleValue) else stop.position
@@ -99,6 +104,15 @@ class _Tracer:
         else:
             self.unfollowed = self.unfollowed or str(blame)
         return isinstance(stop, Leak)
+
+    def _count(self, call: Call, machine: Machine) -> None:
+        """Where the path depends on the operands, the longest that was followed counts. Aliased calls do not."""
+        known = self.profiles.get(call.entry)
+        if known and not call.contents:
+            return
+        profile = profile_of(self.program, machine, results=(call.count or 1) * self.subject.lanes)
+        if not known or profile.total > known.total:
+            self.profiles[call.entry] = profile
 
     def _blame(self, call: Call, position: int, what: str) -> Blame:
         return Blame(entry=call.entry, position=position, instruction=self.program.describe(position), what=what)

@@ -11,12 +11,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from montfleet_agent.analysis.listing.native import list_native
+from montfleet_agent.analysis.listing.wasm import list_wasm
 from montfleet_agent.analysis.proof.prover import prove
 from montfleet_agent.analysis.source_lines import source_line
 from montfleet_agent.analysis.subject import Subject
 from montfleet_agent.analysis.trace import Proof, Trace
 from montfleet_agent.analysis.tracing import trace
 from montfleet_agent.shares import MEMORY_BYTES
+from montfleet_core.targets import Target
 
 CPU_SECONDS = 300  # For one request. The count of instructions ends it long before, even on a Raspberry Pi.
 IDLE_SECONDS = 30
@@ -39,13 +42,24 @@ def _prove(subject: Subject, input_limit: int, output_limit: int) -> object:
     return proof.model_dump(mode="json")
 
 
+def _listing(subject: Subject, can_decode: bool) -> object:
+    with suppress(Exception):  # Likewise.
+        return list_wasm(subject) if subject.target is Target.WASM32 else list_native(subject, can_decode)
+    return None
+
+
 def _source_line(file: bytes, stripped: bytes, position: int) -> object:
     with suppress(Exception):  # Likewise, and the instruction is named anyway.
         return source_line(file, stripped, position)
     return None
 
 
-_REQUESTS: dict[str, Callable[..., Any]] = {"trace": _trace, "proof": _prove, "source line": _source_line}
+_REQUESTS: dict[str, Callable[..., Any]] = {
+    "trace": _trace,
+    "proof": _prove,
+    "listing": _listing,
+    "source line": _source_line,
+}
 
 
 def _lower_limit(kind: int, wanted: int) -> None:

@@ -40,6 +40,7 @@ class Build:
     image: bytes
     entry_points: Mapping[str, int]
     why_not_followed: str = ""
+    link_map: str = ""
 
     @cached_property
     def hash(self) -> str:
@@ -114,7 +115,7 @@ class Builder:
         )
         linked = Linked.unpack(packed)
         entry_points = linked.entry_points(recipe.kernel.prefix, recipe.further_ops)
-        return Build(recipe, contract, linked.image, entry_points, linked.why_not_followed)
+        return Build(recipe, contract, linked.image, entry_points, linked.why_not_followed, linked.link_map)
 
     def executor(self, target: Target) -> bytes:
         """The program that runs plans on Linux and Android."""

@@ -24,15 +24,17 @@ class Linked:
     image: bytes
     symbols: Mapping[str, int] = field(default_factory=dict)  # By address, or in WASM by place in the file.
     why_not_followed: str = ""  # If analysis would be misled by this image.
+    link_map: str = ""
 
     @classmethod
     def from_output(cls, output: bytes, target: Target) -> Self:
         """The linker can create no file, so it prints its map and then the image."""
         map_size = len(_MAP.findall(output)[0])
-        symbols = _SYMBOL.findall(output[:map_size].decode(errors="replace"))
+        link_map = output[:map_size].decode(errors="replace")
+        symbols = _SYMBOL.findall(link_map)
         places = {name: offset if target is Target.WASM32 else address for address, offset, name in symbols}
         obstacle = _SET_UP_LATER if _CONSTRUCTORS.search(output, 0, map_size) else ""
-        return cls(output[map_size:], {name: int(place, 16) for name, place in places.items()}, obstacle)
+        return cls(output[map_size:], {name: int(place, 16) for name, place in places.items()}, obstacle, link_map)
 
     def entry_points(self, prefix: str, further_ops: Collection[Op] = ()) -> dict[str, int]:
         """By their usual names, which start with `mont`. A `mont_add` that is not offered is only a helper."""
@@ -46,4 +48,4 @@ class Linked:
         return cls(image, *json.loads(details))
 
     def pack(self) -> bytes:
-        return json.dumps([self.symbols, self.why_not_followed]).encode() + b"\n" + self.image
+        return json.dumps([self.symbols, self.why_not_followed, self.link_map]).encode() + b"\n" + self.image

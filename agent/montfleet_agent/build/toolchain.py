@@ -109,7 +109,6 @@ def image_link_command(target: Target) -> Sequence[str | Path]:
 
 class Toolchain:
     family = "zig"
-    rust_output = "obj"
     version = metadata.version("ziglang")
 
     def __init__(self, sandbox: Sandbox) -> None:

@@ -53,7 +53,7 @@ def compile_units(
             yield toolchain.compile(folder, source, target, features, *flags)
     if kernel.has(RUST_FILE) and (rustc := rust.find_rustc()):
         crate = rust.generate_crate(f"{home}/{kernel.name}/{RUST_FILE}", recipe.variant, contract)
-        rust_flags = f"--emit={toolchain.rust_output}=-", *["-Dwarnings"] * strict
+        rust_flags = "--emit=obj=-", *["-Dwarnings"] * strict
         yield rustc.compile(toolchain.sandbox, folder, crate, target, features, *rust_flags)
         (folder / ".trap.c").write_text(rust.TRAP_SOURCE)
         yield toolchain.compile(folder, ".trap.c", target, features)

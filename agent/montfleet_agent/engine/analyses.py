@@ -4,6 +4,7 @@ from montfleet_agent.analysis.analyser import Analyser, Analysis
 from montfleet_agent.analysis.trace import Proof
 from montfleet_agent.build.builder import Build
 from montfleet_core.judging.checks import AnalysedBuild, Properties
+from montfleet_core.judging.profiles import Profile
 from montfleet_core.suite.cases import RecipeKey
 from montfleet_core.suite.kernels import Recipe, Suite
 
@@ -54,6 +55,12 @@ class Analyses:
     def properties_in(self, suite: Suite) -> dict[RecipeKey, Properties]:
         return {key: self._records[each].properties for key, each in suite.recipes.items() if each in self._records}
 
+    def profiles_of(self, recipe: Recipe | None) -> dict[str, Profile]:
+        return dict(self._analyses[recipe].profiles) if recipe in self._analyses else {}
+
     def _record(self, build: Build, properties: Properties) -> None:
         bounds = build.traits.model_dump(include={"input_bound", "output_bound"})
-        self._records[build.recipe] = AnalysedBuild(build=build.hash, properties=properties, **bounds)
+        profiles = self.profiles_of(build.recipe)
+        self._records[build.recipe] = AnalysedBuild(
+            build=build.hash, properties=properties, profiles=profiles, **bounds
+        )

@@ -26,7 +26,8 @@ def check(workbench: Workbench, suite: Suite, selection: Selection) -> list[Chec
     workbench.check(recipes, selection.features)
     rows = (CheckRow.of(each.key, workbench[each].check, info.name, info.toolchain) for each in recipes)
     properties = workbench.analyses.properties_in(suite)
-    return [row.with_properties(properties) for row in rows]
+    profiles = ({"profiles": workbench.analyses.profiles_of(each)} for each in recipes)
+    return [row.with_properties(properties).model_copy(update=own) for row, own in zip(rows, profiles, strict=True)]
 
 
 def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[list[BenchRow]]:

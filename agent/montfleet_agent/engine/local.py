@@ -55,7 +55,13 @@ def _compare_on(
             row = CompareRow.of(evidence, judge(evidence, thresholds.for_evidence(evidence)), info.name, info.toolchain)
             latest[evidence.case] = row.model_copy(update={"conditions": findings.conditions})
     properties = workbench.analyses.properties_in(sides.head)
-    return [row.with_properties(properties) for row in latest.values()]
+    return [_with_profiles(workbench, sides, row.with_properties(properties)) for row in latest.values()]
+
+
+def _with_profiles(workbench: Workbench, sides: Sides, row: CompareRow) -> CompareRow:
+    new = sides.head.recipes.get(row.case.recipe_key)
+    old = sides.base.counterpart(new) if new else None
+    return row.with_profiles(workbench.analyses.profiles_of(old), workbench.analyses.profiles_of(new))
 
 
 def _say_where(progress: Progress, device: str, activity: str) -> None:

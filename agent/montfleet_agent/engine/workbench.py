@@ -165,18 +165,24 @@ class Workbench:
             return Refusal("ARMv7 has no 128-bit products, so no 64-bit limbs")
         return recipe.contract
 
-    def _check(self, recipe: Recipe, will_time: bool) -> Checked:
+    def build(self, recipe: Recipe) -> Build | Check:
+        """One that has not been through the gate, or why there is none."""
         contract = self._contract_here(recipe)
         if isinstance(contract, Refusal):
-            return Checked(Check(status=Status.SKIPPED, reason=contract.reason))
+            return Check(status=Status.SKIPPED, reason=contract.reason)
         if lack := self._builder.lacks(recipe, self.device.info.target):
-            return Checked(Check(status=Status.SKIPPED, reason=lack))
+            return Check(status=Status.SKIPPED, reason=lack)
         try:
-            build = self._builder.kernel(recipe, contract, self.device.info.target)
+            return self._builder.kernel(recipe, contract, self.device.info.target)
         except ToolchainLacking as lacking:
-            return Checked(Check(status=Status.SKIPPED, reason=str(lacking)))
+            return Check(status=Status.SKIPPED, reason=str(lacking))
         except BuildError as error:
-            return Checked(Check(status=Status.FAILED, reason=error.reason, log=error.log))
+            return Check(status=Status.FAILED, reason=error.reason, log=error.log)
+
+    def _check(self, recipe: Recipe, will_time: bool) -> Checked:
+        build = self.build(recipe)
+        if isinstance(build, Check):
+            return Checked(build)
         is_analysed = recipe in self.analyses or not self._puts_analysis_off
         if is_analysed and (misconduct := self.analyses.analyse(build).misconduct):
             return Checked(analysed_fault(build, misconduct))  # The gate would see a crash or a hang at best.

@@ -1,4 +1,4 @@
-"""Sends the machine code of what was timed or changed. That costs a compilation, so it waits until no job does.
+"""Sends the machine code of what was timed or changed. It waits until no job does.
 
 The queue is forgotten at a restart. A listing is queued again by the next job that has the build.
 """
@@ -7,13 +7,15 @@ import logging
 from collections import OrderedDict
 from dataclasses import dataclass
 
+from montfleet_agent.analysis.analyser import listing_of
+from montfleet_agent.analysis.stops import CannotFollow
 from montfleet_agent.build.builder import Builder
-from montfleet_agent.build.listing import listing_of
 from montfleet_agent.build.toolchain import BuildError
 from montfleet_agent.devices.device import Device
 from montfleet_agent.service.client import Refused, Server
 from montfleet_agent.trouble import MachineTrouble
 from montfleet_core.protocol.jobs import Findings
+from montfleet_core.protocol.listings import Listing
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.kernels import Recipe, Suite
 from montfleet_core.targets import Target
@@ -71,7 +73,7 @@ class Listings:
         try:
             self._send(build, pending)
             self._done.add(build)
-        except (BuildError, MachineTrouble, OSError, Refused) as error:
+        except (BuildError, CannotFollow, MachineTrouble, OSError, Refused) as error:
             _log.warning("no listing of %s: %s", pending.recipe, error)
 
     def _send(self, name: str, pending: _PendingListing) -> None:
@@ -79,5 +81,5 @@ class Listings:
         if isinstance(contract, Contract) and self._server.wants_listing(pending.job, name):
             build = pending.builder.kernel(pending.recipe, contract, pending.target)
             if build.hash == name:
-                listing = listing_of(pending.builder, build, pending.target)
+                listing = Listing.cut_to_fit(listing_of(build, pending.target))
                 self._server.send_listing(pending.job, name, listing)

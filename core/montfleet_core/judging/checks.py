@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
+from montfleet_core.judging.profiles import Profile
 from montfleet_core.model import Label, Model, Text
 from montfleet_core.operations import Op
 from montfleet_core.suite.manifest import Reduction
@@ -61,6 +62,10 @@ class AnalysedBuild(Model):
     input_bound: float
     output_bound: float
     properties: Properties
+    profiles: dict[Label, Profile] = Field(default={}, max_length=256)  # By task.
+
+    def __hash__(self) -> int:
+        return hash((self.build, self.properties))
 
 
 class Check(Model):

@@ -53,7 +53,7 @@ def _table_line(row: CompareRow) -> str:
         row.device,
         percent(row.change),
         interval(row.change_low, row.change_high, percent),
-        row.reason,
+        "; ".join(filter(None, (row.reason, row.change_in_profile))),
     )
     verdict = f"**{row.verdict}**" if row.verdict.is_bad else row.verdict
     return f"| {verdict} | {' | '.join(map(plain, cells))} |"

@@ -5,10 +5,12 @@ from typing import Self
 
 from montfleet_core.judging.checks import Check, Counterexample, Properties, Status, Traits
 from montfleet_core.judging.evidence import Evidence
+from montfleet_core.judging.profiles import Profile, profile_key
 from montfleet_core.judging.ranking import Standing
 from montfleet_core.judging.verdicts import Judgement
 from montfleet_core.operations import Op
 from montfleet_core.protocol.devices import Conditions
+from montfleet_core.reports.profiles import describe_profile
 from montfleet_core.suite.cases import Case, Inputs, RecipeKey, Workload
 from montfleet_core.suite.manifest import Reduction
 
@@ -45,6 +47,7 @@ def _details(check: Check | None) -> dict[str, object]:
 
 class CheckRow(Row):
     status: Status
+    profiles: dict[str, Profile] = {}  # By task, such as "mul chain".
 
     @classmethod
     def of(cls, recipe_key: RecipeKey, check: Check, device: str, toolchain: str) -> Self:
@@ -91,6 +94,8 @@ def _traits(traits: Traits | None) -> dict[str, object]:
 class CompareRow(CaseRow, Judgement):
     base_build: str | None = None
     conditions: Conditions | None = None
+    profile: Profile | None = None
+    base_profile: Profile | None = None
 
     @classmethod
     def of(cls, evidence: Evidence, judgement: Judgement, device: str, toolchain: str) -> Self:
@@ -100,6 +105,15 @@ class CompareRow(CaseRow, Judgement):
             "base_build": evidence.base and evidence.base.build,
         }
         return cls.model_validate(dict(evidence.case) | where | _details(evidence.head) | dict(judgement))
+
+    def with_profiles(self, base: Mapping[str, Profile], head: Mapping[str, Profile]) -> Self:
+        key = profile_key(self.op, self.workload)
+        return self.model_copy(update={"profile": head.get(key), "base_profile": base.get(key)})
+
+    @property
+    def change_in_profile(self) -> str:
+        is_rebuilt = self.base_profile and self.build != self.base_build
+        return describe_profile(self.profile, self.base_profile) if is_rebuilt else ""
 
     @property
     def worst_first(self) -> tuple[int, float, str, str]:

@@ -18,7 +18,7 @@ def store(session: Session, device_id: int, analyses: Iterable[AnalysedBuild]) -
     if not rows:
         return
     statement = insert_rows(StoredAnalysis, rows)
-    changes = {name: statement.excluded[name] for name in Properties.model_fields}
+    changes = {name: statement.excluded[name] for name in (*Properties.model_fields, "profiles")}
     stored = tuple_(*(getattr(StoredAnalysis, name) for name in changes))
     is_news = stored.is_distinct_from(tuple_(*changes.values()))
     session.connection().execute(statement.on_conflict_do_update("analyses_pkey", set_=changes, where=is_news))

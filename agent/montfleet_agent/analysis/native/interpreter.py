@@ -1,8 +1,12 @@
 """Runs a native build's p-code on bytes that may be unknown."""
 
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
 from itertools import chain
 
 from montfleet_agent.analysis import taint
+from montfleet_agent.analysis.link_map import LinkMap
 from montfleet_agent.analysis.machine import Machine, Program
 from montfleet_agent.analysis.memory import Memory, Region
 from montfleet_agent.analysis.native.conduct import Access, Conduct
@@ -10,9 +14,11 @@ from montfleet_agent.analysis.native.conventions import CONVENTIONS
 from montfleet_agent.analysis.native.image import BASE, Image
 from montfleet_agent.analysis.native.lifter import LONGEST_INSTRUCTION, TEMPORARIES_START, Instruction, Step, lifter_for
 from montfleet_agent.analysis.native.unread_flags import flag_cells, without_unread_flags
+from montfleet_agent.analysis.profiling import kind_of
 from montfleet_agent.analysis.stops import CannotFollow, Misconduct
 from montfleet_agent.analysis.subject import Call, Subject, are_different_arguments
 from montfleet_agent.analysis.taint import UNKNOWN, Bytes
+from montfleet_core.judging.profiles import InstructionKind
 from montfleet_core.targets import Target
 
 _STACK_TOP = 0x7000_0000
@@ -42,6 +48,18 @@ class NativeProgram(Program):
     def describe(self, position: int) -> str:
         return self.lifter.text(self._code_at(position), BASE + position)
 
+    def kind_at(self, position: int) -> InstructionKind:
+        instruction = self.instruction_at(position)
+        steps, mnemonic = {step.operation for step in instruction.steps}, instruction.text.partition(" ")[0]
+        return kind_of(mnemonic, branches=instruction.may_jump, loads="LOAD" in steps, stores="STORE" in steps)
+
+    def size_of_functions(self, positions: Iterable[int]) -> int:
+        return sum(piece.size for piece in set(map(self._link_map.piece_at, positions)) if piece)
+
+    @cached_property
+    def _link_map(self) -> LinkMap:
+        return LinkMap(self.subject.link_map, self.subject.functions)
+
     def instruction_at(self, position: int) -> Instruction:
         if position not in self._instructions:
             self._instructions[position] = without_unread_flags(self._lifted_at, position, self._flags)
@@ -64,6 +82,7 @@ class NativeMachine(Machine):
         constants = Region("its own code and constants", BASE, list(image.memory[: image.code_end]), is_writable=False)
         statics = Region("its own data", BASE + image.data_start, list(image.memory[image.data_start :]))
         self.memory = Memory(call, _STACK_TOP, statics, constants)
+        self.executed, self.lowest_stack_pointer = Counter(), _STACK_TOP
         self._program, self._registers = program, program.lifter.registers
         self._address = BASE + program.subject.functions[call.entry]
         self._max_steps = call.max_steps
@@ -83,6 +102,7 @@ class NativeMachine(Machine):
             if self._is_in_thumb_mode(address):
                 raise CannotFollow("enters Thumb code")
             self.memory.position = address - BASE
+            self.executed[address - BASE] += 1
             instruction = self._program.instruction_at(address - BASE)
             self._address = self._execute(instruction) or address + instruction.encoding.length
         raise CannotFollow(f"is still running after {self._max_steps:,} instructions")
@@ -132,6 +152,7 @@ class NativeMachine(Machine):
         if encoding.is_gather:
             raise CannotFollow("is not modelled")
         old_top = self._stack_pointer()
+        self.lowest_stack_pointer = min(self.lowest_stack_pointer, old_top)
         self._cells[TEMPORARIES_START:] = [0] * instruction.temporary_bytes
         self._accesses.clear()
         try:

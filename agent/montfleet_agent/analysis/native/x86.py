@@ -1,6 +1,7 @@
 """Reads x86-64 encodings, with iced."""
 
 from collections.abc import Collection
+from functools import cache
 from types import ModuleType
 
 import iced_x86 as iced
@@ -45,6 +46,22 @@ def decode(code: bytes) -> iced.Instruction:
     if instruction.is_invalid:
         raise CannotFollow("is not an instruction")
     return instruction
+
+
+def disassemble(code: bytes, address: int) -> tuple[int, str]:
+    """The first instruction's length, and its text as GNU's assembler takes it."""
+    instruction = iced.Decoder(64, code, ip=address).decode()
+    if instruction.is_invalid:
+        return 1, f".byte {code[0]:02x}"
+    return instruction.len, _formatter().format(instruction)
+
+
+@cache
+def _formatter() -> iced.Formatter:
+    formatter = iced.Formatter(iced.FormatterSyntax.GAS)
+    formatter.gas_show_mnemonic_size_suffix = formatter.space_after_operand_separator = True
+    formatter.uppercase_hex = formatter.branch_leading_zeros = False
+    return formatter
 
 
 def encoding_of(instruction: iced.Instruction) -> Encoding:

@@ -1,16 +1,21 @@
 """Runs a WebAssembly build on values that may be unknown. `select` counts as free of branches."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from montfleet_agent.analysis import taint
 from montfleet_agent.analysis.machine import Machine, Program
 from montfleet_agent.analysis.memory import STACK_BYTES, Memory, Region
+from montfleet_agent.analysis.profiling import kind_of
 from montfleet_agent.analysis.stops import CannotFollow, Misconduct
 from montfleet_agent.analysis.subject import Call, Subject, are_different_arguments
 from montfleet_agent.analysis.wasm import opcodes as op
 from montfleet_agent.analysis.wasm.module import Function, Instruction, Module, Reader, read_instruction
+from montfleet_agent.analysis.wasm.names import name_of
 from montfleet_agent.analysis.wasm.values import Values, taint_of
+from montfleet_core.judging.profiles import InstructionKind
 
 _MAX_STATIC_BYTES = 8 * 2**20
 _MAX_CALL_DEPTH = 100
@@ -46,7 +51,22 @@ class WasmProgram(Program):
         return WasmMachine(self, call)
 
     def describe(self, position: int) -> str:
-        return op.name_of(read_instruction(Reader(self.module.file, position)).code)
+        return name_of(read_instruction(Reader(self.module.file, position)).code)
+
+    def kind_at(self, position: int) -> InstructionKind:
+        code = read_instruction(Reader(self.module.file, position)).code
+        if op.LOCAL_GET <= code <= op.GLOBAL_SET:
+            return InstructionKind.MOVE
+        branches = code in (op.IF, op.ELSE) or op.BR <= code <= op.CALL_INDIRECT
+        loads = code in op.LOADS or code in op.LANE_LOADS
+        stores = code in op.STORES or code in op.LANE_STORES or code in (op.MEMORY_COPY, op.MEMORY_FILL)
+        return kind_of(name_of(code).rpartition(".")[2], branches=branches, loads=loads, stores=stores)
+
+    def size_of_functions(self, positions: Iterable[int]) -> int:
+        ran = set(positions)
+        return sum(
+            each.end - each.start for each in self.module.functions if not ran.isdisjoint(range(each.start, each.end))
+        )
 
 
 class WasmMachine(Machine):
@@ -58,6 +78,7 @@ class WasmMachine(Machine):
         for address, data in module.data:
             statics.data[address - STACK_BYTES : address - STACK_BYTES + len(data)] = data
         self.memory = Memory(call, STACK_BYTES, statics)
+        self.executed, self.lowest_stack_pointer = Counter(), STACK_BYTES
         self._module = module
         self._values = Values()
         self._globals = list(module.globals)
@@ -88,6 +109,7 @@ class WasmMachine(Machine):
             code = instruction.code
             index += 1
             self.memory.position = instruction.position
+            self.executed[instruction.position] += 1
             self._count_step()
             if code == op.LOCAL_GET:
                 stack.append(variables[instruction.number])
@@ -164,7 +186,9 @@ class WasmMachine(Machine):
         elif code == op.GLOBAL_GET:
             stack.append(self._globals[instruction.number])
         elif code == op.GLOBAL_SET and instruction.number == STACK_POINTER:
-            self._globals[STACK_POINTER] = stack.pop()
+            self._globals[STACK_POINTER] = top = stack.pop()
+            if top >= 0:  # It is known.
+                self.lowest_stack_pointer = min(self.lowest_stack_pointer, top)
         else:
             self._access_memory(instruction)
 

@@ -66,14 +66,3 @@ _BINARY = {*range(0x5B, 0x67), 0x77, 0x78, 0x89, 0x8A, *range(0x92, 0x99), *rang
 _BINARY |= _simd(range(13, 84), range(94, 0x114)) - _UNARY - _TERNARY
 # How many operands each of the other computations takes. Their results are followed only for what they depend on.
 OPERAND_COUNTS = dict.fromkeys(_UNARY, 1) | dict.fromkeys(_BINARY, 2) | dict.fromkeys(_TERNARY, 3)
-
-_NAMES = {UNREACHABLE: "unreachable", IF: "if", END: "end", BR: "br", BR_IF: "br_if", BR_TABLE: "br_table"}
-_NAMES |= {RETURN: "return", CALL: "call", CALL_INDIRECT: "call_indirect"}
-_NAMES |= {MEMORY_COPY: "memory.copy", MEMORY_FILL: "memory.fill"}
-_NAMES |= dict.fromkeys(DIVISIONS, "div or sqrt")
-_NAMES |= {code: f"i{8 * size}.{name}" for code, (name, size) in INTEGER_OPERATIONS.items()}
-_NAMES |= dict.fromkeys([*LOADS, *LANE_LOADS], "load") | dict.fromkeys([*STORES, *LANE_STORES], "store")
-
-
-def name_of(code: int) -> str:
-    return _NAMES.get(code, f"opcode {code:#x}")

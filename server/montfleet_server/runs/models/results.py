@@ -96,6 +96,7 @@ class StoredAnalysis(Base):
     reentrant: Mapped[bool | None]
     reentrant_reason: Mapped[str]
     warning: Mapped[str]
+    profiles: Mapped[Json] = mapped_column(server_default="{}")  # By task.
 
 
 class Reading(Entity):

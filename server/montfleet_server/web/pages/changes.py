@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
+from montfleet_core.reports.diffs import DiffLine
 from montfleet_core.reports.submissions import Side
 from montfleet_core.reports.text import harmless
 from montfleet_core.suite.bundle import Bundle
@@ -41,7 +42,7 @@ class ChangedFile:
         return any(len(side) > MAX_DIFF_BYTES or side.count(b"\n") > MAX_DIFF_LINES for side in sides)
 
     @property
-    def diff(self) -> list[code.DiffLine]:
+    def diff(self) -> list[DiffLine]:
         [lines] = code.diffs(((_as_text(self.old), _as_text(self.new)),))
         return lines
 

@@ -1,14 +1,9 @@
-"""Sources and listings, made ready to read: highlighted, compared and counted."""
+"""Sources and listings, made ready to read: highlighted and compared."""
 
-import os
 import re
-import subprocess
-import tempfile
-from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
 import pygments
 from markupsafe import Markup, escape
@@ -16,33 +11,26 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 from montfleet_core.limits import OverLimit, limited
+from montfleet_core.reports.diffs import CUT, DiffLine, Pairs, compare_texts
 
 MAX_SHOWN_BYTES = 64 * 2**10
 MAX_LINES = 20_000  # Of all the files on a page, or all the symbols.
+MAX_DIFF_LENGTH = 2 * 2**20
 MAX_SYMBOLS = 200
 _SECONDS = 1  # Some texts take a lexer or a diff very long. They are then shown more plainly.
-_CUT = "[cut]"
 _LEXERS = {
     ending: get_lexer_by_name(name, stripnl=False) for ending, name in ((".c", "c"), (".h", "c"), (".toml", "toml"))
 }
-_KINDS = {"+": "added", "-": "removed", " ": "kept"}
-_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)\S* @@")
-_FILE = re.compile(r"diff --git a/old/(\d+) ")
-_DIFF = ("git", "diff", "--no-index", "--no-color", "--no-ext-diff", "--no-renames", "--text", "--histogram")
-
-Pairs = tuple[tuple[str, str], ...]
 
 
-class DiffLine(NamedTuple):
-    kind: str  # added, removed, kept, or the gap before a hunk.
-    old: int | None
-    new: int | None
-    text: str
+def as_text(content: bytes) -> str:
+    """All of it, and so that different bytes look different."""
+    return content.decode(errors="backslashreplace").replace("\0", "\\x00")
 
 
 def readable(content: bytes) -> str:
-    text = content[:MAX_SHOWN_BYTES].decode(errors="replace").replace("\0", "\ufffd")
-    return text if len(content) <= MAX_SHOWN_BYTES else f"{text}\n{_CUT}\n"
+    text = as_text(content[:MAX_SHOWN_BYTES])
+    return text if len(content) <= MAX_SHOWN_BYTES else f"{text}\n{CUT}\n"
 
 
 def within_page(texts: Sequence[str]) -> list[str]:
@@ -50,7 +38,7 @@ def within_page(texts: Sequence[str]) -> list[str]:
     room, kept = MAX_LINES, []
     for text in texts:
         *lines, rest = text.split("\n", room)
-        kept.append("\n".join([*lines, _CUT]) if rest and len(lines) == room else text)
+        kept.append("\n".join([*lines, CUT]) if rest and len(lines) == room else text)
         room -= len(lines)
     return kept
 
@@ -76,56 +64,10 @@ def _as_html(paths: list[str], texts: list[str]) -> list[str]:
     ]
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=2)
 def diffs(pairs: Pairs) -> list[list[DiffLine]]:
     """Of each old text and new text."""
     try:
-        return limited("the changes", partial(_compare, pairs), _SECONDS)
+        return limited("the changes", partial(compare_texts, pairs, MAX_LINES, MAX_DIFF_LENGTH), _SECONDS)
     except OverLimit:
         return [[DiffLine("kept", None, None, "[too many changes to show]")] for _ in pairs]
-
-
-def _compare(pairs: Pairs) -> list[list[DiffLine]]:
-    found: list[list[DiffLine]] = [[] for _ in pairs]
-    lines: list[DiffLine] = []
-    at_old = at_new = count = 0
-    for line in _run_git_diff(pairs).split("\n"):
-        if file := _FILE.match(line):
-            lines = found[int(file[1])]
-        elif count >= MAX_LINES:
-            if not lines or lines[-1].text != _CUT:
-                lines.append(DiffLine("kept", None, None, _CUT))
-        elif hunk := _HUNK.match(line):
-            at_old, at_new = int(hunk[1]), int(hunk[2])
-            lines.append(DiffLine("gap", None, None, ""))
-        elif lines and (kind := _KINDS.get(line[:1])):
-            in_old, in_new = kind != "added", kind != "removed"
-            lines.append(DiffLine(kind, at_old if in_old else None, at_new if in_new else None, line[1:]))
-            at_old, at_new, count = at_old + in_old, at_new + in_new, count + 1
-    return found
-
-
-def _run_git_diff(pairs: Pairs) -> str:
-    """By git, since difflib takes quadratic time over lines that repeat, as instructions do."""
-    with tempfile.TemporaryDirectory(prefix="montfleet-diff-") as folder:
-        for place, side in enumerate(("old", "new")):
-            Path(folder, side).mkdir()
-            for number, pair in enumerate(pairs):
-                Path(folder, side, f"{number:04}").write_bytes(pair[place].encode())
-        plain = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
-        ran = subprocess.run([*_DIFF, "old", "new"], cwd=folder, env=plain, capture_output=True)
-    if ran.returncode < 0:  # It inherits the limit on CPU time.
-        raise OverLimit("git was stopped")
-    if ran.returncode > 1:  # 1 says that they differ.
-        ran.check_returncode()
-    return ran.stdout.decode(errors="replace")
-
-
-def symbols(listing: str) -> dict[str, str]:
-    """Each function's or constant's body, by its name."""
-    parts = (part.partition("\n") for part in listing.split("\n\n") if part)
-    return {name.removesuffix(":"): f"{body}\n" for name, _, body in parts}
-
-
-def mnemonics(body: str) -> Counter[str]:
-    return Counter(re.findall(r"^  ([^.\s]\S*)", body, re.MULTILINE))

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from montfleet_core.reports.diffs import DiffLine, mnemonics, symbols_of
 from montfleet_core.suite.kernels import SOURCE_FILE, Kernel
 from montfleet_server.db import dash
 from montfleet_server.db.dash import Record
@@ -39,6 +40,10 @@ _BUILDS = """
            (SELECT target FROM dash.devices WHERE id = device_id)
     FROM dash.results WHERE {where} AND build IS NOT NULL ORDER BY variant, field, build, verdict_order, device_id
 """
+_PROFILES = """
+    SELECT DISTINCT ON (op, workload) op, workload, profile, base_profile, build, base_build
+    FROM dash.results WHERE {where} AND purpose = 'judge' AND profile IS NOT NULL ORDER BY op, workload, verdict_order
+"""
 
 
 @dataclass(frozen=True)
@@ -51,16 +56,16 @@ class Piece:
 
     @property
     def instructions(self) -> tuple[int, int]:
-        return code.mnemonics(self.old).total(), code.mnemonics(self.new).total()
+        return mnemonics(self.old).total(), mnemonics(self.new).total()
 
     @property
     def mix(self) -> list[tuple[str, int]]:
-        return code.mnemonics(self.new).most_common(8)
+        return mnemonics(self.new).most_common(8)
 
     @property
     def change_in_mix(self) -> list[tuple[str, int]]:
-        change = code.mnemonics(self.new)
-        change.subtract(code.mnemonics(self.old))
+        change = mnemonics(self.new)
+        change.subtract(mnemonics(self.old))
         return sorted((each for each in change.items() if each[1]), key=lambda each: -abs(each[1]))[:8]
 
 
@@ -86,8 +91,7 @@ def kernel(
     builds = dash.rows(session, _BUILDS, {"submission_id": shown.id, "kernel": name})
     chosen = max(builds, key=lambda each: (each.build == build, _has_changed(each)), default=None)
     listings = [_listing(session, each) for each in ((chosen.base_build, chosen.build) if chosen else (None, None))]
-    files = _pieces(old_files, new_files)
-    changed_files = [each for each in files if each.old != each.new and shown.base_id]
+    changed_files = _changed_files(old_files, new_files) if shown.base_id else []
     is_rebuilt = bool(chosen and _has_changed(chosen))
     view = view or ("changes" if changed_files or is_rebuilt else "source")
     symbols = _pieces(*(each or {} for each in listings))
@@ -97,8 +101,8 @@ def kernel(
         kernel=either,
         submission=shown,
         view=view,
-        files=[each for each in files if each.name in new_files][:MAX_FILES],
-        changed_files=changed_files[:MAX_FILES],
+        files=[Piece(path, "", code.readable(new_files[path])) for path in list(new_files)[:MAX_FILES]],
+        changed_files=changed_files,
         highlighted=_highlighted,
         diffs=_diffs,
         listed=_listed,
@@ -106,6 +110,9 @@ def kernel(
         max_files=MAX_FILES,
         builds=builds,
         build=chosen,
+        profiles=dash.rows(session, _PROFILES, {"submission_id": shown.id, "kernel": name, "build": chosen.build})
+        if chosen
+        else [],
         is_rebuilt=is_rebuilt,
         is_listed=[each is not None for each in listings],
         symbols=[each for each in symbols if each.new][: code.MAX_SYMBOLS],
@@ -113,11 +120,17 @@ def kernel(
     )
 
 
+def _changed_files(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> list[Piece]:
+    """Whole, however little of them the page can show."""
+    paths = [path for path in {**new, **old} if old.get(path) != new.get(path)][:MAX_FILES]
+    return [Piece(path, code.as_text(old.get(path, b"")), code.as_text(new.get(path, b""))) for path in paths]
+
+
 def _highlighted(pieces: list[Piece]) -> list[list[Markup]]:
     return code.highlighted(tuple((each.name, each.new) for each in pieces)) if pieces else []
 
 
-def _diffs(pieces: list[Piece]) -> list[list[code.DiffLine]]:
+def _diffs(pieces: list[Piece]) -> list[list[DiffLine]]:
     return code.diffs(tuple((each.old, each.new) for each in pieces)) if pieces else []
 
 
@@ -140,7 +153,7 @@ def _has_changed(build: Record) -> bool:
     return build.base_build not in (None, build.build)
 
 
-def _kernel_at(session: Session, commit_id: int | None, names: list[str]) -> tuple[Kernel | None, dict[str, str]]:
+def _kernel_at(session: Session, commit_id: int | None, names: list[str]) -> tuple[Kernel | None, dict[str, bytes]]:
     """With its files, its own first. Those go by their bare names, so that they match across a renaming."""
     commit = session.get(Commit, commit_id) if commit_id else None
     suite = commit and suite_of(session.get_one(Project, commit.project_id), commit)
@@ -151,14 +164,13 @@ def _kernel_at(session: Session, commit_id: int | None, names: list[str]) -> tup
     paths = [path for path in files if path.startswith(folder) or path in found.sources.files]
     paths.sort(key=lambda path: (path != folder + SOURCE_FILE, not path.startswith(folder), path))
     return found, {
-        path.removeprefix(folder) if path.startswith(folder) else f"../{path}": code.readable(files[path])
-        for path in paths
+        path.removeprefix(folder) if path.startswith(folder) else f"../{path}": files[path] for path in paths
     }
 
 
 def _listing(session: Session, build: str | None) -> dict[str, str] | None:
     stored = session.get(StoredListing, build) if build else None
-    return code.symbols(stored.text) if stored else None
+    return symbols_of(stored.text) if stored else None
 
 
 def _pieces(old: Mapping[str, str], new: Mapping[str, str]) -> list[Piece]:

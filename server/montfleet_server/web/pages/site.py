@@ -11,9 +11,12 @@ import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
+from montfleet_core.judging.profiles import Profile
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.reports import figures
+from montfleet_core.reports.profiles import describe_profile
 from montfleet_core.suite.cases import form_name, is_library
+from montfleet_server.db.dash import Record
 from montfleet_server.db.tables import now
 
 FOLDER = Path(__file__).parent
@@ -38,6 +41,11 @@ def _here(request: Request, /, **changes: object) -> str:
     """This page with some of its filters changed, from its first row."""
     query = {key: value for key, value in {**request.query_params, **_FOR_ONE_VIEW, **changes}.items() if value}
     return f"?{urlencode(query)}"
+
+
+def _profile(row: Record) -> str:
+    head, base = (each and Profile.model_validate(each) for each in (row.profile, row.base_profile))
+    return describe_profile(head, base if row.build != row.base_build else None)
 
 
 def _ago(moment: datetime) -> str:
@@ -66,6 +74,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {
+    "profile": _profile,
     "ns": figures.nanoseconds,
     "percent": figures.percent,
     "ago": _ago,
