@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.studies import jumps, native_wasm, no_carry, published_tables
+from benchmarks.studies import deferred, jumps, native_wasm, no_carry, published_tables
 from benchmarks.studies.lab import REPOSITORY, KernelAtFault
 from benchmarks.studies.page import Report, with_results
 from montfleet_agent.build.builder import Builder
@@ -28,6 +28,7 @@ class Study(StrEnum):
     NO_CARRY = "no-carry"
     JUMPS = "jumps"
     NATIVE_WASM = "native-wasm"
+    DEFERRED = "deferred"
 
 
 _ON_ONE_DEVICE = {
@@ -35,6 +36,7 @@ _ON_ONE_DEVICE = {
     Study.ARM: published_tables.arm,
     Study.NO_CARRY: no_carry.run,
     Study.JUMPS: jumps.run,
+    Study.DEFERRED: deferred.run,
 }
 
 

@@ -5,6 +5,7 @@ A maker does once what all fields share, and returns what gives the objects for 
 
 import shutil
 from collections.abc import Callable
+from functools import cache
 
 from montfleet_agent.libraries.build_folder import BuildFolder
 from montfleet_core.suite.cases import LIBRARY_PREFIX
@@ -24,6 +25,20 @@ _BLST_FILES = {
     Target.X86_64: ("mulx_mont_256-x86_64.s", "mulx_mont_384-x86_64.s"),
     Target.AARCH64: ("mul_mont_256-armv8.S", "mul_mont_384-armv8.S"),
 }
+_BLST_FURTHER_FILES = {
+    Target.X86_64: (
+        "add_mod_256-x86_64.s",
+        "add_mod_384-x86_64.s",
+        "ct_inverse_mod_256-x86_64.s",
+        "ctx_inverse_mod_384-x86_64.s",
+    ),
+    Target.AARCH64: (
+        "add_mod_256-armv8.S",
+        "add_mod_384-armv8.S",
+        "ct_inverse_mod_256-armv8.S",
+        "ct_inverse_mod_384-armv8.S",
+    ),
+}
 _GMP_FUNCTIONS = "mul_basecase", "sqr_basecase", "redc_1", "sbpi1_bdiv_r", "addmul_1", "add_n", "sub_n"
 _GMP_HEADERS = "fib_table.h", "fac_table.h", "sieve_table.h", "mp_bases.h"
 
@@ -34,6 +49,7 @@ def arkworks(work: BuildFolder) -> Objects:
         field = _ARKWORKS_FIELD.format(modulus=modulus, limbs=-(-modulus.bit_length() // 64))
         (work.folder / "arkworks/field.rs").write_text(field)
         features = "ark-ff,ark-std" + ",asm" * recipe.variant.name.endswith("-asm")
+        features += ",operations" * bool(recipe.further_ops)
         flags = "-Ctarget-feature=+bmi2,+adx", f"--emit=obj={product}"
         work.run("cargo", "rustc", "--release", f"--features={features}", "--", *flags)
         return [product.read_bytes()]
@@ -43,11 +59,16 @@ def arkworks(work: BuildFolder) -> Objects:
 
 def blst(work: BuildFolder) -> Objects:
     folder = work.crate("blst") / "blst/build/elf"
-    made = {
-        target: [work.assemble((folder / name).read_bytes(), target) for name in names]
-        for target, names in _BLST_FILES.items()
-    }
-    return lambda _, target: made[target]
+
+    @cache
+    def assembled(name: str, target: Target) -> bytes:
+        return work.assemble((folder / name).read_bytes(), target)
+
+    def objects(recipe: Recipe, target: Target) -> list[bytes]:
+        names = _BLST_FILES[target] + _BLST_FURTHER_FILES[target] * bool(recipe.further_ops)
+        return [assembled(name, target) for name in names]
+
+    return objects
 
 
 def gmp(work: BuildFolder) -> Objects:

@@ -36,6 +36,9 @@ unsafe extern "C" fn mont_sqr_batch(z: *mut Element, x: *const Element, count: u
     (0..count).for_each(|i| *z.add(i) = (*x.add(i)).square());
 }
 
+#[cfg(feature = "operations")]
+mod operations;
+
 // ark-ff links to `alloc`, though a product never allocates.
 struct NoHeap;
 
