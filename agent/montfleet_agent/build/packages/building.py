@@ -8,7 +8,7 @@ from montfleet_agent.build import rust
 from montfleet_agent.build.packages.cargo.crate import build_crate
 from montfleet_agent.build.packages.go.package import build_go_package
 from montfleet_agent.build.packages.go.tool import find_go
-from montfleet_agent.build.packages.workspace import Workspace
+from montfleet_agent.build.packages.workspace import Remember, Workspace
 from montfleet_agent.build.toolchain import Toolchain
 from montfleet_agent.cache import digest, digest_files
 from montfleet_agent.trouble import scratch_folder
@@ -21,9 +21,6 @@ _VERSION = digest_files(*_FOLDER.rglob("*.py"), *_FOLDER.rglob("*.[cs]"), *_FOLD
 _BUILDERS = {Package.CARGO: build_crate, Package.GO: build_go_package}
 _C_LIBRARY = _FOLDER / "cargo/libc.c"
 _ONE_AT_A_TIME = threading.Lock()  # Each uses several cores, and the fields of a variant share one.
-
-# Given a way to make something, and all that it depends on, gives it from the cache if it can.
-Remember = Callable[[Callable[[], bytes], str], bytes]
 
 CRASH_HINTS = {
     Package.CARGO: "A panic is a crash, and so is a system call.",
@@ -48,9 +45,13 @@ def package_objects(
     if (package := recipe.kernel.package) is None:
         return []
 
+    def remember_in_this_version(make: Callable[[], bytes], inputs: str) -> bytes:
+        return remember(make, digest(_VERSION, inputs))
+
     def make() -> bytes:
         with scratch_folder("package") as folder:
-            workspace = Workspace(toolchain.for_harness, cache_folder, folder, recipe.kernel)
+            place = folder, recipe.kernel.sources, recipe.kernel.name
+            workspace = Workspace(toolchain.for_harness, cache_folder, remember_in_this_version, *place)
             return _BUILDERS[package](workspace, recipe.variant.settings, target)
 
     with _ONE_AT_A_TIME:

@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from montfleet_agent.sandbox import SYSTEM_FOLDERS
 from montfleet_agent.seccomp import Spawning
 from montfleet_agent.shares import MEMORY_BYTES, WORKERS
 from montfleet_agent.trouble import MachineTrouble
-from montfleet_core.suite.kernels import Kernel
+from montfleet_core.suite.bundle import Bundle
 
 JOBS = min(WORKERS, 4)
 CPU_SECONDS = 300  # For each process.
@@ -29,6 +29,9 @@ _POINTS_INTO_SOURCE = re.compile(r"^ *--> |^\S+\.(go|s):\d+", re.MULTILINE)
 _ERROR = re.compile(r"^(error|go: |\S+\.(go|s):\d+).*", re.MULTILINE)
 _NOT_FOUND = re.compile(r"no such file or directory|replacement directory .* does not exist|no required module", re.I)
 
+# Given a way to make something, and all that it depends on, gives it from the cache if it can.
+Remember = Callable[[Callable[[], bytes], str], bytes]
+
 
 class ToolchainLacking(Exception):
     """This agent cannot build the kernel, and another may."""
@@ -37,12 +40,19 @@ class ToolchainLacking(Exception):
 class Workspace:
     """What is put in `given` is seen, read-only, by each later run."""
 
-    def __init__(self, toolchain: Toolchain, cache_folder: Path, folder: Path, kernel: Kernel) -> None:
-        self.toolchain, self.cache_folder, self.folder = toolchain, cache_folder.resolve(), folder
-        self.given = folder / "given"
-        self.package = kernel.sources.write_to(self.given / "sources") / kernel.name
+    def __init__(
+        self, toolchain: Toolchain, cache_folder: Path, remember: Remember, folder: Path, sources: Bundle, kernel: str
+    ) -> None:
+        self.toolchain, self.cache_folder, self.remember = toolchain, cache_folder.resolve(), remember
+        self.folder, self.given, self.sources = folder, folder / "given", sources
+        self.package = sources.write_to(self.given / "sources") / kernel
         # Cargo hashes paths into names, and orders code by those. So every build has the same ones.
         self.root = _SANDBOX_ROOT if toolchain.sandbox.isolates else self.cache_folder / "workspace"
+
+    def with_sources(self, sources: Bundle) -> "Workspace":
+        """Another, which is given nothing of this one's."""
+        place = self.folder / "other", sources, self.package.name
+        return Workspace(self.toolchain, self.cache_folder, self.remember, *place)
 
     def run(self, script: str, variables: Mapping[str, str | Path], readable: Sequence[Path]) -> bytes:
         """The standard output of a shell script, which starts in the package's folder of a fresh copy in `root`."""

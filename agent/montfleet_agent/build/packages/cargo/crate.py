@@ -4,11 +4,13 @@ import platform
 import re
 import shlex
 import shutil
+from functools import partial
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from montfleet_agent.build import rust
+from montfleet_agent.build.packages.cargo.dependencies import CRATES, precompile
 from montfleet_agent.build.packages.cargo.fetching import fetch_crates, registry_crates
 from montfleet_agent.build.packages.cargo.panics import with_panics_as_traps
 from montfleet_agent.build.packages.workspace import JOBS, ToolchainLacking, Workspace
@@ -42,9 +44,12 @@ def build_crate(workspace: Workspace, settings: Settings, target: Target) -> byt
         _make_its_own_workspace(workspace)
     except (UserError, OverBudget) as error:
         raise BuildError(f"does not compile: {error}", "", is_repeatable=True) from None
-    fetch_crates(cargo, crates, workspace.folder / "fetch", workspace.given / "crates")
+    fetch_crates(cargo, crates, workspace.folder / "fetch", workspace.given / CRATES)
+    run_cargo = partial(_run_cargo, rustc, settings, target)
+    inputs = repr((rustc, target, settings.targets[target], settings.features))
+    prepare = precompile(workspace, inputs, run_cargo) if crates else ""
     try:
-        archive = _run_cargo(workspace, rustc, settings, target)
+        archive = run_cargo(workspace, f'cat "$CARGO_TARGET_DIR"/{rust.TRIPLES[target]}/release/*.a', prepare)
     except BuildError as error:
         if found := _TOO_OLD.search(error.log):
             raise ToolchainLacking(f"the agent's {rustc.version} is too old for it: {found[0]}") from None
@@ -61,7 +66,9 @@ def _make_its_own_workspace(workspace: Workspace) -> None:
         path.write_bytes(path.read_bytes() + b"\n[workspace]\n")
 
 
-def _run_cargo(workspace: Workspace, rustc: rust.Rustc, settings: Settings, target: Target) -> bytes:
+def _run_cargo(
+    rustc: rust.Rustc, settings: Settings, target: Target, workspace: Workspace, after: str, before: str = ""
+) -> bytes:
     root, triple = workspace.root, rust.TRIPLES[target]
     flags = "-Awarnings", "-Zlocation-detail=none", *rust.flags_for(target, settings.targets[target])
     variables = {
@@ -85,10 +92,10 @@ def _run_cargo(workspace: Workspace, rustc: rust.Rustc, settings: Settings, targ
             "--config",
             'source.crates-io.replace-with="fetched"',
             "--config",
-            f'source.fetched.directory="{root}/crates"',
+            f'source.fetched.directory="{root}/{CRATES}"',
         ),
     ]
-    script = f'{shlex.join(command)} >&2\ncat "$CARGO_TARGET_DIR"/{triple}/release/*.a'
+    script = f"{before}{shlex.join(command)} >&2\n{after}"
     return workspace.run(script, variables, (rustc.sysroot / "bin", rustc.sysroot / "lib"))
 
 

@@ -6,12 +6,15 @@ versions and checksums. So only the operator's own settings say where crates com
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints, TypeAdapter
 
 from montfleet_agent.build.packages.workspace import run_outside
+from montfleet_agent.build.toolchain import BuildError
+from montfleet_agent.trouble import MachineTrouble
 from montfleet_core.errors import UserError, shortened
 from montfleet_core.suite.budget import Budget
 from montfleet_core.suite.packages import CARGO_LOCK
@@ -69,4 +72,8 @@ def fetch_crates(cargo: Path, crates: list[LockedCrate], scratch: Path, destinat
     (scratch / CARGO_LOCK).write_text(lock, encoding="utf-8")
     options = "--quiet", "--color=never", "--respect-source-config", "--versioned-dirs"
     command: list[str | Path] = [cargo, "vendor", *options, "--manifest-path", scratch / "Cargo.toml", destination]
-    run_outside("fetch its crates", command, os.environ | {"RUSTC": str(cargo.with_name("rustc"))}, _BAD_LOCK)
+    variables = os.environ | {"RUSTC": str(cargo.with_name("rustc"))}
+    with suppress(BuildError, MachineTrouble):
+        run_outside("unpack its crates", [*command, "--offline"], variables, _BAD_LOCK)
+        return
+    run_outside("fetch its crates", command, variables, _BAD_LOCK)
