@@ -21,6 +21,8 @@ from montfleet_core.suite.kernels import Suite
 EXAMPLE = "gnark-crypto"
 STORES = 1, 6, 11  # In a function that is linked and never called. It comes first, and so moves the rest.
 
+_DIFFERENT = Verdict.SLOWER, Verdict.FASTER
+
 
 def build_of(workbench: Workbench, repository: Path, stores: int) -> Build:
     body = "".join(f"z[{2 * index}] = {index}; " for index in range(stores))
@@ -46,9 +48,12 @@ def main() -> None:
             raise UserError("a head hashes like the base, so it would never be timed")
         tasks = [Task(op=Op.MUL, workload=workload) for workload in Workload]
         for head, task in islice(cycle(product(heads, tasks)), count):
-            verdicts[compare_runners(workbench, Runner(base, task), Runner(head, task), DEFAULT_THRESHOLD).verdict] += 1
+            judgement = compare_runners(workbench, Runner(base, task), Runner(head, task), DEFAULT_THRESHOLD)
+            verdicts[judgement.verdict] += 1
+            if judgement.verdict in _DIFFERENT:
+                print(f"head {heads.index(head)}, {task.workload}: {judgement.change:+.2%}".ljust(60))
             print(", ".join(f"{number} {verdict}" for verdict, number in verdicts.items()), end="\r", flush=True)
-    errors = verdicts[Verdict.SLOWER] + verdicts[Verdict.FASTER]
+    errors = sum(verdicts[verdict] for verdict in _DIFFERENT)
     print(f"\n{errors} of {count} were called different")
     sys.exit(errors * 1000 > count)
 

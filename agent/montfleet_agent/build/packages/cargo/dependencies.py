@@ -23,7 +23,7 @@ find {CRATES} -exec touch -t 200101010000 {{}} + && find target -exec touch -t 2
 
 
 def precompile(workspace: Workspace, inputs: str, run_cargo: Callable[[Workspace, str], bytes]) -> str:
-    """Returns the script that puts them in place. `run_cargo` builds, and gives the output of the script it is given."""
+    """Returns the script that puts them in place. `run_cargo` builds, and then runs the script it is given."""
     stubs = _stubs(workspace.sources)
 
     def make() -> bytes:

@@ -3,7 +3,7 @@
 
 .macro ENTRY_POINT name, function
 .text
-.balign 16
+.balign 64
 .globl \name
 .hidden \name
 .type \name, @function
