@@ -50,7 +50,9 @@ pub fn mul(x: &[u64; 4], y: &[u64; 4]) -> [u64; 4] {{
 }
 
 GO_PACKAGE = {
-    "k/kernel.toml": ONE_FIELD,
+    "k/kernel.toml": ONE_FIELD + "batch = true",
+    "k/batch.go": 'package k\nimport "example.org/field"\nfunc MontMulBatch(z, x, y *[1 << 20][4]uint64, count int) {\n'
+    "for i := range count { field.Mul(&z[i], &x[i], &y[i]) }\n}\n",
     "k/go.mod": "module example.org/k.v2\ngo 1.22\nrequire example.org/field v0.0.0\n"
     "replace example.org/field => ../../field\n",
     "k/k.go": 'package k\nimport "example.org/field"\nfunc MontMul(z, x, y *[4]uint64) { field.Mul(z, x, y) }\n',

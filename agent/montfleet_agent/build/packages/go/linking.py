@@ -9,12 +9,14 @@ from pathlib import Path
 
 from montfleet_agent.build.packages.go.symbols import IN_REGISTERS, Listing, Name, Relocation, Symbol, as_assembly
 from montfleet_agent.build.toolchain import BuildError
+from montfleet_core.operations import Op
 
 MAX_BYTES = 4 * 2**20
 
 _RUNTIME = Path(__file__).with_name("runtime.s")
 _STAND_INS = {f"runtime.{name}": f"go_{name}" for name in ("memmove", "memequal", "memclrNoHeapPointers")}
-_ARGUMENTS = {"MontMul": 3, "MontSqr": 2, "MontMulBatch": 4, "MontSqrBatch": 3}
+_POINTERS = {op.entry.title().replace("_", ""): 2 + bool(op.definition.widths.y) for op in Op}
+_ARGUMENTS = _POINTERS | {f"{function}Batch": count + 1 for function, count in _POINTERS.items()}
 
 
 def entry_points(listing: Listing, import_path: str) -> dict[str, Name]:
