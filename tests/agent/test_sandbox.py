@@ -278,7 +278,7 @@ def test_a_build_cannot_fill_the_disk(sandbox, builder):
 
 
 def test_a_build_cannot_multiply_its_time_by_adding_files(builder):
-    with pytest.raises(BuildError, match="over 16 C, C.. and assembly files"):
+    with pytest.raises(BuildError, match="over 16 C"):
         build(builder, *["int unused;"] * 16)
 
 

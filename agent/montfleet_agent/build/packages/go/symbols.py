@@ -21,7 +21,9 @@ _STACK_CHECK = re.compile(
     rb"(?:\x64\x4c\x8b\x34\x25.{4})?(?:\x49|\x4c\x8d(?:\x64\x24.|\xa4\x24.{4})\x4d)\x3b\x66\x10(\x76.|\x0f\x86.{4})",
     re.DOTALL,
 )
-_FUNCTION_ALIGNMENT = 64  # With Go's 32, an unrelated function moves others within cache lines, and changes their speed.
+_FUNCTION_ALIGNMENT = (
+    64  # With Go's 32, an unrelated function moves others within cache lines, and changes their speed.
+)
 _LARGEST_DATA_ALIGNMENT = 32
 
 
