@@ -53,7 +53,8 @@ _FOR_EVENT_LOOP = "epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 pipe2
 _FOR_BUILD_TOOLS = """
     chdir fchdir umask chmod fchmod fchmodat link linkat symlink symlinkat utimensat flock fsync fdatasync fallocate
     statfs statfs64 fstatfs fstatfs64 ioctl select pselect6 waitid getppid getpgrp times socketpair recvfrom sendto
-"""  # Rust starts a program through a pair of sockets, which lead nowhere else.
+    setresuid setresuid32 setresgid setresgid32
+"""  # Rust starts a program through a pair of sockets, which lead nowhere else. Make sets its ids to what they are.
 _FURTHER_CALLS = {
     Spawning.PROCESSES: _FOR_PROCESSES,
     Spawning.EVENT_LOOP: _FOR_EVENT_LOOP,

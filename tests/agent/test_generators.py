@@ -31,9 +31,9 @@ def test_any_file_that_it_reads_counts_and_no_other(workbench):
 
 
 def test_steps_follow_each_other_and_may_write_their_output_or_print_it(workbench):
-    steps = step("sh -c 'echo noise; cat template | sed s/NAME/mont_mul/ > first'", "first") + step("cat first")
+    steps = step("sh -c 'echo noise; cp template $TMPDIR/copy; sed s/NAME/mont_mul/ $TMPDIR/copy > first'", "first") + step("make -s")
     steps += step("false", "other.S", 'targets = "wasm32"')
-    check = gated(workbench(), {"template": source(name="NAME")}, steps)
+    check = gated(workbench(), {"template": source(name="NAME"), "Makefile": "all: ; cat first"}, steps)
     assert check.status == "ok", check
 
 
@@ -45,7 +45,7 @@ def test_a_missing_program_is_no_kernels_fault(workbench, manifest):
 
 
 @pytest.mark.parametrize(
-    ("run", "cause"), [("sh -c 'echo no table >&2; exit 1'", "no table"), ("true", "true wrote nothing")]
+    ("run", "cause"), [("perl -e 'die qq(no table\\n)'", "no table"), ("true", "true wrote nothing")]
 )
 def test_one_that_fails_says_why(workbench, run, cause):
     check = gated(workbench(), {}, step(run))

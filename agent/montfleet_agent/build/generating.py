@@ -26,6 +26,7 @@ _READABLE = (
     Path("/etc/alternatives"),
 )
 _ENVIRONMENT = f"PATH={PROGRAM_PATH}", "LC_ALL=C", "PERL_HASH_SEED=0", "PYTHONHASHSEED=0"  # For the same output.
+_SCRATCH = Path("/temporary")
 _RESERVED_BYTES = 2**34  # Address space, of which Node takes much.
 
 
@@ -45,7 +46,8 @@ def generator_inputs(recipe: Recipe, contract: Contract, target: Target) -> str:
 def generate(sandbox: Sandbox, folder: Path, home: Path, recipe: Recipe, contract: Contract, target: Target) -> None:
     """Fills the outputs in. The sources lie in `folder`, where `home` is the suite's. Raises BuildError."""
     for number, step in enumerate(_steps(recipe.kernel, target)):
-        output, scratch = (home / output_path(recipe.kernel.name, step)).resolve(), folder / f".temporary-{number}"
+        output = (home / output_path(recipe.kernel.name, step)).resolve()
+        scratch = _SCRATCH if sandbox.isolates else folder / f".temporary-{number}"
         environment = *_ENVIRONMENT, f"TMPDIR={scratch}"
         ended = sandbox.run(
             # By its bare name, or /proc/self/exe would be a path, which Perl would take for its own.
@@ -57,7 +59,7 @@ def generate(sandbox: Sandbox, folder: Path, home: Path, recipe: Recipe, contrac
             workdir=home / recipe.kernel.name,
             writable=output,
             scratch=scratch,
-            spawning=Spawning.PROCESSES,
+            spawning=Spawning.BUILD_TOOLS,
         )
         log = ended.log.replace(f"{folder}/", "")
         if ended.has_failed:
