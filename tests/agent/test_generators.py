@@ -31,7 +31,9 @@ def test_any_file_that_it_reads_counts_and_no_other(workbench):
 
 
 def test_steps_follow_each_other_and_may_write_their_output_or_print_it(workbench):
-    steps = step("sh -c 'echo noise; cp template $TMPDIR/copy; sed s/NAME/mont_mul/ $TMPDIR/copy > first'", "first") + step("make -s")
+    steps = step(
+        "sh -c 'echo noise; cp template $TMPDIR/copy; sed s/NAME/mont_mul/ $TMPDIR/copy > first'", "first"
+    ) + step("make -s")
     steps += step("false", "other.S", 'targets = "wasm32"')
     check = gated(workbench(), {"template": source(name="NAME"), "Makefile": "all: ; cat first"}, steps)
     assert check.status == "ok", check

@@ -30,12 +30,13 @@ def strong(team, repo):
     [
         ({"reduction": '["branching", "lazy"]', "cost": 80}, "it is now branching, not branch-free"),
         ({"input_bound": '"1"'}, "it now takes operands below 1p, not 2p"),
+        ({"overlap": '"z == x"'}, "it no longer allows z == y or x == y"),
         ({"form": '"plain"'}, "its form is now plain, not montgomery"),
         ({"targets": '["x86_64", "wasm32"]'}, "it no longer serves aarch64"),
         ({"targets": '["aarch64", "wasm32"]'}, "it no longer serves x86_64"),
         ({"fields": FIELDS[:1]}, "it no longer serves this field: its manifest does not list this field"),
     ],
-    ids=["branching", "input bound", "form", "another target", "this target", "field"],
+    ids=["branching", "input bound", "overlap", "form", "another target", "this target", "field"],
 )
 def test_a_branch_that_promises_less_fails(team, repo, change, reason):
     put(repo, **change)

@@ -90,6 +90,7 @@ class Analyser:
             subject.layout,
             subject.has_own_element,
             subject.lanes,
+            subject.overlap,
             numbers,
         )
         key = f"{request}/{digest(ANALYSIS_VERSION, build.hash, repr(particulars))}"

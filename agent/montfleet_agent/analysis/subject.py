@@ -9,6 +9,7 @@ from montfleet_agent.build.linked import PACK, UNPACK
 from montfleet_core.operations import Op
 from montfleet_core.operations.operation import Widths
 from montfleet_core.suite.layout import Layout
+from montfleet_core.suite.overlap import Overlap, allows
 from montfleet_core.targets import Target
 
 BATCH_COUNT = 31  # An unrolled loop of up to 30 has a full round, and a tail of each power of two.
@@ -50,13 +51,6 @@ def widths_of(entry: str) -> dict[str, int]:
     return {name: width for name, width in zip("zxy", widths, strict=True) if width}
 
 
-def aliasings_of(entry: str) -> list[tuple[int, ...]]:
-    """Arguments may share a place only if they are equally wide."""
-    widths = list(widths_of(entry).values())
-    distinct = dict.fromkeys(places[: len(widths)] for places in ALIASED)
-    return [each for each in distinct if len(widths) > len(set(each)) == len(set(zip(each, widths, strict=True)))]
-
-
 @dataclass(frozen=True)
 class Call:
     entry: str
@@ -81,6 +75,7 @@ class Subject:
     has_own_element: bool
     lanes: int = 1
     link_map: str = ""
+    overlap: tuple[Overlap, ...] = tuple(Overlap)
 
     @classmethod
     def of(cls, build: Build, target: Target) -> Self:
@@ -94,11 +89,19 @@ class Subject:
             has_own_element=variant.settings.element,
             lanes=variant.settings.lanes,
             link_map=build.link_map,
+            overlap=tuple(variant.settings.overlap),
         )
 
     @property
     def entry_points(self) -> list[str]:
         return [name for name in self.functions if name not in (PACK, UNPACK)]
+
+    def aliasings_of(self, entry: str) -> list[tuple[int, ...]]:
+        """Arguments may share a place only if they are equally wide, and the manifest allows it."""
+        widths = list(widths_of(entry).values())
+        distinct = dict.fromkeys(places[: len(widths)] for places in ALIASED)
+        allowed = (places for places in distinct if allows(self.overlap, places))
+        return [each for each in allowed if len(widths) > len(set(each)) == len(set(zip(each, widths, strict=True)))]
 
     def call(
         self,

@@ -8,7 +8,7 @@ from montfleet_agent.analysis.machine import Machine, Program
 from montfleet_agent.analysis.memory import StaticState
 from montfleet_agent.analysis.profiling import profile_of
 from montfleet_agent.analysis.stops import CannotFollow, Leak, Misconduct, Stop
-from montfleet_agent.analysis.subject import Call, Subject, aliasings_of
+from montfleet_agent.analysis.subject import Call, Subject
 from montfleet_agent.analysis.taint import StaleValue
 from montfleet_agent.analysis.trace import Blame, Trace
 from montfleet_agent.analysis.wasm.interpreter import WasmProgram
@@ -63,7 +63,7 @@ class _Tracer:
     def follow_entry(self, entry: str) -> None:
         """With no leak, one path serves all operands. Otherwise its conduct is followed for a few of them."""
         if not self._leaks(self.subject.call(entry)):
-            for places in aliasings_of(entry) if self.compares_arguments else ():
+            for places in self.subject.aliasings_of(entry) if self.compares_arguments else ():
                 self._leaks(self.subject.call(entry, places=places))
             return
         if self.subject.has_own_element:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from montfleet_agent.build.signatures import operation_macros
 from montfleet_core.suite.contract import Constant, Contract
 from montfleet_core.suite.manifest import Reduction, Variant
+from montfleet_core.suite.overlap import Overlap, squares_need_a_copy
 
 HEADER_NAME = "montfleet_build.h"
 
@@ -25,6 +26,9 @@ def constants_of(variant: Variant, contract: Contract) -> dict[str, Constant]:
         "MF_OWN_SQUARE": settings.square,
         "MF_OWN_BATCH": settings.batch,
         "MF_OWN_ELEMENT": settings.element,
+        "MF_OVERLAP": sum(1 << bit for bit, each in enumerate(Overlap) if each in settings.overlap),
+        "MF_WORKS_IN_PLACE": Overlap.Z_X in settings.overlap,
+        "MF_SQUARES_BY_COPY": squares_need_a_copy(settings.overlap),
         "MF_LARGEST_RESULT": layout.split(contract.output_limit - 1),
     }
     if settings.further_ops(layout.modulus):

@@ -33,5 +33,11 @@ def _row(op: Op) -> str:
 
 def _call(op: Op, places: str) -> str:
     given = [(place, width) for place, width in zip(places, op.definition.widths, strict=False) if width]
-    arguments = (f"MF_ARGUMENT(mf_{place})" if width == 1 else f"mf_{place}" for place, width in given)
-    return f"{op.entry}({', '.join(arguments)})"
+    pointers, is_in_place = [f"mf_{place}" for place, _ in given], places[0] == places[1]
+    result = pointers[0]
+    if is_in_place:
+        pointers[0] = f"MF_INTO({result})"
+    arguments = (
+        f"MF_ARGUMENT({each})" if width == 1 else each for each, (_, width) in zip(pointers, given, strict=True)
+    )
+    return f"{op.entry}({', '.join(arguments)})" + f", MF_TAKE({result})" * is_in_place

@@ -16,6 +16,7 @@ from montfleet_agent.harness.protocol import Aliasing, Block, Fault, Kind, Launc
 from montfleet_core.operations import Op
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.layout import Layout
+from montfleet_core.suite.overlap import allows
 
 GATE_VERSION = digest_files(*Path(__file__).parent.glob("*.py"))
 CPU_SECONDS = 5
@@ -57,12 +58,14 @@ class _Call:
         return column[cut:] + column[:cut]
 
     def __str__(self) -> str:
-        arguments = (_TWO_OPERANDS | _ONE_OPERAND)[self.aliasing].removesuffix(
-            "" if self.op.definition.widths.y else ", x"
-        )
+        arguments = ", ".join(_arguments(self.op, self.aliasing))
         if self.kind is Kind.APPLY_BATCH:
             return f"mont_{self.op}_batch({arguments}, count)"
         return f"mont_{self.op}({arguments})"
+
+
+def _arguments(op: Op, aliasing: Aliasing) -> list[str]:
+    return (_TWO_OPERANDS | _ONE_OPERAND)[aliasing].split(", ")[: 3 if op.definition.widths.y else 2]
 
 
 def run_gate(device: Device, build: Build, sheets: SheetSource = shared_sheet) -> None:
@@ -97,9 +100,11 @@ def _calls(build: Build, sheets: SheetSource) -> Iterator[_Call]:
     for op in build.recipe.further_ops:
         uses += _uses_of(sheets(contract.layout, contract.input_limit, op))
     for kind in (Kind.APPLY, Kind.APPLY_BATCH) if settings.batch else (Kind.APPLY,):
-        for op, sheet, aliasings in uses:
+        for op, sheet, possible in uses:
             if kind is Kind.APPLY_BATCH and not op.is_product:
                 continue
+            allowed = [each for each in possible if allows(settings.overlap, _arguments(op, each))]
+            aliasings = allowed or [Aliasing.DISTINCT]
             orders = 2 if sheet is pairs else 1
             passes = max(len(aliasings), orders * build.lanes, BATCH_POSITIONS if kind is Kind.APPLY_BATCH else 0)
             for start, aliasing in zip(range(passes), cycle(aliasings)):

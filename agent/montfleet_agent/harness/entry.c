@@ -48,9 +48,18 @@ static inline mf_value *mf_column(struct mf_block *mf, uint32_t mf_index) {
 #define MF_MUL(z, x, y) mont_mul(MF_ARGUMENT(z), MF_ARGUMENT(x), MF_ARGUMENT(y))
 #if MF_OWN_SQUARE
 #define MF_SQR(z, x) mont_sqr(MF_ARGUMENT(z), MF_ARGUMENT(x))
+#elif MF_SQUARES_BY_COPY
+#define MF_SQR(z, x) mf_square_by_copy(z, x)
+static inline __attribute__((always_inline)) void mf_square_by_copy(element_t *mf_z, element_t *mf_x) {
+  element_t mf_copy;
+  __builtin_memcpy(&mf_copy, mf_x, sizeof mf_copy);
+  MF_MUL(mf_z, mf_x, &mf_copy);
+}
 #else
 #define MF_SQR(z, x) MF_MUL(z, x, x)
 #endif
+
+#include "entry_in_place.h"
 
 #ifdef __clang__
 #define MF_ROLLED _Pragma("clang loop unroll(disable)")
@@ -60,17 +69,28 @@ static inline mf_value *mf_column(struct mf_block *mf, uint32_t mf_index) {
 
 // Dependent products, in place: x *= y; y *= x. `count` is even.
 MF_CALLED static void mf_chain(uint32_t mf_squares, element_t *mf_x, element_t *mf_y, uint32_t mf_count) {
+  MF_START_CHAIN(1);
   if (mf_squares) {
-    MF_ROLLED for (; mf_count; mf_count -= 2) MF_SQR(mf_x, mf_x), MF_SQR(mf_x, mf_x);
+    MF_ROLLED for (; mf_count; mf_count -= 2) {
+      MF_SQR(MF_INTO(mf_x), mf_x), MF_TAKE(mf_x);
+      MF_SQR(MF_INTO(mf_x), mf_x), MF_TAKE(mf_x);
+    }
   } else {
-    MF_ROLLED for (; mf_count; mf_count -= 2) MF_MUL(mf_x, mf_x, mf_y), MF_MUL(mf_y, mf_y, mf_x);
+    MF_ROLLED for (; mf_count; mf_count -= 2) {
+      MF_MUL(MF_INTO(mf_x), mf_x, mf_y), MF_TAKE(mf_x);
+      MF_MUL(MF_INTO(mf_y), mf_y, mf_x), MF_TAKE(mf_y);
+    }
   }
+  MF_END_CHAIN();
 }
 
 MF_CALLED static void mf_batch(uint32_t mf_squares, element_t *mf_z, element_t *mf_x, element_t *mf_y,
                                uint32_t mf_count) {
 #if MF_OWN_BATCH && MF_OWN_SQUARE
   mf_squares ? mont_sqr_batch(mf_z, mf_x, mf_count) : mont_mul_batch(mf_z, mf_x, mf_y, mf_count);
+#elif MF_OWN_BATCH && MF_SQUARES_BY_COPY
+  if (mf_squares) __builtin_memcpy(mf_y, mf_x, mf_count * sizeof(element_t));
+  mont_mul_batch(mf_z, mf_x, mf_y, mf_count);
 #elif MF_OWN_BATCH
   mont_mul_batch(mf_z, mf_x, mf_squares ? mf_x : mf_y, mf_count);
 #else
@@ -86,7 +106,9 @@ MF_CALLED static void mf_batch(uint32_t mf_squares, element_t *mf_z, element_t *
 #define MF_LOOPS(number, z, x, y, widest, call, round)                                                            \
   MF_CALLED static void mf_chain_##number(element_t *mf_z, element_t *mf_x, element_t *mf_y, uint32_t mf_count) { \
     (void)mf_y, (void)mf_z;                                                                                       \
+    MF_START_CHAIN(widest);                                                                                       \
     MF_ROLLED for (; mf_count; mf_count -= 2) round;                                                              \
+    MF_END_CHAIN();                                                                                               \
   }                                                                                                               \
   MF_CALLED static void mf_batch_##number(element_t *mf_z, element_t *mf_x, element_t *mf_y, uint32_t mf_count) { \
     MF_ROLLED for (; mf_count; mf_count--, mf_z += widest, mf_x += widest, mf_y += widest) call;                  \

@@ -78,6 +78,9 @@ static uint32_t mf_batch_length(uint32_t mf_call) {
 }
 
 MF_CALLED static void mf_apply(struct mf_block *mf, char *mf_workspace) {
+  // Faults are remembered by the hash of this code, and one that came of an overlap says nothing once that is
+  // forbidden.
+  __asm__ volatile("" : : "r"(MF_OVERLAP));
   for (uint32_t mf_row = 0, mf_call = 0; mf_row < mf->rows; mf_call++) {
     const uint32_t mf_length = mf->kind == MF_APPLY_BATCH ? mf_batch_length(mf_call) : 1;
     // A caller owes a kernel no more alignment than its type has.

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from montfleet_core.reports.rows import BenchRow
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.manifest import Reduction, Variant
+from montfleet_core.suite.overlap import Overlap
 
 USUAL_LIMB_BITS = 64
 
@@ -17,6 +18,8 @@ def caveats(variant: Variant, contract: Contract, rows: Sequence[BenchRow]) -> I
         yield f"It is lazy: results are below {bound(contract.output_limit, contract)}, and not fully reduced."
     if not contract.chains:
         yield "A result may be too large to be an operand: reduce it first."
+    if forbidden := [each for each in Overlap if each not in settings.overlap]:
+        yield f"It must not be called with {' or '.join(forbidden)}."
     if settings.element:
         yield "It has its own element type. Values must be packed and unpacked, which was not timed."
     if settings.lanes > 1:

@@ -23,6 +23,7 @@ from montfleet_core.operations import FURTHER_OPS, PRODUCTS, Op
 from montfleet_core.suite import formula
 from montfleet_core.suite.budget import Budget
 from montfleet_core.suite.cases import DEFAULT_VARIANT
+from montfleet_core.suite.overlap import Overlap, as_overlap
 from montfleet_core.suite.tomlfile import Percent, RelativePath, Table, read_toml
 from montfleet_core.targets import FEATURES, Target
 
@@ -133,6 +134,7 @@ class Settings(Table):
     reduction: Annotated[list[Annotated[Reduction, AnyCase]], _OneOrMore, _EachOnce] = Field(
         default=[Reduction.REDUCED], min_length=1
     )
+    overlap: Annotated[list[Annotated[Overlap, BeforeValidator(as_overlap)]], _OneOrMore, _EachOnce] = list(Overlap)
     input_bound: Formula = "1"
     lazy: LazyBounds = LazyBounds()
     textbook: StrictBool = True

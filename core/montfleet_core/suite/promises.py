@@ -9,6 +9,7 @@ from montfleet_core.operations import Op
 from montfleet_core.suite.contract import Refusal
 from montfleet_core.suite.kernels import Kernel, Recipe, Suite
 from montfleet_core.suite.manifest import Form, Reduction
+from montfleet_core.suite.overlap import Overlap
 from montfleet_core.targets import Target
 
 
@@ -19,6 +20,7 @@ class Promise:
     targets: Mapping[Target, list[str]]  # With the features that it needs there.
     form: Form
     has_square: bool
+    overlap: list[Overlap]
     further_ops: list[Op]
     timed_ops: list[Op]
     nonresidue: int
@@ -35,6 +37,7 @@ class Promise:
             targets=variant.targets,
             form=variant.settings.form,
             has_square=variant.settings.square,
+            overlap=variant.settings.overlap,
             further_ops=recipe.further_ops,
             timed_ops=recipe.timed_ops,
             nonresidue=contract.layout.nonresidue,
@@ -52,6 +55,8 @@ class Promise:
             yield f"its results may now reach {_times_p(self.output_bound)}, not {_times_p(old.output_bound)}"
         if self.input_bound < old.input_bound:
             yield f"it now takes operands below {_times_p(self.input_bound)}, not {_times_p(old.input_bound)}"
+        if forbidden := [each for each in old.overlap if each not in self.overlap]:
+            yield f"it no longer allows {' or '.join(forbidden)}"
         if old.has_square and not self.has_square:
             yield "it no longer has its own square"
         if dropped := [op for op in old.further_ops if op not in self.further_ops]:

@@ -13,7 +13,7 @@ from montfleet_agent.analysis.proof.recording.calls import RecordedCall
 from montfleet_agent.analysis.proof.search import proved_cases
 from montfleet_agent.analysis.proof.witness import failing_operands
 from montfleet_agent.analysis.stops import Stop
-from montfleet_agent.analysis.subject import APART, Subject, aliasings_of
+from montfleet_agent.analysis.subject import APART, Subject
 from montfleet_agent.analysis.trace import Blame, Proof
 from montfleet_agent.analysis.tracing import program_of
 from montfleet_core.operations import Op
@@ -84,7 +84,7 @@ class _Prover:
         """
         calls = [self._prove_call(entry, APART, count)]
         if calls[0].recorder.compares_arguments or any(memory.reads_after_writing for memory in calls[0].memories):
-            calls += (self._prove_call(entry, places, count) for places in aliasings_of(entry))
+            calls += (self._prove_call(entry, places, count) for places in self._subject.aliasings_of(entry))
         return {turn for call in calls for turn in call.recorder.turns}
 
     def _prove_call(self, entry: str, places: Sequence[int], count: int | None) -> RecordedCall:

@@ -1,7 +1,8 @@
 // What a kernel is given, and what it must define.
 //
 // Limbs are least significant first, each below 2^LIMB_BITS, and R = 2^(LIMB_BITS * LIMBS), or 1 in plain form.
-// Operands and results are below p, unless the manifest declares other bounds. z may be x or y.
+// Operands and results are below p, unless the manifest declares other bounds.
+// z may be x or y, and x may be y, unless it declares `overlap`.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>

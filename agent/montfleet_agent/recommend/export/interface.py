@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from montfleet_agent.build import signatures
 from montfleet_core.suite.layout import Layout
 from montfleet_core.suite.manifest import Settings
+from montfleet_core.suite.overlap import squares_need_a_copy
 
 
 @dataclass(frozen=True)
@@ -98,10 +99,15 @@ class Interface:
         z, x, y = (f"&{name}[i]" if settings.element else f"{name}[i]" for name in "zxy")
         each = "for (size_t i = 0; i < count; i++)"
         statements = {}
-        if not settings.square:
+        by_copy = not settings.square and squares_need_a_copy(settings.overlap)
+        if by_copy:
+            copy = f"{prefix}_element_t y; __builtin_memcpy(&y, x, sizeof y);"
+            statements["sqr"] = f"{copy} {prefix}_mul(z, x, {'&' * settings.element}y);"
+        elif not settings.square:
             statements["sqr"] = f"{prefix}_mul(z, x, x);"
         if not settings.batch:
             statements["mul_batch"] = f"{each} {prefix}_mul({z}, {x}, {y});"
+        if by_copy or not settings.batch:
             statements["sqr_batch"] = f"{each} {prefix}_sqr({z}, {x});"
         elif not settings.square:
             statements["sqr_batch"] = f"{prefix}_mul_batch(z, x, x, count);"

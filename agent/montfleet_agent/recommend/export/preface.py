@@ -12,6 +12,7 @@ from montfleet_core.suite.cases import form_name
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.kernels import Recipe
 from montfleet_core.suite.manifest import Settings
+from montfleet_core.suite.overlap import describe
 from montfleet_core.targets import Target
 
 # Those of a build's flags that shape its arithmetic, as both gcc and clang spell them.
@@ -57,11 +58,12 @@ def _facts(
 ) -> Iterator[tuple[str, ...]]:
     layout, prefix = contract.layout, interface.prefix
     operands, results = bound(contract.input_limit, contract), bound(contract.output_limit, contract)
+    overlap = describe(recipe.variant.settings.overlap)
     yield "p", hex(layout.modulus)
     yield "R", "1" if layout.is_plain else f"2^{layout.limb_bits * layout.limbs}"
     yield "Limbs", f"{layout.limbs} of {layout.limb_bits} bits, least significant first, in uint{layout.word_bits}_t."
     yield "Bounds", f"Operands are below {operands}, and results below {results}."
-    yield "Aliasing", "z may be x or y, in a batch too. They may not overlap in part."
+    yield "Aliasing", f"In a batch too, these may be the same memory: {overlap}. None may overlap in part."
     conversion = f"Multiply by {prefix}_r_squared to enter Montgomery form, and by the number 1 to leave it."
     yield "Form", "Plain residues, which need no conversion." if layout.is_plain else conversion
     yield (
