@@ -7,10 +7,10 @@ from montfleet_core.operations import Op
 
 def parameters(op: Op, element: str, one: str) -> str:
     """`element` is the type's name, and `one` the pattern of an argument that is a single element."""
-    declared = []
+    declared, takes_pointers = [], "*" in one  # A kernel's own type is not yet complete, so there is no array of it.
     for name, width in zip("zxy", op.definition.widths, strict=True):
         if width:
-            parameter = one.format(name) if width == 1 else f"{element} {name}[{width}]"
+            parameter = one.format(name) if width == 1 or takes_pointers else f"{element} {name}[{width}]"
             declared.append(parameter if name == "z" else f"const {parameter}")
     return ", ".join(declared)
 

@@ -123,6 +123,7 @@ MF_OPERATIONS(MF_LOOPS)
 
 MF_CHOOSER mf_any_chain(const struct mf_block *mf, element_t *mf_z, element_t *mf_x, element_t *mf_y,
                         uint32_t mf_count) {
+  (void)mf_z;
   MF_OPERATIONS(MF_IF_CHAIN)
   if (!MF_IS_FURTHER(mf)) mf_chain(mf->operation, mf_x, mf_y, mf_count);
 }
