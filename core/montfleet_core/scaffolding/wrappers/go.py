@@ -53,7 +53,8 @@ def _paths_of_imports(project: Project, module: str, first: str) -> list[str]:
     for package in packages:  # It grows as it is read.
         files = [file for file in project.files if posixpath.dirname(file) == package and not file.endswith("_test.go")]
         sources = [file for file in files if file.endswith((".go", ".s", ".h"))]
-        paths += [package] if package else sources
+        holds_others = any(posixpath.dirname(file).startswith(f"{package}/") for file in project.files)
+        paths += sources if holds_others or not package else [package]
         text = "".join(map(project.read, sources))
         imported = re.findall(rf'"{re.escape(module)}(?:/([^"]+))?"', text)
         included = (posixpath.normpath(f"{package}/{each}") for each in re.findall(r'#include "(\.\./.+)/', text))

@@ -40,10 +40,10 @@ class Skeleton:
 
 
 def likeliest(paths: Iterable[str]) -> str | None:
-    """To hold the field arithmetic."""
+    """To hold the field arithmetic. Among equals it is the scalar field, which the manifest names."""
 
-    def rank(path: str) -> tuple[bool, int, str]:
-        return not _SOUNDS_LIKE_A_FIELD.search(posixpath.basename(path)), len(path), path
+    def rank(path: str) -> tuple[bool, int, bool, str]:
+        return not _SOUNDS_LIKE_A_FIELD.search(posixpath.basename(path)), len(path), not path.endswith("fr"), path
 
     return min(paths, key=rank, default=None)
 
