@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks.rig.repository import Repo
 from benchmarks.rig.running import montfleet
 from examples.example import MAX_GLUE_LINES, Edit, Example, names
+from examples.history import has_history
 
 _ONE_CASE = "--op=mul", "--workload=chain"
 _EXIT_STATUS = {"slower": 1, "wrong": 1, "identical": 0}
@@ -37,6 +38,8 @@ def holds(example: Example, folder: Path) -> bool:
         return False
     repo = example.repository(folder)
     answers = [gets_verdict(example, repo, edit, verdict) for verdict, edit in example.edits]
+    if example.earlier_versions and all(answers):
+        answers.append(has_history(example, repo, folder.with_name(f"{example.name}-server")))
     return all(answers)
 
 

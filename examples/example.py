@@ -39,6 +39,7 @@ class Edits(Model):
 class Example(Model):
     name: str
     release: Release | None = None
+    earlier_versions: list[str] = []  # Oldest first. They are replayed into a history.
     prepare: list[list[str]] = []  # Commands to run in the repository before its glue is committed.
     options: list[str] = []  # For `montfleet compare`.
     edits: Edits
@@ -57,14 +58,22 @@ class Example(Model):
         files = (path for path in self.glue.rglob("*") if path.is_file() and path.name not in _WRITTEN_BY_TOOLS)
         return sum(bool(line.strip()) for path in files for line in path.read_bytes().splitlines())
 
+    @property
+    def releases(self) -> list[Release]:
+        if self.release is None:
+            return []
+        return [*(self.release.model_copy(update={"version": each}) for each in self.earlier_versions), self.release]
+
     def repository(self, folder: Path) -> Repo:
-        """Its main has the release, and then the glue."""
+        """Its main has each release, and then the glue."""
         repo = Repo(folder)
-        if self.release:
-            self.release.copy_to(folder)
-        else:
+        for release in self.releases:
+            repo.git("rm", "-r", "--quiet", "--ignore-unmatch", ".")
+            release.copy_to(folder)
+            repo.git("tag", release.version, repo.commit(f"Release {release.version}"))
+        if not self.releases:
             shutil.copytree(EXAMPLES / self.name / "project", folder, dirs_exist_ok=True)
-        repo.commit("The project")
+            repo.commit("The project")
         self.add_glue(repo)
         return repo
 

@@ -1,7 +1,7 @@
 """Fetches the source of a packaged release, with its language's own client."""
 
 import json
-import shutil
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -21,15 +21,20 @@ class Release(Model):
     name: str
     version: str
     folder: str = "."  # The part of the package that is the project's repository.
+    renames: dict[str, str] = {}  # Patterns and their replacements, which undo the packager's changes.
 
     def copy_to(self, folder: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             package = self._crate(Path(scratch)) if self.registry == "cargo" else self._module(Path(scratch))
-        # File by file, since Go keeps its copies read-only.
         for source in filter(Path.is_file, (package / self.folder).rglob("*")):
             copy = folder / source.relative_to(package / self.folder)
             copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, copy)
+            copy.write_bytes(self._renamed(source.read_bytes()))
+
+    def _renamed(self, content: bytes) -> bytes:
+        for pattern, replacement in self.renames.items():
+            content = re.sub(pattern.encode(), replacement.encode(), content)
+        return content
 
     def _crate(self, scratch: Path) -> Path:
         (scratch / "Cargo.toml").write_text(_DEPENDENT.format(name=self.name, version=self.version))
