@@ -1,9 +1,11 @@
 """Kernels that Cargo or Go builds. `make examples` has those with real dependencies."""
 
 import zipfile
+from dataclasses import replace
 
 import pytest
 
+from montfleet_agent.analysis.analyser import listing_of
 from montfleet_agent.build import rust
 from montfleet_agent.build.packages.go import package as go_package
 from montfleet_agent.build.packages.go.fetching import fetch_modules
@@ -12,6 +14,7 @@ from montfleet_agent.build.toolchain import BuildError, Toolchain
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.sandbox import Sandbox
 from montfleet_agent.trouble import MachineTrouble
+from montfleet_core.suite.kernels import Suite
 from montfleet_core.targets import Target
 from tests.conftest import missing
 from tests.support.packages import CRATE, GO_PACKAGE, edited, suite_of
@@ -53,6 +56,18 @@ def test_a_comment_changes_nothing_and_an_included_file_does(form, checked, buil
     assert sound.status == "ok", (sound.reason, sound.log)
     assert build_hash(builder, files | {source: "// One.\n// Two.\n" + files[source], "../notes": ""}) == sound.build
     assert checked(edited(files, included, "0xc", "0xd")).status == "wrong"
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_listing_has_the_packages_own_code(form, builder):
+    recipe = suite_of(FORMS[form][0]).recipes[KEY]
+    assert "  mulq " in listing_of(builder.kernel(recipe, recipe.contract, Target.X86_64), Target.X86_64)
+
+
+def test_a_replayed_crate_may_be_older_than_todays_lock(builder):
+    older = suite_of(edited(CRATE, "../Cargo.toml", "1.0.0", "0.9.0")).bundle
+    recipe = Suite.read(replace(older, is_replayed=True), "kernels").recipes[KEY]
+    assert "mont_mul" in builder.kernel(recipe, recipe.contract, Target.X86_64).entry_points
 
 
 def test_with_no_sandbox_the_machine_code_is_the_same(builder, tmp_path):

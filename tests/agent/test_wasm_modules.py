@@ -2,8 +2,9 @@
 
 import pytest
 
+from montfleet_agent.analysis.analyser import listing_of
 from montfleet_core.targets import Target
-from tests.support.small_kernels import R_INVERSE, P, gated
+from tests.support.small_kernels import R_INVERSE, P, gated, recipe_of
 
 # It has a stack, data, a table, an import, and something to set up.
 LIBRARY = f"""
@@ -47,6 +48,11 @@ def test_a_module_is_judged_as_it_is(workbench, module):
 def test_c_may_call_an_export_of_another_name_and_the_memory_may_be_imported(workbench, module):
     check = gated(workbench("node"), {"kernel.wasm": module("fp_mul", "--import-memory"), "kernel.c": GLUE})
     assert check.status == "ok", check
+
+
+def test_a_listing_has_the_modules_own_functions(builder, module):
+    recipe = recipe_of({"kernel.wasm": module()})
+    assert "i64.rem_u" in listing_of(builder.kernel(recipe, recipe.contract, Target.WASM32), Target.WASM32)
 
 
 def test_what_is_wrong_with_a_module_is_named(workbench, module):

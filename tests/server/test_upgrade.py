@@ -435,6 +435,12 @@ def test_every_old_suite_gets_its_outline_when_it_is_needed(service):
     assert outlines == bundles > 1
 
 
+def test_old_rows_have_their_submissions_threshold_and_no_profile(service):
+    report = report_on(service, "real-wrong-report")
+    assert report["notes"] == []
+    assert {(row["threshold"], row["profile"]) for row in report["results"]} == {(0.005, None)}
+
+
 def test_an_agent_is_told_of_the_wrong_answers_that_are_on_record(service, tmp_path):
     wrong, *_, sound = report_on(service, "real-wrong-report")["results"]
     server = SteppedAgent(service.app, SECRETS["agents"]["local"], FakeDevice(tmp_path / "cache")).server

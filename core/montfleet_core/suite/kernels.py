@@ -394,4 +394,4 @@ def _all_but_other_kernels(bundle: Bundle, folder: str, budget: Budget) -> Bundl
         for path, content in bundle.files.items()
         if path.partition("/")[0] not in manifests and path != own_manifest and path.lower() != SUITE_FILE
     }
-    return Bundle(files)
+    return Bundle(files, is_replayed=bundle.is_replayed)

@@ -85,8 +85,10 @@ def _run_cargo(
         (workspace.given / "linker").write_text(_LINKER)
         (workspace.given / "linker").chmod(0o755)
         variables[f"CARGO_TARGET_{rustc.host.upper().replace('-', '_')}_LINKER"] = f"{root}/linker"
+    # Today's lock has today's versions of the borrowed crates. Either way, only what it names has been fetched.
+    locking = "--offline" if workspace.sources.is_replayed else "--frozen"
     command = [
-        *("cargo", "rustc", "--lib", "--crate-type=staticlib", "--release", f"--target={triple}", "--frozen"),
+        *("cargo", "rustc", "--lib", "--crate-type=staticlib", "--release", f"--target={triple}", locking),
         *("--quiet", "--color=never", f"--jobs={JOBS}", f"--features={','.join(settings.features)}"),
         *(
             "--config",
