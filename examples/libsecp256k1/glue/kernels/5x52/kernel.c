@@ -1,5 +1,3 @@
-#include <stdio.h>
-
 #include "../../include/secp256k1.h"
 #include "../../src/field_impl.h"
 #include "../../src/int128_impl.h"
