@@ -29,7 +29,7 @@ def fate(builder, analyser, device):
 
 @pytest.mark.parametrize(("method", "op"), [("comba", Op.SQR), ("sos", Op.SQR), ("cios", Op.MUL), (FIPS, Op.MUL)])
 def test_what_is_mutated_is_sound(fate, method, op):
-    assert fate(Original(method, op, "bn254-fr"), None) is Fate.PROVED
+    assert fate(Original(method, op, "bls12-381-fq" if method == "sos" else "bn254-fr"), None) is Fate.PROVED
 
 
 @pytest.mark.parametrize(

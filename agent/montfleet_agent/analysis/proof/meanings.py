@@ -11,6 +11,8 @@ from montfleet_agent.analysis.proof.case import Case, Split
 from montfleet_agent.analysis.proof.nodes import FROM_INTEGER, FUSED, JOIN, SELECT, Node
 from montfleet_agent.analysis.taint import signed
 
+_WORD_BYTES = 8
+
 
 def meaning_of(case: Case, node: Node) -> Value:
     """Raises Split."""
@@ -84,6 +86,8 @@ def _shift(case: Case, node: Node) -> Value | None:
     if not distance.is_fixed:
         return None
     bits = min(distance.low * (8 if node.operation == "SUBPIECE" else 1), word.bits)
+    if bits == 0 and word.operation == "INT_MULT" and word.size > _WORD_BYTES:  # Its halves must share one cut.
+        return case.words.remainder(case.loose(word), node.bits)
     if bits == 0:
         return case.loose(word)
     if node.operation == "INT_LEFT" and 2 * bits == word.bits:  # Compilers count on the upper half being shed.
