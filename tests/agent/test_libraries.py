@@ -115,7 +115,9 @@ def test_variants_that_differ_only_in_their_objects_are_different_builds(builder
     fake = dataclasses.replace(library, maker=lambda _: lambda recipe, _: [recipe.variant.name.encode()])
     suite = Suite({"k": library.kernel(fake.build(None))}, InstalledLibraries().suite().fields)
     recipes = [recipe for recipe in suite.recipes.values() if recipe.field.name == "bn254-fr"]
-    assert len({builder.inputs_digest(recipe, recipe.contract, Target.X86_64) for recipe in recipes}) == len(recipes) > 1
+    assert (
+        len({builder.inputs_digest(recipe, recipe.contract, Target.X86_64) for recipe in recipes}) == len(recipes) > 1
+    )
 
 
 @pytest.mark.parametrize("name", ["lib:blst", "LIB:mine"])

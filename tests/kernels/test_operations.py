@@ -144,3 +144,26 @@ def test_the_timed_loops_check_the_second_element_too(builder, device, settings)
     assert example.op is Op.BUTTERFLY
     assert ("batch" in example.call) == bool(settings)
     assert example.expected.split(", ")[1] != example.returned.split(", ")[1]
+
+
+IN_LANES = """#include "kernel.h"
+struct element { uint32_t v[LANES]; };
+#define EACH for (int i = 0; i < LANES; i++)
+void mont_pack(element_t *z, const limb_t x[LANES][LIMBS]) { EACH z->v[i] = *x[i]; }
+void mont_unpack(limb_t z[LANES][LIMBS], const element_t *x) { EACH *z[i] = x->v[i]; }
+void mont_mul(element_t *z, const element_t *x, const element_t *y) {
+  EACH z->v[i] = 1ull * x->v[i] * y->v[i] % *MODULUS;
+}
+void mont_fp2_mul(element_t *z, const element_t *x, const element_t *y) {
+  EACH {
+    const uint64_t p = *MODULUS, a = x[0].v[i], b = x[1].v[i], c = y[0].v[i], d = y[1].v[i];
+    z[0].v[i] = (a * c + b * d % p * FP2_NONRESIDUE) % p, z[1].v[i] = (a * d + b * c) % p;
+  }
+}"""
+
+
+def test_an_extension_in_lanes_with_its_own_nonresidue_is_timed(workbench):
+    manifest = b'limb_bits = 32\nform = "plain"\nelement = true\nlanes = 4\nfp2_mul = true\nnonresidue = 11'
+    suite = Suite.from_bundle(Bundle({"k/kernel.c": IN_LANES.encode(), "k/kernel.toml": manifest}), "tests")
+    [rows] = bench(workbench(), suite, Selection(fields=["babybear"], ops=[Op.FP2_MUL]))
+    assert [(row.reason, row.rank, row.proved) for row in rows] == [("", 1, None)] * 2

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from montfleet_core.operations import Op
 
 
-def parameters(op: Op, element: str, one: str) -> str:
-    """`element` is the type's name, and `one` the pattern of an argument that is a single element."""
-    declared, takes_pointers = [], "*" in one  # A kernel's own type is not yet complete, so there is no array of it.
+def parameters(op: Op, element: str, is_own: bool) -> str:
+    """`element` is the type's name. A kernel's own is not yet complete, so it can have no arrays."""
+    declared = []
     for name, width in zip("zxy", op.definition.widths, strict=True):
         if width:
-            parameter = one.format(name) if width == 1 or takes_pointers else f"{element} {name}[{width}]"
+            parameter = f"{element} *{name}" if is_own else f"{element} {name}" + f"[{width}]" * (width > 1)
             declared.append(parameter if name == "z" else f"const {parameter}")
     return ", ".join(declared)
 
@@ -19,8 +19,7 @@ def operation_macros(ops: Sequence[Op], has_own_element: bool) -> list[str]:
     """None for a kernel with no further operation, whose own functions may then have any of their names."""
     if not ops:
         return []
-    one = "element_t *{}" if has_own_element else "limb_t {}[LIMBS]"
-    declarations = (f"MF_CALLED void {op.entry}({parameters(op, 'element_t', one)});" for op in ops)
+    declarations = (f"MF_CALLED void {op.entry}({parameters(op, 'element_t', has_own_element)});" for op in ops)
     return [f"#define MF_DECLARATIONS {' '.join(declarations)}", f"#define MF_OPERATIONS(f) {' '.join(map(_row, ops))}"]
 
 

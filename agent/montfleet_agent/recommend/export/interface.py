@@ -86,7 +86,7 @@ class Interface:
             "sqr_batch": f"{pointer}z, const {pointer}x, size_t count",
         }
         for op in self.settings.further_ops(self.layout.modulus):
-            parameters[op] = signatures.parameters(op, f"{self.prefix}_element_t", f"{value}{{}}")
+            parameters[op] = signatures.parameters(op, f"{self.prefix}_element_t", self.settings.element)
         if self.settings.element:
             values = f"{self.prefix}_limb_t values[{self.prefix.upper()}_LANES][{self.prefix.upper()}_LIMBS]"
             parameters |= {"pack": f"{pointer}z, const {values}", "unpack": f"{values}, const {pointer}x"}
