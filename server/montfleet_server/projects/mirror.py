@@ -101,7 +101,7 @@ class Mirror:
 
     def _submodule(self, submodule: Submodule, sha: str, declared_at: str) -> Repository:
         checkout = Path(self._remote.url.removeprefix("file://"))
-        if checkout.is_dir() and (found := Repository(checkout).local_submodule(submodule, sha)):
+        if (checkout / ".git").exists() and (found := Repository(checkout).local_submodule(submodule, sha)):
             return found
         return self._fetch_submodule(self._remote.url, self.is_trusted(declared_at), submodule, sha)
 
