@@ -19,6 +19,7 @@ class Settings(BaseSettings):
     mirror_folder: Path = Field(default_factory=lambda: platformdirs.user_cache_path("montfleet-mirrors"))
     key_file: Path = Field(default_factory=lambda: platformdirs.user_data_path("montfleet") / KEY_FILE_NAME)
     submodule_hosts: str = ""  # Besides a project's own host, with commas between.
+    private_submodules: str = ""  # Those for which a project's secret may be used, each as host/path.
     sample_days: int = Field(default=90, ge=0, le=36500)  # How long raw samples are kept. Zero: for good.
     grafana_password_file: Path | None = None  # If set, Grafana's database role is kept, with this password.
 

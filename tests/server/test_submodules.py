@@ -55,7 +55,21 @@ def point_at(repo, library, cost, address="../library"):
     return repo.commit()
 
 
-def test_a_new_version_of_a_private_submodule_is_judged_and_blamed(bare_service, repo, tmp_path):
+@pytest.fixture
+def listed(bare_service, monkeypatch):
+    monkeypatch.setitem(vars(bare_service.settings), "private_submodules", "127.0.0.1/other, 127.0.0.1/library.git")
+
+
+def test_the_projects_secret_opens_no_repository_that_the_operator_has_not_named(bare_service, repo, tmp_path):
+    sha = point_at(repo, Repo(tmp_path / "library"), 100)
+    with listening(private_git(tmp_path, "right")) as address:
+        mirror = Mirror(bare_service.settings, Remote(f"http://{address}/repo", token="right"))
+        mirror.update()
+        with pytest.raises(GitError, match="MONTFLEET_PRIVATE_SUBMODULES"):
+            mirror.repository.bundle_or_problem(sha, "kernels")
+
+
+def test_a_new_version_of_a_private_submodule_is_judged_and_blamed(bare_service, repo, tmp_path, listed):
     library = Repo(tmp_path / "library")
     point_at(repo, library, 100)
     with listening(private_git(tmp_path, "right")) as address:
@@ -68,7 +82,7 @@ def test_a_new_version_of_a_private_submodule_is_judged_and_blamed(bare_service,
         assert [alert["commit"] for alert in bare_service.items("/alerts")] == [culprit]
 
 
-def test_an_untrusted_commit_gets_no_secret_and_no_folder_of_the_server(bare_service, repo, tmp_path):
+def test_an_untrusted_commit_gets_no_secret_and_no_folder_of_the_server(bare_service, repo, tmp_path, listed):
     library, calls = Repo(tmp_path / "library"), []
     repo.git("switch", "--quiet", "--detach")
     repo.git("update-ref", "refs/pull/1/head", point_at(repo, library, 100))

@@ -23,6 +23,7 @@ _BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 _REVIEW_REF = re.compile(r"(refs/)?((pull|merge-requests)/\d+/(head|merge))")
 _PLAIN_REF = re.compile(r"[^-+^:*\s][^:*\s]*")
 _OTHER_HASH = re.compile(r"mismatched algorithms|does not support (algorithm|this repository's object format)")
+_IF_PRIVATE = "(A private one needs a trusted commit, and a place in the server's MONTFLEET_PRIVATE_SUBMODULES.)"
 _FETCH_SETTINGS = {
     # No garbage collection: a bisection may yet need a commit that was force-pushed away.
     "gc.auto": "0",
@@ -34,6 +35,10 @@ _FETCH_SETTINGS = {
 def _refuse_head(ref: str) -> None:
     if is_relative_to_head(ref):
         raise UserError(f"{ref!r} means something only in a checkout: name a branch, tag or commit")
+
+
+def _words(setting: str) -> list[str]:
+    return setting.replace(",", " ").split()
 
 
 @dataclass(frozen=True)
@@ -107,22 +112,23 @@ class Mirror:
 
     def _fetch_submodule(self, parent: str, is_trusted: bool, submodule: Submodule, sha: str, *_: str) -> Repository:
         """Into a mirror within the project's, so that no other project's code is within its reach."""
-        hosts = self._settings.submodule_hosts.replace(",", " ").split()
+        hosts = _words(self._settings.submodule_hosts)
         address = allowed_address(submodule.address, parent, self._remote.url, hosts)
         mirror = Mirror(self._settings, Remote(str(address)), within=self.repository.path / "submodules")
         with mirror._exclusive("sha1" if len(sha) == 40 else "sha256"):
             if not mirror.repository.find(sha):
-                mirror._fetch_commit(self._remote_for(address, is_trusted), sha)
+                try:
+                    mirror._fetch_commit(self._remote_for(address, is_trusted), sha)
+                except GitError as error:
+                    raise GitError(f"{error} {_IF_PRIVATE}") from None
         return replace(mirror.repository, fetch_submodule=partial(self._fetch_submodule, str(address), is_trusted))
 
     def _remote_for(self, address: Address, is_trusted: bool) -> Remote:
-        """The project's secret may open other repositories on its host, so only a trusted commit gets its use."""
-        own = Address.parse(self._remote.url)
-        if is_trusted and own and own.start == address.start:
+        """The project's secret may open repositories that those who push may not read. So the operator names each."""
+        own, is_listed = Address.parse(self._remote.url), address.is_among(_words(self._settings.private_submodules))
+        if is_trusted and is_listed and own and own.start == address.start:
             return replace(self._remote, url=str(address))
-        if not address.is_http:
-            raise GitError("only a commit that a branch or tag of the project reaches may fetch it, other than by http")
-        return Remote(str(address))
+        return Remote(str(address) if address.is_http else f"https://{address.host}/{address.path.lstrip('/')}")
 
     def _fetch_commit(self, remote: Remote, sha: str) -> None:
         """A failure says nothing lasting about the commit that asked for it."""

@@ -35,6 +35,11 @@ class Address(NamedTuple):
     def is_http(self) -> bool:
         return self.scheme in ("http", "https")
 
+    def is_among(self, names: Collection[str]) -> bool:
+        """Each is a host and a path, as `forge.example/team/field` is."""
+        own = f"{self.host}/{self.path.lstrip('/')}".removesuffix(".git")
+        return any(own == name.removesuffix(".git") for name in names)
+
     def __str__(self) -> str:
         return self.start + self.path
 

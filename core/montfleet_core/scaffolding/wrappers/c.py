@@ -9,8 +9,8 @@ _BUILD_FILES = {"cmakelists.txt": "CMake"} | dict.fromkeys(("makefile", "gnumake
 _CPP_SUFFIXES = ".cpp", ".cc", ".cxx", ".hpp", ".hh"
 _HEADER_SUFFIXES = ".h", ".hpp", ".hh"
 _SOURCE = """\
-#include "kernel.h"
 #include {header}
+#include "kernel.h"
 
 // Limbs are least significant first, in Montgomery form. z may be x or y.
 void mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) {{
