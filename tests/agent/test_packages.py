@@ -14,6 +14,10 @@ from montfleet_agent.build.toolchain import BuildError, Toolchain
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.sandbox import Sandbox
 from montfleet_agent.trouble import MachineTrouble
+from montfleet_core.judging.evidence import Evidence
+from montfleet_core.judging.outcome import Cases, Run, conclude
+from montfleet_core.judging.verdicts import Verdict, judge
+from montfleet_core.suite.cases import Case, Task
 from montfleet_core.suite.kernels import Suite
 from montfleet_core.targets import Target
 from tests.conftest import missing
@@ -150,6 +154,13 @@ def test_an_agent_that_lacks_the_toolchain_says_so(checked, monkeypatch):
     absent = [checked(files | {"../notes": "Never built."}) for files in (CRATE, GO_PACKAGE)]
     assert [check.reason for check in absent] == ["the agent has no rustc", "the agent has no go"]
     assert {check.status for check in absent} == {"skipped"}
+
+
+def test_a_head_cannot_pass_by_asking_for_a_newer_toolchain(checked):
+    base, head = checked(GO_PACKAGE), checked(edited(GO_PACKAGE, "k/go.mod", "go 1.22", "go 1.999"))
+    judgement = judge(Evidence(case=Case.of(KEY, Task()), base=base, head=head))
+    judged = [Cases(Verdict.IDENTICAL), Cases(judgement.verdict, not_compared=judgement.not_compared, kernel="k")]
+    assert conclude(judged, Run()).outcome == "incomplete"
 
 
 def test_modules_come_from_the_operators_proxy_alone(tmp_path, monkeypatch):

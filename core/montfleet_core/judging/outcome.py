@@ -91,6 +91,8 @@ def _gaps(judged: Sequence[Cases], run: Run) -> Iterator[str]:
         yield f"{_listed(run.silent_devices)} did not answer: retry, or mark the device optional and submit again"
     if kernels := _not_compared(judged, NotCompared.BASE_UNREADABLE):
         yield f"{_listed(kernels)} could not be compared, since the base has no readable form: name another base"
+    if kernels := _not_compared(judged, NotCompared.HEAD_SKIPPED):
+        yield f"{_listed(kernels)} was skipped on a device that runs the base: give its agent the tool that it lacks"
     if (kernels := _not_compared(judged, NotCompared.BASE_BROKEN)) and _does_more_than_repair(judged):
         yield f"{_listed(kernels)} could not be compared, since the base is broken: merge the repair on its own first"
     if (hidden := _largest_hidden_slowdown(list(filter(_may_hide_too_much, judged)))) is not None:

@@ -74,6 +74,7 @@ class NotCompared(StrEnum):
     BASE_WRONG = "base-wrong"  # It ran, and gave a wrong answer or crashed.
     BASE_BROKEN = "base-broken"  # It cannot be read or built, and the head may only repair that.
     BASE_UNREADABLE = "base-unreadable"  # It has no suite that works, and the head has other sources.
+    HEAD_SKIPPED = "head-skipped"  # The device can build the base, and lacks a tool that the head asks for.
 
 
 class Judgement(Model):
@@ -109,7 +110,9 @@ def _judge_build(evidence: Evidence, threshold: float) -> Judgement:
     if head.status.is_fault:
         return Judgement(verdict=Verdict(head.status), reason=head.reason, not_compared=_why_not_compared(evidence))
     if not head.is_sound:
-        return Judgement(verdict=Verdict(head.status), reason=head.reason)
+        is_gap = base is not None and base.is_sound and not evidence.weakened
+        not_compared = NotCompared.HEAD_SKIPPED if is_gap else None
+        return Judgement(verdict=Verdict(head.status), reason=head.reason, not_compared=not_compared)
     if base is None or not base.is_sound:
         return _judge_alone(evidence)
     if evidence.pairing:

@@ -132,7 +132,7 @@ def _answer(result: Result, job: Job) -> Answer:
         threshold=result.threshold or job.submission.threshold,
         build=result.build,
         base_build=result.base_build,
-        base_is_faulty=result.not_compared is not None,
+        base_is_faulty=result.not_compared is not None and result.verdict is not Verdict.SKIPPED,
         is_proof=result.verdict is Verdict.WRONG or (result.verdict is Verdict.FAILED and result.case.is_unreadable),
     )
 
