@@ -17,6 +17,7 @@ from montfleet_agent.libraries.installed import InstalledLibraries
 from montfleet_agent.libraries.installing import install_library
 from montfleet_agent.trouble import scratch_folder
 from montfleet_core.errors import UserError
+from montfleet_core.operations import FURTHER_OPS
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.fields import BUILT_IN_FIELDS
 from montfleet_core.suite.kernels import Recipe
@@ -67,7 +68,12 @@ def _adapted(name: str, *fields: str) -> Iterator[tuple[str, Recipe]]:
         raise UserError(f"cannot build {name}: {reason}")
     kernel = installed.suite().kernels[library.kernel_name]
     for field in fields:
-        yield from ((recipe.variant.name, recipe) for recipe in kernel.recipes_on(BUILT_IN_FIELDS[field]))
+        recipes = kernel.recipes_on(BUILT_IN_FIELDS[field])
+        yield from ((each.variant.name, each) for each in recipes if not _offers_more_than_products(each))
+
+
+def _offers_more_than_products(recipe: Recipe) -> bool:
+    return any(getattr(recipe.variant.settings, op) for op in FURTHER_OPS)
 
 
 def _crate(name: str, builder: Builder) -> Path:
