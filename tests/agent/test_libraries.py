@@ -74,7 +74,7 @@ def test_a_library_joins_the_rankings_of_its_target(device, builder, installed, 
 
 def test_blst_passes_the_gate_on_aarch64(workbench, installed):
     rows = check(workbench("qemu-aarch64"), installed.suite(), Selection(kernels=["lib:blst"], fields=["bls12-381-fq"]))
-    assert [row.status for row in rows] == ["ok"]
+    assert {row.variant: row.status for row in rows} == {"0.3.17": "ok", "0.3.17-fp": "ok", "0.3.17-fr": "skipped"}
 
 
 def test_a_reduced_library_stays_out_of_a_ranking_of_lazy_kernels(device, builder, installed, repo):

@@ -10,6 +10,7 @@ from montfleet_server import serving
 from montfleet_server.access.grafana import CONNECTION_LIMIT, admit_grafana, evict_overstayers
 from montfleet_server.schema import metadata
 from montfleet_server.settings import Settings
+from tests.dashboards.conftest import PASSWORD
 
 
 def test_it_reads_every_view_and_no_table(reader):
@@ -47,7 +48,9 @@ def test_its_connections_are_limited(settings, log_in, reader):
         [stack.enter_context(log_in(settings)) for _ in range(CONNECTION_LIMIT)]
 
 
-def test_a_transaction_that_overstays_is_ended(bare_service, reader):
+def test_a_transaction_that_overstays_is_ended(bare_service, log_in):
+    admit_grafana(bare_service.settings, PASSWORD)
+    reader = log_in(bare_service.settings)
     reader.execute("begin")
     with bare_service.sessions() as session:
         evict_overstayers(session, seconds=3600)

@@ -117,7 +117,10 @@ def test_a_name_that_cannot_be_stored_is_refused_and_the_longest_that_can_is_jud
     number = upload(service, files).json()["id"]
     service.settle()
     rows = service.get(f"/submissions/{number}")["results"]
-    assert {row["variant"] for row in rows if row["kernel"] == name} == {"v" * 64, "v" * 64 + "/branch-free"}
+    assert {row["variant"] for row in rows if (row["kernel"], row["field"]) == (name, "f" * 64)} == {
+        "v" * 64,
+        "v" * 64 + "/branch-free",
+    }
 
 
 def test_a_name_that_is_already_stored_ends_its_job_in_the_usual_way(service):
