@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 C_SOURCES = $(shell find kernels agent tests benchmarks -name '*.[ch]')
+LIBRARIES = $(notdir $(patsubst %/kernel.toml,%,$(wildcard agent/montfleet_agent/libraries/adapters/*/kernel.toml)))
 
 .PHONY: up install test test-deploy gate gate-libraries libraries peers examples lint format pins check-pins
 
@@ -22,10 +23,11 @@ gate: .venv/dev.installed  ## Put every kernel through the gate on every target,
 		--device host --device node --device qemu-aarch64 --device qemu-armv7
 
 libraries: .venv/server.installed  ## Install every outside library. docs/libraries.md says what that needs.
-	$(BIN)/montfleet libraries install arkworks blst gmp gnark-crypto mcl montgomery openssl wasmcurves
+	$(BIN)/montfleet libraries install $(LIBRARIES)
 
 gate-libraries: libraries  ## Put them through the gate.
-	$(BIN)/montfleet libraries check --field bn254-fr --field bls12-381-fq --device host --device node
+	$(BIN)/montfleet libraries check --field bn254-fr --field bls12-381-fq --device host --device node --device qemu-aarch64
+	$(BIN)/montfleet libraries check --field secp256k1-fp --field p256-fp --device host --device qemu-aarch64
 
 peers: .venv/dev.installed libraries  ## Time our fastest kernels against the fastest libraries.
 	$(BIN)/python -m benchmarks.peers $(ARGS)

@@ -64,7 +64,7 @@ def _recipes_of(project: str, builder: Builder) -> Iterator[tuple[str, Recipe]]:
 def _adapted(name: str, *fields: str) -> Iterator[tuple[str, Recipe]]:
     """It is installed apart, so that it does not join this machine's rankings."""
     library, installed = library_named(name), InstalledLibraries(platformdirs.user_cache_path("montfleet-benchmarks"))
-    if reason := install_library(installed, library, lambda _: None, again=False).reason:
+    if reason := install_library(installed, library, again=False).reason:
         raise UserError(f"cannot build {name}: {reason}")
     kernel = installed.suite().kernels[library.kernel_name]
     for field in fields:

@@ -7,7 +7,7 @@ import typer
 from montfleet_agent.engine import bench as engine
 from montfleet_agent.libraries.catalogue import LIBRARIES, Library, library_named
 from montfleet_agent.libraries.installed import InstalledLibraries, damage_of
-from montfleet_agent.libraries.installing import InstallAttempt, InstallStatus, install_library, is_success
+from montfleet_agent.libraries.installing import InstallAttempt, InstallStatus, install_libraries, is_success
 from montfleet_cli import local, options, reports
 from montfleet_cli.terminal import ExitStatus, notes, print_json, print_table, progress, results
 from montfleet_core.errors import UserError
@@ -43,12 +43,14 @@ def install(
     again: Annotated[bool, typer.Option("--again", help="Build even what is installed.")] = False,
 ) -> None:
     """Fetch each from its registry at the pinned version, and build it."""
-    wanted = list(map(library_named, names)) if names else list(LIBRARIES)
+    wanted = list(dict.fromkeys(map(library_named, names))) if names else list(LIBRARIES)
     installed = InstalledLibraries()
+    under_way = install_libraries(installed, wanted, again=again)
     attempts = []
     for library in wanted:
         with progress() as report:
-            attempt = install_library(installed, library, report, again=again)
+            report(f"building {library.name}")
+            attempt = next(under_way)
         _print_attempt(attempt)
         attempts.append(attempt)
     if not is_success(installed, attempts, were_named=bool(names)):

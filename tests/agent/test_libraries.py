@@ -150,10 +150,16 @@ def test_the_commands_list_use_and_remove_them(installed, repo):
     assert (refused.returncode, "blst" in refused.stderr) == (2, True)
 
 
+def test_make_finds_every_library_by_its_adapter():
+    assert {path.parent.name for path in ADAPTERS.glob("*/kernel.toml")} == {library.name for library in LIBRARIES}
+
+
 def test_each_manifest_names_the_version_that_is_pinned():
     pins = "".join((ADAPTERS / name).read_text() for name in ("Cargo.toml", "go.sum", "package-lock.json"))
     carried = {"gmp": "1.7.1", "mcl": "1.2.0", "openssl": "400.1.1"}  # The versions of the crates that carry these.
+    carried["libsecp256k1"] = "0.14.1"
+    packages = {"arkworks": "ark-ff", "libsecp256k1": "secp256k1-sys", "s2n-bignum": "aws-lc-sys"}
     for library in LIBRARIES:
         assert all(name.startswith(library.version) for name in library.kernel(library.adapter).variants)
         version = re.escape(carried.get(library.name, library.version))
-        assert re.search(rf"{library.name.replace('arkworks', 'ark-ff')}.*\n?.*{version}\b", pins), library.name
+        assert re.search(rf"{packages.get(library.name, library.name)}.*\n?.*{version}\b", pins), library.name

@@ -6,7 +6,7 @@ These tools run unsandboxed, as the operator. They build only packages whose ver
 import json
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
@@ -43,9 +43,12 @@ class BuildFolder:
         packages = json.loads(listing)["packages"]
         return next(Path(each["manifest_path"]).parent for each in packages if each["name"] == name)
 
-    def assemble(self, source: bytes, target: Target) -> bytes:
+    def compile(self, source: str, target: Target, *flags: str, features: Collection[str] = ()) -> bytes:
+        """As a kernel is compiled, in the sandbox: whatever it includes must lie in this folder."""
+        return self._toolchain.compile(self.folder, source, target, features, "-w", "-Qunused-arguments", *flags)
+
+    def assemble(self, source: bytes, target: Target, *flags: str) -> bytes:
         """Always through the preprocessor: without it, blst's hardening for SGX would be assembled in."""
         (self.folder / "source.S").write_bytes(source)
-        plain = self._toolchain.compile(self.folder, "source.S", target, (), "-E", "-w", "-Qunused-arguments")
-        (self.folder / "plain.s").write_bytes(plain)
-        return self._toolchain.compile(self.folder, "plain.s", target, (), "-Qunused-arguments")
+        (self.folder / "plain.s").write_bytes(self.compile("source.S", target, "-E", *flags))
+        return self.compile("plain.s", target)

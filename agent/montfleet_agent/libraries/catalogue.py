@@ -11,6 +11,8 @@ from montfleet_agent.devices.cpu import host_target
 from montfleet_agent.libraries import makers
 from montfleet_agent.libraries.build_folder import ADAPTERS, BuildFolder
 from montfleet_agent.libraries.gnark import gnark_crypto
+from montfleet_agent.libraries.openssl import openssl
+from montfleet_agent.libraries.s2n_bignum import s2n_bignum
 from montfleet_core.errors import unknown_name
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.cases import LIBRARY_PREFIX
@@ -72,9 +74,11 @@ LIBRARIES = (
     Library("blst", makers.blst, ("cargo",)),
     Library("gmp", makers.gmp, ("cargo", "cc", "m4", "make"), builds_for_host=True),
     Library("gnark-crypto", gnark_crypto, ("go",)),
+    Library("libsecp256k1", makers.libsecp256k1, ("cargo",)),
     Library("mcl", makers.mcl, ("cargo", "c++"), builds_for_host=True),
     Library("montgomery", makers.generated_wasm, ("node", "npm")),
-    Library("openssl", makers.openssl, ("cargo", "cc", "perl"), builds_for_host=True),
+    Library("openssl", openssl, ("cargo", "cc", "perl")),
+    Library("s2n-bignum", s2n_bignum, ("cargo",)),
     Library("wasmcurves", makers.generated_wasm, ("node", "npm")),
 )
 

@@ -1,15 +1,16 @@
 """Fetches, builds and installs a library, unless that is needless or cannot be done here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from montfleet_agent.build.toolchain import BuildError, Toolchain
-from montfleet_agent.devices.device import Progress
 from montfleet_agent.libraries.build_folder import BuildFolder
 from montfleet_agent.libraries.catalogue import Library
 from montfleet_agent.libraries.installed import InstalledLibraries
 from montfleet_agent.sandbox import detect_sandbox
+from montfleet_agent.shares import WORKERS
 from montfleet_core.errors import UserError
 
 
@@ -27,9 +28,7 @@ class InstallAttempt:
     reason: str = ""
 
 
-def install_library(
-    installed: InstalledLibraries, library: Library, progress: Progress, *, again: bool
-) -> InstallAttempt:
+def install_library(installed: InstalledLibraries, library: Library, *, again: bool) -> InstallAttempt:
     if installed.has(library) and not again:
         return InstallAttempt(library, InstallStatus.ALREADY_INSTALLED)
     if obstacle := library.obstacle:
@@ -37,11 +36,21 @@ def install_library(
     try:
         toolchain = Toolchain(detect_sandbox())
         with BuildFolder.opened(toolchain) as folder:
-            progress(f"building {library.name}")
             installed.put(library, library.build(folder))
     except (UserError, BuildError) as error:
         return InstallAttempt(library, InstallStatus.BUILD_FAILED, str(error))
     return InstallAttempt(library, InstallStatus.INSTALLED)
+
+
+def install_libraries(
+    installed: InstalledLibraries, libraries: Sequence[Library], *, again: bool
+) -> Iterator[InstallAttempt]:
+    """On as many cores as memory allows. The attempts come in the order given."""
+    pool = ThreadPoolExecutor(WORKERS)
+    try:
+        yield from pool.map(lambda each: install_library(installed, each, again=again), libraries)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def is_success(installed: InstalledLibraries, attempts: Sequence[InstallAttempt], *, were_named: bool) -> bool:

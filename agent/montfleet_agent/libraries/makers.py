@@ -81,12 +81,15 @@ def gmp(work: BuildFolder) -> Objects:
     return lambda *_: made
 
 
-def openssl(work: BuildFolder) -> Objects:
-    folder, made = work.crate("openssl-src") / "openssl/crypto/bn/asm", []
-    for script in "x86_64-mont.pl", "x86_64-mont5.pl":
-        work.run("env", "CC=cc", "perl", folder / script, "elf", "openssl.s")
-        made.append(work.assemble((work.folder / "openssl.s").read_bytes(), Target.X86_64))
-    return lambda *_: made
+def libsecp256k1(work: BuildFolder) -> Objects:
+    sources = work.crate("secp256k1-sys") / "depend/secp256k1"
+    shutil.copytree(sources, work.folder / "secp256k1", ignore=shutil.ignore_patterns("*.c", "*.json"))
+
+    def objects(recipe: Recipe, target: Target) -> list[bytes]:
+        flags = "-Isecp256k1", "-Isecp256k1/src", f"-D{recipe.variant.reduction.name}"
+        return [work.compile("libsecp256k1/field.c", target, *flags, features=recipe.variant.targets[target])]
+
+    return objects
 
 
 def mcl(work: BuildFolder) -> Objects:
