@@ -6,6 +6,9 @@ of slices, in a random order and then its reverse.
 Each leg is played more than once from the same state, and each slice keeps its best time. An interrupt seldom
 meets the same slice twice, while a cost that the kernel pays on rare calls comes back every time. So the best
 times can be added up, which sheds the one and keeps the other.
+
+Sides that change each other's speed do not alternate. In each play, one side has a lead-in and all of its slices,
+and then the other.
 """
 
 import math
@@ -17,6 +20,7 @@ from typing import Self
 
 from montfleet_agent.harness import protocol
 from montfleet_agent.harness.protocol import Placement, Slice
+from montfleet_agent.measure.interference import LEAD_IN_NS, groups_that_mix
 from montfleet_agent.measure.runners import Runner
 from montfleet_agent.measure.stopwatch import STACK_POSITIONS, Stopwatch, even
 from montfleet_core.judging.measurements import Launch
@@ -29,7 +33,7 @@ WARM_UP_SHARE = 0.25
 THIRD_PLAY_NS = 60_000  # A longer slice is too often interrupted in both of two plays.
 
 _BASE, _HEAD = 0, 1
-_WARM_UP_SLICES = 4
+_WARM_UP_PAIRS = 2
 _PAIRS_PER_LEG = 2 * len(STACK_POSITIONS)
 
 
@@ -40,21 +44,26 @@ class Interleaving:
     call_ns: float
     calls: float  # In a slice: the same for both sides, so that both work on the same operands.
     plays: int
+    lead_in_calls: Sequence[float] = ()  # For each side, if they are kept apart.
 
     @classmethod
     def sized_for(cls, stopwatch: Stopwatch, base: Runner, head: Runner) -> Self:
         """Raises RunnerFault."""
-        call_ns = max(stopwatch.call_ns([base, head]))
+        sides_ns = stopwatch.call_ns([base, head])
+        call_ns = max(sides_ns)
         calls = max(stopwatch.slice_ns / call_ns, CALLS_PER_LEG / _PAIRS_PER_LEG / base.task.op.definition.cost)
         plays = 3 if calls * call_ns > THIRD_PLAY_NS else 2
         # A chain never goes back, so each play has its own copy, and all copies meet the same operands.
         copies = plays if base.task.workload is Workload.CHAIN else 1
-        return cls(stopwatch, [base, head] * copies, call_ns, calls, plays)
+        are_apart = len(groups_that_mix(stopwatch, [base, head], sides_ns)) > 1
+        lead_in_calls = [LEAD_IN_NS / ns for ns in sides_ns] if are_apart else []
+        return cls(stopwatch, [base, head] * copies, call_ns, calls, plays, lead_in_calls)
 
     @property
     def launch_ns(self) -> float:
-        slices = 2 * _PAIRS_PER_LEG + _WARM_UP_SLICES * WARM_UP_SHARE
-        return len(self.stopwatch.code_positions) * self.plays * slices * self.calls * self.call_ns
+        slices = 2 * (_PAIRS_PER_LEG + _WARM_UP_PAIRS * WARM_UP_SHARE)
+        play_ns = slices * self.calls * self.call_ns + len(self.lead_in_calls) * LEAD_IN_NS
+        return len(self.stopwatch.code_positions) * self.plays * play_ns
 
     def run(self, count: int) -> list[Launch]:
         """Raises RunnerFault."""
@@ -72,7 +81,15 @@ class Interleaving:
             slices = self._round(warm_up_calls, stack)
             for position in STACK_POSITIONS:
                 slices += self._round(timed_calls, stack + position)
-            yield protocol.Launch(placements, slices, drawn.data_offset)
+            yield protocol.Launch(placements, self._apart(slices) if self.lead_in_calls else slices, drawn.data_offset)
+
+    def _apart(self, slices: Sequence[Slice]) -> list[Slice]:
+        """One side's slices and then the other's. The first warm-up of each grows into its lead-in."""
+        ordered: list[Slice] = []
+        for side in self.stopwatch.random.sample([_BASE, _HEAD], 2):
+            first, *rest = (piece for piece in slices if piece.block == side)
+            ordered += first._replace(calls=even(self.lead_in_calls[side])), *rest
+        return ordered
 
     def _round(self, calls: int, stack: int) -> list[Slice]:
         first, second = self.stopwatch.random.choice([(_BASE, _HEAD), (_HEAD, _BASE)])
@@ -91,10 +108,11 @@ def _summarise(legs: Sequence[tuple[Sequence[Slice], Sequence[Sequence[float]]]]
     short, long = [], []
     usual: tuple[list[float], list[float]] = [], []
     for slices, plays in legs:
-        best: tuple[list[float], list[float]] = [], []
-        for piece, least, last in islice(zip(slices, map(min, *plays), plays[-1], strict=True), _WARM_UP_SLICES, None):
-            best[piece.block].append(least)
-            usual[piece.block].append(last)  # Like a ranking's times, which share a history with these.
+        least, best = list(map(min, *plays)), []
+        for side in _BASE, _HEAD:
+            timed = [index for index, piece in enumerate(slices) if piece.block == side][_WARM_UP_PAIRS:]
+            best.append([least[index] for index in timed])
+            usual[side].extend(plays[-1][index] for index in timed)  # As in rankings, which share a history with these.
         short.append(trimmed_mean(log_ratios(best[_HEAD], best[_BASE]), 0.25))
         long.append(math.log(sum(best[_HEAD]) / sum(best[_BASE])))
     # Legs are averaged. An edit that shifts the code swaps their speeds around, which only a mean cancels.

@@ -17,6 +17,7 @@ TICKS_PER_SLICE = 32
 MIN_CALLS = 16
 MAX_CALLS = 2**24
 FIRST_GUESS_CALLS = 128  # Enough for a fine timer, so that sizing takes one plan.
+WAKING_PRODUCTS = 4096  # Vector units that were asleep can run at a quarter of their speed for 20 µs.
 STACK_POSITIONS = (0, 16, 32, 48)  # The stack's position in a cache line can be worth 5%.
 CODE_POSITIONS = (0, 16, 32, 48)  # So can the code's.
 
@@ -76,12 +77,15 @@ class Stopwatch:
     def call_ns(self, runners: Sequence[Runner]) -> list[float]:
         """Roughly what one call takes for each runner, from which slices are sized."""
         calls, repeats = [FIRST_GUESS_CALLS] * len(runners), 5
+        waking = [even(WAKING_PRODUCTS / runner.task.op.definition.cost) for runner in runners]
         for _ in range(4):
-            slices = [Slice(i, count, self.seed()) for i, count in enumerate(calls) for _ in range(repeats)]
+            lengths = ([first, *[count] * repeats] for first, count in zip(waking, calls, strict=True))
+            slices = [Slice(i, length, self.seed()) for i, own in enumerate(lengths) for length in own]
             slices += [Slice(0, 0)] * 15
             [durations] = run_launches(self.device, runners, [self.launch(runners, slices)], self.seed(), 1)
             self._overhead_ns = median(durations[-15:])
-            fastest = [min(durations[i * repeats : (i + 1) * repeats]) for i in range(len(runners))]
+            starts = range(1, len(runners) * (repeats + 1), repeats + 1)
+            fastest = [min(durations[start : start + repeats]) for start in starts]
             least = max(self.device.timer_resolution_ns, 1.0)
             estimates = [max(ns, least) / count for ns, count in zip(fastest, calls, strict=True)]
             if min(fastest) > self.slice_ns / 8:
