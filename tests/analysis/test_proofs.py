@@ -145,6 +145,14 @@ def test_an_own_element_must_come_out_fit_for_the_next_product(build, analyser, 
     assert gap is None if is_proved else "packing the result may not give" in gap
 
 
+def test_an_own_element_that_is_overwritten_before_it_is_read_is_not_proved(build, analyser):
+    early = OWN_ELEMENT.replace("    const limb_t first", "    z->copy = 0;\n    const limb_t first")
+    source = BRANCH_FREE.replace("void mont_mul", "static void multiply") + early % "z->limbs[0]"
+    apart, aliased = (f"{WIDE}\nelement = true\n{overlap}" for overlap in ("overlap = []", ""))
+    assert analyser().prove(build(source, apart)).gap is None
+    assert analyser().prove(build(source, aliased)).gap
+
+
 @pytest.mark.parametrize(
     ("target", "kernel", "variant", "file", "sound", "faulty"),
     [

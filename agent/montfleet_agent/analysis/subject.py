@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from montfleet_agent.build.builder import Build
 from montfleet_agent.build.linked import PACK, UNPACK
 from montfleet_core.operations import Op
 from montfleet_core.operations.operation import Widths
 from montfleet_core.suite.layout import Layout
 from montfleet_core.suite.overlap import Overlap, allows
 from montfleet_core.targets import Target
+
+if TYPE_CHECKING:  # Each worker would import the compilers' modules.
+    from montfleet_agent.build.builder import Build
 
 BATCH_COUNT = 31  # An unrolled loop of up to 30 has a full round, and a tail of each power of two.
 # Which of three places z, x and y are in.
@@ -78,7 +80,7 @@ class Subject:
     overlap: tuple[Overlap, ...] = tuple(Overlap)
 
     @classmethod
-    def of(cls, build: Build, target: Target) -> Self:
+    def of(cls, build: "Build", target: Target) -> Self:
         variant = build.recipe.variant
         return cls(
             image=build.image,

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import pickle
 import resource
 import select
@@ -14,7 +15,6 @@ from typing import Any
 from montfleet_agent.analysis.listing.native import list_native
 from montfleet_agent.analysis.listing.wasm import list_wasm
 from montfleet_agent.analysis.proof.prover import prove
-from montfleet_agent.analysis.source_lines import source_line
 from montfleet_agent.analysis.subject import Subject
 from montfleet_agent.analysis.trace import Proof, Trace
 from montfleet_agent.analysis.tracing import trace
@@ -23,7 +23,8 @@ from montfleet_core.targets import Target
 
 CPU_SECONDS = 300  # For one request. The count of instructions ends it long before, even on a Raspberry Pi.
 IDLE_SECONDS = 30
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # At the usual rate, collecting takes a third of a proof's time.
+# At the usual rate, collecting takes a third of a proof's time. Few proofs hold this many objects at once.
+_OBJECTS_BETWEEN_COLLECTIONS = MEMORY_BYTES // 1000
 
 
 def _trace(subject: Subject) -> object:
@@ -49,6 +50,8 @@ def _listing(subject: Subject, can_decode: bool) -> object:
 
 
 def _source_line(file: bytes, stripped: bytes, position: int) -> object:
+    from montfleet_agent.analysis.source_lines import source_line  # Slow to import, and only a fault needs it.
+
     with suppress(Exception):  # Likewise, and the instruction is named anyway.
         return source_line(file, stripped, position)
     return None
@@ -72,12 +75,16 @@ def main() -> None:
     _lower_limit(resource.RLIMIT_CORE, 0)
     _lower_limit(resource.RLIMIT_AS, MEMORY_BYTES)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.freeze()
     while select.select([sys.stdin], [], [], IDLE_SECONDS)[0] and sys.stdin.buffer.peek():  # type: ignore[union-attr]
         request, arguments = pickle.load(sys.stdin.buffer)
         _lower_limit(resource.RLIMIT_CPU, int(time.process_time()) + CPU_SECONDS)
         answer = _REQUESTS[request](*arguments)
         sys.stdout.write(json.dumps(answer) + "\n")
         sys.stdout.flush()
+        gc.collect()
+        gc.freeze()  # What is left is remembered for later requests, and need not be searched again.
+    os._exit(0)  # Taking it all apart would be slow, and the lifter would report what is frozen as leaked.
 
 
 if __name__ == "__main__":

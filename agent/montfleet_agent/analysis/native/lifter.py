@@ -167,7 +167,7 @@ class _Translation:
     def _shorten_parity(self) -> None:
         """x86 sets that flag at every turn, and no kernel reads it. Its four steps are a third of all the work."""
         last = self.steps[-len(_PARITY) :]
-        if tuple(step.operation for step in last) == _PARITY and last[-1].output == self._registers.get("PF"):
+        if last and last[-1].output == self._registers.get("PF") and tuple(step.operation for step in last) == _PARITY:
             self.steps[-len(_PARITY) :] = [Step("OPAQUE", last[-1].output, last[0].inputs[:1])]
 
     def _place_temporaries(self, operations: Sequence[pypcode.PcodeOp]) -> dict[int, int]:

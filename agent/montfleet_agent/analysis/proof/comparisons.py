@@ -1,7 +1,6 @@
 """Turns a path's region into what a case can assume: the least and greatest value of each number that was compared."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 
 from montfleet_agent.analysis.proof.algebra.facts import Facts
 from montfleet_agent.analysis.proof.algebra.polynomials import Monomial
@@ -33,7 +32,7 @@ def assume_region(case: Case, region: Region, layout: Layout) -> list[Monomial]:
     if len(flags) > 1:  # As for a borrow that is tested in two halves.
         _assume_sum(facts, boxes, flags, limb_bits=0)
     facts.require_possible()
-    return [_newest_unknown(limb) for limb in compared if _is_on_top(limb, compared, layout.limb_bits)]
+    return [limb.newest_unknown for limb in compared if _is_on_top(limb, compared, layout.limb_bits)]
 
 
 def _assume_sum(facts: Facts, boxes: Sequence[_LimbBox], limbs: Sequence[Value], limb_bits: int) -> None:
@@ -56,17 +55,13 @@ def _numbers(limbs: Sequence[Value], limb_bits: int) -> list[list[Value]]:
 
 
 def _carries_into(lower: Value, upper: Value, limb_bits: int) -> bool:
-    carry = _newest_unknown(lower)
+    carry = lower.newest_unknown
     return lower.by_carries[carry] + (upper.by_carries.get(carry, 0) << limb_bits) == 0
-
-
-def _newest_unknown(value: Value) -> Monomial:
-    return max(value.by_carries, key=lambda monomial: monomial[::-1])
 
 
 def _age(limb: Value) -> tuple[Monomial, int, int]:
     """A top limb has no carry of its own, and follows the limb whose carry it takes."""
-    newest = _newest_unknown(limb)
+    newest = limb.newest_unknown
     return newest[::-1], -abs(limb.by_carries[newest]), len(limb.by_carries)
 
 
@@ -80,12 +75,14 @@ class _Limbs:
     def __init__(self, case: Case, limb_bits: int) -> None:
         self._case, self._bits = case, limb_bits
         self._known: dict[Key, Value] = {}
-        self._ways_to_be_in = cache(self._find_ways)
+        self._ways: dict[tuple[Node, Range], list[_LimbBox]] = {}
 
     def boxes_for(self, box: Box) -> list[_LimbBox]:
         boxes: list[_LimbBox] = [{}]
         for word, values in box.items():
-            ways = self._ways_to_be_in(word, values)
+            if (word, values) not in self._ways:
+                self._ways[word, values] = self._find_ways(word, values)
+            ways = self._ways[word, values]
             boxes = [both for each in boxes for way in ways if (both := _common_part(each, way)) is not None]
         return boxes
 

@@ -83,7 +83,7 @@ class _Prover:
         Returns the way that each branch went.
         """
         calls = [self._prove_call(entry, APART, count)]
-        if calls[0].recorder.compares_arguments or any(memory.reads_after_writing for memory in calls[0].memories):
+        if calls[0].recorder.compares_arguments or calls[0].reads_after_writing:
             calls += (self._prove_call(entry, places, count) for places in self._subject.aliasings_of(entry))
         return {turn for call in calls for turn in call.recorder.turns}
 

@@ -64,8 +64,8 @@ def _reduced_by(
     def eliminated(row: Polynomial) -> Polynomial:
         row = polynomials.modulo(row, modulus)
         for monomial, zero in pivots.items():
-            if monomial in row:
-                row = polynomials.modulo(polynomials.added(row, zero, -row[monomial]), modulus)
+            if factor := row.get(monomial):
+                _subtract(row, zero, factor, modulus)
         return row
 
     for row in map(eliminated, zeros):
@@ -73,3 +73,12 @@ def _reduced_by(
         if leading and math.gcd(row[leading], modulus) == 1:
             pivots[leading] = polynomials.modulo(polynomials.added({}, row, pow(row[leading], -1, modulus)), modulus)
     return eliminated(polynomial)
+
+
+def _subtract(row: Polynomial, other: Polynomial, factor: int, modulus: int) -> None:
+    """In place, since a long row meets many short ones."""
+    for monomial, coefficient in other.items():
+        if rest := (row.get(monomial, 0) - factor * coefficient) % modulus:
+            row[monomial] = rest
+        else:
+            row.pop(monomial, None)

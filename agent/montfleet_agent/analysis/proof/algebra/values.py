@@ -7,7 +7,7 @@ plain ranges bound a number of many limbs.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ class Choice(NamedTuple):
     if_set: int
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Value:
     unknowns: Unknowns
     by_carries: Polynomial
@@ -50,10 +50,14 @@ class Value:
     def is_fixed(self) -> bool:
         return self.low == self.high
 
-    @property
+    @cached_property
     def key(self) -> Key:
         """Values with equal keys are equal."""
         return frozenset(self.by_carries.items())
+
+    @cached_property
+    def newest_unknown(self) -> Monomial:
+        return max(self.by_carries, key=lambda monomial: monomial[::-1])
 
     @property
     def trailing_zeros(self) -> int:

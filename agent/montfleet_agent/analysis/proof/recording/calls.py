@@ -38,7 +38,10 @@ class RecordedCall:
             self._operands += operands
         self._first_element = next(iter(elements.values()))
         contents = {name: elements[address] for name, address in call.addresses.items() if address in elements}
+        packings = len(self.memories)
         regions = self._results_of(replace(call, contents=contents))
+        # Of the entry point alone: the arguments of `mont_pack` and `mont_unpack` never overlap.
+        self.reads_after_writing = any(memory.reads_after_writing for memory in self.memories[packings:])
         if len(regions) > 1 and self._count > 1:
             raise GiveUp("it branches on several products at once")
         endings = [list(self._paths(region, result)) for region, result in regions]

@@ -1,5 +1,6 @@
 """Records a call to a WebAssembly build."""
 
+import weakref
 from collections.abc import Hashable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
@@ -36,7 +37,8 @@ def _size_of(value: int) -> int:
 
 class _RecordedValues(Values):
     def __init__(self, machine: WasmMachine, recorder: Recorder, is_fused: bool) -> None:
-        self._machine, self._recorder, self._is_fused = machine, recorder, is_fused
+        self._machine: WasmMachine = weakref.proxy(machine)  # A cycle would keep the whole graph alive.
+        self._recorder, self._is_fused = recorder, is_fused
 
     def for_machine(self, machine: WasmMachine) -> Self:
         return type(self)(machine, self._recorder, self._is_fused)
