@@ -1,7 +1,7 @@
 """The operand families: in range for any modulus and limb width, and on target for real ones."""
 
 import math
-from collections import Counter
+from collections import Counter, OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import permutations
@@ -10,9 +10,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from montfleet_agent.gate import arithmetic
+from montfleet_agent.cache import Cache
+from montfleet_agent.gate import arithmetic, sheet
 from montfleet_agent.gate.inputs import EDGES, FAMILIES, operands
-from montfleet_agent.gate.sheet import shared_sheet
 from montfleet_core.operations import PRODUCTS, Op
 from montfleet_core.suite.fields import BUILT_IN_FIELDS
 from montfleet_core.suite.layout import Layout
@@ -64,9 +64,21 @@ def test_each_family_contributes_the_same_rows_every_time(op):
     assert rows == operands(layout, layout.modulus, op)
 
 
+def test_a_later_run_reads_the_same_operands_from_the_cache(tmp_path, monkeypatch):
+    layout = Layout(1013, 8, 2)
+    first = sheet.shared_sheet(layout, 1013, Op.MUL, Cache(tmp_path))
+    assert first.rows == operands(layout, 1013, Op.MUL)
+    assert sheet.shared_sheet(layout, 2026, Op.MUL, Cache(tmp_path)).rows == operands(layout, 2026, Op.MUL)
+
+    monkeypatch.setattr(sheet, "_recent", OrderedDict())
+    monkeypatch.delattr(sheet, "operands")
+    later = sheet.shared_sheet(layout, 1013, Op.MUL, Cache(tmp_path))
+    assert (later.rows, later.z) == (first.rows, first.z)
+
+
 def test_threads_share_one_sheet():
     with ThreadPoolExecutor(4) as pool:
-        sheets = list(pool.map(lambda _: shared_sheet(Layout(1009, 8, 2), 1009, Op.SQR), range(4)))
+        sheets = list(pool.map(lambda _: sheet.shared_sheet(Layout(1009, 8, 2), 1009, Op.SQR), range(4)))
     assert len(set(map(id, sheets))) == 1
 
 

@@ -16,8 +16,10 @@ from montfleet_agent.devices.device import Device, Progress
 from montfleet_agent.engine.analyses import Analyses
 from montfleet_agent.engine.faults import KnownFaults, analysed_fault, check_of
 from montfleet_agent.engine.pacing import measure_when_fit
-from montfleet_agent.gate.check import GATE_VERSION, run_gate, run_operands
+from montfleet_agent.gate.check import run_gate, run_operands
 from montfleet_agent.gate.oracle import Wrong
+from montfleet_agent.gate.sheet import shared_sheet
+from montfleet_agent.gate.version import GATE_VERSION
 from montfleet_agent.harness.protocol import Crash
 from montfleet_agent.measure.runners import RunnerFault
 from montfleet_agent.measure.stopwatch import Stopwatch
@@ -186,7 +188,7 @@ class Workbench:
         is_analysed = recipe in self.analyses or not self._puts_analysis_off
         if is_analysed and (misconduct := self.analyses.analyse(build).misconduct):
             return Checked(analysed_fault(build, misconduct))  # The gate would see a crash or a hang at best.
-        self._try("gate", build, partial(run_gate, self.device))
+        self._try("gate", build, partial(run_gate, self.device, sheets=partial(shared_sheet, cache=self._cache)))
         if is_analysed and not self._faults.of(build):
             self._prove(build)
         if will_time and self.device.info.is_timed:

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import cycle
-from pathlib import Path
 from typing import TypeVar
 
 from montfleet_agent.build.builder import Build
-from montfleet_agent.cache import digest_files
 from montfleet_agent.devices.device import Device
 from montfleet_agent.gate.inputs import Row
 from montfleet_agent.gate.oracle import Wrong, counterexample, first_flaw, hint_at_form
@@ -18,7 +16,6 @@ from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.layout import Layout
 from montfleet_core.suite.overlap import allows
 
-GATE_VERSION = digest_files(*Path(__file__).parent.glob("*.py"))
 CPU_SECONDS = 5
 BATCH_POSITIONS = 4  # A batch may hide lanes of its own, so each row is tried at this many places in it.
 CALLS_PER_PLAN = 16  # Bounds the memory that a kernel with many lanes takes.

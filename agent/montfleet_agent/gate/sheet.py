@@ -1,17 +1,23 @@
 """A sheet: the gate's operands with their answers, encoded once for all the builds that share them."""
 
+import pickle
+import zlib
+from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from threading import Lock
 from typing import Self
 
+from montfleet_agent.cache import Cache, digest
 from montfleet_agent.gate.inputs import Row, operands
+from montfleet_agent.gate.version import GATE_VERSION
 from montfleet_core.operations import Op
 from montfleet_core.suite.layout import Layout
 
 # Builds are vetted on several threads. They could not compute at once anyway, so one lock loses nothing.
 _WRITING = Lock()
+_MOST_IN_MEMORY = 32  # Up to 4 MiB each.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +47,25 @@ def write_sheet(layout: Layout, limit: int, op: Op) -> Sheet:
     return Sheet.of(layout, operands(layout, limit, op), op)
 
 
-_recent_sheets = lru_cache(maxsize=32)(write_sheet)  # Up to 4 MiB each.
+_recent = OrderedDict[tuple[Layout, int, Op], Sheet]()
 
 
-def shared_sheet(layout: Layout, limit: int, op: Op) -> Sheet:
+def shared_sheet(layout: Layout, limit: int, op: Op, cache: Cache | None = None) -> Sheet:
+    """With a cache, later runs need not aim its operands again."""
+    key = layout, limit, op
     with _WRITING:
-        return _recent_sheets(layout, limit, op)
+        if key not in _recent:
+            _recent[key] = Sheet.of(layout, _stored_operands(cache, *key), op) if cache else write_sheet(*key)
+        _recent.move_to_end(key)
+        if len(_recent) > _MOST_IN_MEMORY:
+            _recent.popitem(last=False)
+        return _recent[key]
+
+
+def _stored_operands(cache: Cache, layout: Layout, limit: int, op: Op) -> list[Row]:
+    key = f"operands/{digest(GATE_VERSION, repr(layout), hex(limit), op)}"
+    if stored := cache.get(key):
+        return list(map(Row._make, pickle.loads(zlib.decompress(stored))))
+    rows = operands(layout, limit, op)
+    cache.put(key, zlib.compress(pickle.dumps(list(map(tuple, rows))), level=1))
+    return rows
