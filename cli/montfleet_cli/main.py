@@ -1,40 +1,29 @@
-"""Gathers the commands, and turns errors into messages and exit statuses."""
+"""Runs a command, and turns errors into messages and exit statuses."""
 
 import logging
 import signal
 import sys
-from collections.abc import Callable
 
 import typer
 from rich.text import Text
 
-from montfleet_cli import backups, daemons, diff, doctor, init, libraries, local, new_kernel
+from montfleet_cli.commands import Commands
 from montfleet_cli.logs import start_logging
-from montfleet_cli.recommend.command import recommend
-from montfleet_cli.remote import alerts, destinations, devices, mutes, projects, rankings, submissions, tokens
 from montfleet_cli.terminal import ExitStatus, notes
 from montfleet_core.errors import UserError
 
 app = typer.Typer(
+    cls=Commands,
     help="Continuous benchmarking for Montgomery multiplication.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_PANELS: dict[str, list[Callable[..., None]]] = {
-    "On this machine": [
-        *(local.check, local.bench, local.compare, diff.diff, recommend),
-        *(new_kernel.new_kernel, init.init, doctor.doctor),
-    ],
-    "Run the service": [daemons.up, daemons.server, daemons.agent, backups.backup, backups.restore],
-    "Talk to a server": [submissions.submit, rankings.rankings, tokens.sign_in],
-}
-for panel, commands in _PANELS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
-app.add_typer(libraries.commands, name="libraries", rich_help_panel="On this machine")
-for module in submissions, alerts, mutes, destinations, devices, projects, tokens:
-    app.add_typer(module.commands, name=module.__name__.rpartition(".")[2], rich_help_panel="Talk to a server")
+
+
+@app.callback()
+def _before_any_command() -> None:
+    pass  # Typer makes no group of an application with neither commands nor a callback.
 
 
 def main() -> None:
