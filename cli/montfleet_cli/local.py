@@ -12,6 +12,8 @@ from montfleet_agent.engine.local import open_workbenches
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_cli import options, reports
 from montfleet_cli.terminal import ExitStatus, print_json, progress
+from montfleet_core.errors import UserError
+from montfleet_core.reports.required_proofs import lacking_proof
 from montfleet_core.suite import locating as suites
 from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER
 
@@ -21,6 +23,10 @@ SuiteFolder = Annotated[
 Base = Annotated[str | None, typer.Argument(help="A suite folder or a git ref. By default the merge base with main.")]
 Head = Annotated[str | None, typer.Argument(help="Likewise. By default the working tree.")]
 SuiteInRepository = Annotated[str, typer.Option(help="The suite's folder in the repository.")]
+ProofExceptions = Annotated[
+    list[str] | None,
+    typer.Option("--except", help="These need no proof: a kernel, and perhaps a variant, field or device. Repeatable."),
+]
 
 
 def workbenches(
@@ -39,17 +45,25 @@ def check(
     fields: options.Fields = None,
     devices: options.Devices = None,
     werror: Annotated[bool, typer.Option("--werror", help="Treat compiler warnings as errors.")] = False,
+    require_proofs: Annotated[bool, typer.Option("--require-proofs", help="Fail if a build is not proved.")] = False,
+    exceptions: ProofExceptions = None,
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
     """Build every kernel and put it through the gate."""
+    if exceptions and not require_proofs:
+        raise UserError("--except needs --require-proofs")
     loaded = suites.load_folder(suite, kernels or ())
     selection = options.selection_from(kernels=kernels, variants=variants, fields=fields)
     selection.check_names(loaded)
     benches = workbenches(devices, warnings_are_errors=werror)
     rows = [row for workbench in benches for row in engine.check(workbench, loaded, selection)]
     print_json({"results": rows}) if as_json else reports.print_check(rows, verbose)
-    raise typer.Exit(reports.status_of_builds(rows))
+    status = reports.status_of_builds(rows)
+    if require_proofs and (unproved := lacking_proof(rows, exceptions or ())):
+        reports.print_missing_proofs(unproved)
+        status = ExitStatus.KERNEL_AT_FAULT
+    raise typer.Exit(status)
 
 
 def bench(

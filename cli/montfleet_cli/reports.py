@@ -147,6 +147,11 @@ def print_check(rows: Sequence[CheckRow], verbose: bool) -> None:
     _print_statuses(rows, verbose)
 
 
+def print_missing_proofs(rows: Iterable[CheckRow]) -> None:
+    for row in rows:
+        notes.print(f"error: {_build_name(row)} is not proved: {row.proved_reason}", soft_wrap=True)
+
+
 def print_rankings(rows: Sequence[BenchRow]) -> None:
     timed = [row for row in rows if row.ns_per_op is not None]
     for (device, field, task), ranked in _grouped(timed, lambda r: (r.device, r.field, r.case.task)).items():

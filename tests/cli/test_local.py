@@ -3,9 +3,12 @@
 import json
 
 import pytest
+from typer.testing import CliRunner
 
-from benchmarks.rig.repository import Repo
+from benchmarks.rig.repository import ONE_FIELD, Repo
 from benchmarks.rig.running import montfleet
+from montfleet_cli.main import app
+from tests.support.real_kernels import wrapped
 
 ONE_CASE = "--field", "bn254-fr", "--op", "mul", "--workload", "chain"
 SIGNATURE = '#include "kernel.h"\nvoid mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS])'
@@ -45,6 +48,28 @@ def test_a_kernel_that_fails_does_so_alone_and_with_its_log(repo):
     assert "nonsense" in found["typo"]["log"]
     assert found["crash"]["reason"].startswith("crashes")
     assert found["hang"]["reason"].startswith("hangs")
+
+
+def test_a_check_that_requires_proofs_names_each_build_that_has_none(repo, lifter):
+    repo.write("kernels/counting/kernel.toml", ONE_FIELD)
+    repo.write("kernels/counting/kernel.c", wrapped("static volatile unsigned calls; calls++;"))
+
+    def check(*options):
+        return CliRunner().invoke(app, ["check", str(repo.path / "kernels"), *options])
+
+    assert check().exit_code == 0
+    strict = check("--require-proofs", "--except", "counting p256-fp", "--except", "")
+    assert strict.exit_code == 1
+    assert "counting, bn254-fr on host is not proved: it keeps data between calls" in strict.stderr
+    assert "good" not in strict.stderr
+    assert check("--require-proofs", "--except", "Counting bn254-fr host").exit_code == 0
+    assert "needs --require-proofs" in str(check("--except", "counting").exception)
+
+
+def test_the_help_lists_every_command_and_a_typo_gets_a_hint():
+    listed = CliRunner().invoke(app, ["--help"], catch_exceptions=False).stdout
+    assert all(f" {name} " in listed for name in ("check", "new-kernel", "libraries", "up", "sign-in", "tokens"))
+    assert "'check'" in CliRunner().invoke(app, ["chekc"]).stderr
 
 
 def test_a_wrong_kernels_report_shows_its_counterexample(repo):
