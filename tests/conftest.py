@@ -29,6 +29,11 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Workers take whole files, in this order. With short ones last, they all end together."""
+    items.sort(key=lambda item: item.path.parent.name in ("gate", "core"))
+
+
 def pytest_collection_finish():
     """The modules live as long as the run, and the tests make little garbage that only the collector can free."""
     gc.freeze()
@@ -43,8 +48,11 @@ def missing(reason):
 @pytest.fixture(scope="session", autouse=True)
 def private_folders(tmp_path_factory):
     """Keeps the tests, and the commands that they start, away from the user's cache, data and server."""
+    own = tmp_path_factory.getbasetemp()
+    of_the_run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
     with pytest.MonkeyPatch.context() as patch:
-        for name in "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME":
+        patch.setenv("XDG_CACHE_HOME", str(of_the_run / "cache"))  # What one worker has built, the others need not.
+        for name in "XDG_DATA_HOME", "XDG_STATE_HOME":
             patch.setenv(name, str(tmp_path_factory.mktemp(name.lower())))
         for name in "MONTFLEET_URL", "MONTFLEET_TOKEN":
             patch.delenv(name, raising=False)
@@ -97,7 +105,7 @@ def postgres(tmp_path_factory):
     """Makes databases with the current schema, and gives their connection strings."""
     with EmbeddedPostgres(tmp_path_factory.mktemp("postgres")).running() as url:
         with psycopg.connect(url, autocommit=True) as connection:
-            for safeguard in "fsync", "full_page_writes", "synchronous_commit":
+            for safeguard in "fsync", "full_page_writes", "synchronous_commit", "autovacuum":
                 connection.execute(f"alter system set {safeguard} = off")
             connection.execute("select pg_reload_conf()")
             connection.execute("create database migrated")

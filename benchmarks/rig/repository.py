@@ -17,7 +17,7 @@ class Repo:
 
     def git(self, *arguments: str) -> str:
         identity = "-c", "user.name=Test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"
-        return Repository(self.path).text(*identity, *arguments)
+        return Repository(self.path).text(*identity, "-c", "maintenance.auto=false", *arguments)
 
     def write(self, name: str, text: str) -> None:
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)

@@ -117,12 +117,12 @@ EACH = "for (size_t i = 0; i < count; i++) mont_mul(z[i], x[i], y[i]);"
     [
         ("", None),
         ("if (count > 5000) z[5000][0]++;", "goes one way for every count"),
-        ("if (count > 9) z[9][1] += x[8][0] == 0x123456789abcdef;", "mont_mul_batch"),
+        ("if (count > 9) z[9][0] += x[8][0] == 0x123456789abcdef;", "mont_mul_batch"),
     ],
 )
 def test_a_batch_is_proved_in_each_element_and_only_if_all_its_code_was_run(build, analyser, target, fault, gap):
     source = f"{BRANCH_FREE}{BATCH} {{ {EACH} {fault} }}"
-    found = analyser(target).prove(build(source, f"{WIDE}\nbatch = true", target)).gap
+    found = analyser(target).prove(build(source, f"{WIDE}\nbatch = true", target, "goldilocks")).gap
     assert found is None if gap is None else gap in found, found
 
 

@@ -13,6 +13,7 @@ from benchmarks.rig.listener import listening
 from montfleet_cli.main import app
 from montfleet_cli.remote.client import api
 from montfleet_server import serving
+from montfleet_server.db.tasks import BackgroundTask
 from tests.support.client import Client
 from tests.support.github import GitHubStandIn
 
@@ -111,25 +112,42 @@ class Team:
         return names
 
 
+@pytest.fixture(scope="module")
+def server_url(reused_app):
+    listener = serving.listen("127.0.0.1", 0)
+    with serving.serving(reused_app.emptied(), listener):
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
 @pytest.fixture
-def unstarted_team(bare_service, repo, tmp_path, monkeypatch):
-    """The project has no device yet."""
-    listener, token = serving.listen("127.0.0.1", 0), (tmp_path / "admin-token").read_text()
-    monkeypatch.setenv("MONTFLEET_URL", f"http://127.0.0.1:{listener.getsockname()[1]}")
-    monkeypatch.setenv("MONTFLEET_TOKEN", token)
-    api.cache_clear()
+def team_on(server_url, repo, monkeypatch):
+    """Links a service's project to GitHub, and points the command line at it."""
     github = GitHubStandIn("team/demo")
-    with listening(github) as address, serving.serving(bare_service.app, listener):
-        bare_service.post("/projects", name="demo", repository=str(repo.path))
+
+    def set_up(service):
+        token = service.admin_token_file.read_text()
+        monkeypatch.setenv("MONTFLEET_URL", server_url)
+        monkeypatch.setenv("MONTFLEET_TOKEN", token)
         link = {"repository": "team/demo", "token": github.TOKEN, "api_url": f"http://{address}"}
-        bare_service.call("PUT", "/projects/demo/github", **link)
-        yield Team(bare_service, repo, github, token)
+        service.call("PUT", "/projects/demo/github", **link)
+        return Team(service, repo, github, token)
+
+    api.cache_clear()
+    with listening(github) as address:
+        yield set_up
     api.cache_clear()
 
 
 @pytest.fixture
-def team(unstarted_team):
+def unstarted_team(team_on, bare_service, repo):
+    """The project has no device yet."""
+    bare_service.post("/projects", name="demo", repository=str(repo.path))
+    return team_on(bare_service)
+
+
+@pytest.fixture
+def team(team_on, service):
     """The fake device `pi/host` has judged main, which has the kernels `k` and `other`."""
-    unstarted_team.service.add_agent("pi")
-    unstarted_team.service.settle()
-    return unstarted_team
+    team = team_on(service)
+    service.worker.do(BackgroundTask.REPORT_TO_GITHUB, 1)
+    return team

@@ -11,7 +11,8 @@ from montfleet_server.settings import Settings
 from montfleet_server.web.app import create_app
 
 _TABLES = "select tablename from pg_tables where schemaname = 'public' and tablename != 'alembic_version'"
-# A catalogue's row gets a new xmin when it is changed. Emptying a table changes only pg_class.
+_RESTART_SEQUENCES = "select setval(seqrelid, seqstart, false) from pg_sequence"
+# A catalogue's row gets a new xmin when it is changed.
 _CATALOGUES = "pg_attribute", "pg_constraint", "pg_index", "pg_policy", "pg_proc", "pg_rewrite", "pg_trigger"
 _SCHEMA = " union all ".join(
     f"select sum(xmin::text::bigint) from {table}" for table in (*_CATALOGUES, "alembic_version")
@@ -28,8 +29,9 @@ class ReusedApp:
         if self._connection.execute(_SCHEMA).fetchall() != self._schema:
             self.close()
             self._open()
-        tables = ", ".join(name for (name,) in self._connection.execute(_TABLES))
-        self._connection.execute(f"truncate {tables} restart identity")
+        # Not `truncate`, which makes a new file for each table and index, and takes ten times as long.
+        deletions = "".join(f"delete from {name};" for (name,) in self._connection.execute(_TABLES))
+        self._connection.execute(deletions + _RESTART_SEQUENCES)
         shutil.rmtree(self._mirror_folder, ignore_errors=True)
         self._app.state.request_seconds.clear()
         return self._app
@@ -43,4 +45,5 @@ class ReusedApp:
         settings = Settings(database_url=url, mirror_folder=self._mirror_folder, public_url="http://testserver")
         self._app = create_app(settings, with_worker=False)
         self._connection = psycopg.connect(url, autocommit=True)
+        self._connection.execute("set session_replication_role = replica")  # Tables may then be emptied in any order.
         self._schema = self._connection.execute(_SCHEMA).fetchall()
