@@ -12,15 +12,21 @@ install: .venv/server.installed  ## Install into .venv.
 
 test: .venv/dev.installed  ## Run the tests.
 	@$(BIN)/python -m compileall -q core agent server cli  # Or, under PYTHONDONTWRITEBYTECODE, each command does.
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --ignore tests/deploy --ignore tests/slow $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder --ignore tests/deploy --ignore tests/slow $(ARGS)
 
 test-deploy: .venv/dev.installed .venv/deploy.installed  ## Try Compose, Ansible and the package. Slow, and needs root.
 	cd ansible && PATH="$(CURDIR)/$(BIN):$$PATH" ansible-lint --offline --profile production
 	$(BIN)/pytest tests/deploy $(ARGS)
 
-gate: .venv/dev.installed  ## Put every kernel through the gate on every target, with warnings as errors.
+# The builds that no proof reaches. docs/analysis.md says why.
+UNPROVED += --except divsteps
+UNPROVED += --except field-ops-adx
+UNPROVED += --except 'h-mul w32/branching secp256k1-fp qemu-armv7'
+UNPROVED += --except 's-mul w32/branching secp256k1-fp qemu-armv7'
+
+gate: .venv/dev.installed  ## Gate and prove every kernel on every target, with warnings as errors.
 	$(BIN)/montfleet check --werror --field bn254-fr --field bls12-381-fq --field secp256k1-fp \
-		--device host --device node --device qemu-aarch64 --device qemu-armv7
+		--device host --device node --device qemu-aarch64 --device qemu-armv7 --require-proofs $(UNPROVED)
 
 libraries: .venv/server.installed  ## Install every outside library. docs/libraries.md says what that needs.
 	$(BIN)/montfleet libraries install $(LIBRARIES)
@@ -72,4 +78,4 @@ $(BIN)/pip:
 .venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --requirement $< --editable .
 	@$(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib || true  # As pip would, but on every core.
-	@touch $@
+	@touch $@ .venv/server.installed  # Each set of requirements includes the server's.
