@@ -27,6 +27,8 @@ UNPROVED += --except 's-mul w32/branching secp256k1-fp qemu-armv7'
 gate: .venv/dev.installed  ## Gate and prove every kernel on every target, with warnings as errors.
 	$(BIN)/montfleet check --werror --field bn254-fr --field bls12-381-fq --field secp256k1-fp \
 		--device host --device node --device qemu-aarch64 --device qemu-armv7 --require-proofs $(UNPROVED)
+	$(BIN)/montfleet check --werror --field bn254-fr --field bls12-381-fq \
+		--kernel wide-jumps --device chromium-wide --require-proofs
 
 libraries: .venv/server.installed  ## Install every outside library. docs/libraries.md says what that needs.
 	$(BIN)/montfleet libraries install $(LIBRARIES)

@@ -16,6 +16,7 @@ from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, Verdict
 
 _ON_REQUEST = (
     ("host-gcc, host-clang", "on request", "The host, with its own compiler: try --device host-gcc"),
+    ("chromium-wide, firefox-wide", "on request", "With wide arithmetic switched on: try --device chromium-wide"),
     ("android", "on request", "Attach a phone, and try --device android"),
     ("any browser", "on request", "It joins by link: montfleet agent --link NAME"),
 )

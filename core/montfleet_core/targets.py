@@ -12,6 +12,8 @@ class Target(StrEnum):
 
 # Relaxed SIMD lets an engine round the product of a multiply-add. This feature says that it does not.
 FUSED_MADD = "fused-madd"
+# 128-bit products, sums and differences. Browsers keep it behind a flag.
+WIDE_ARITHMETIC = "wide-arithmetic"
 
 FEATURES: dict[Target, tuple[str, ...]] = {
     Target.X86_64: (
@@ -20,5 +22,5 @@ FEATURES: dict[Target, tuple[str, ...]] = {
     ),
     Target.AARCH64: ("neon",),
     Target.ARMV7: ("neon",),
-    Target.WASM32: ("simd128", "relaxed-simd", FUSED_MADD),
+    Target.WASM32: ("simd128", "relaxed-simd", FUSED_MADD, WIDE_ARITHMETIC),
 }

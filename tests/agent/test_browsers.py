@@ -9,11 +9,12 @@ import pytest
 
 from benchmarks.rig.running import eventually
 from montfleet_agent.build.builder import Builder
-from montfleet_agent.devices.browser.engines import Chromium, Firefox
+from montfleet_agent.devices.browser.engines import Chromium, ChromiumWide, Firefox
 from montfleet_agent.devices.browser.headless import Browser
 from montfleet_agent.devices.browser.node import Node
 from montfleet_agent.devices.browser.user_agent import browser_of, system_of
 from montfleet_agent.devices.device import DeviceUnavailable
+from montfleet_agent.devices.names import DEVICE_NAMES
 from montfleet_agent.harness.protocol import Crash, Plan
 from tests.conftest import missing
 from tests.support.plans import Chain, recipes_in
@@ -32,6 +33,18 @@ def test_an_engine_says_what_it_is_and_runs_plans(name, brand, device, builder, 
         chain.check(browser.run(chain.plan))
         with pytest.raises(Crash, match=r"crashes: RuntimeError: [Uu]nreachable"):
             browser.run(Chain(builder, browser, recipes["crash"]).plan)
+
+
+def test_wide_arithmetic_is_a_device_of_its_own_that_must_be_asked_for(device, builder):
+    plain, wide = device("chromium").info, device("chromium-wide").info
+    assert set(wide.features) == {*plain.features, "wide-arithmetic"}
+    assert wide.name not in DEVICE_NAMES
+
+    class Wanting(ChromiumWide):
+        switches_on = "no-such-feature"
+
+    with pytest.raises(DeviceUnavailable, match=r"needs no-such-feature, which .* lacks even with its flag"):
+        Browser(Wanting, builder)
 
 
 def test_a_probe_is_remembered_until_the_browser_fails_to_start(device, builder):

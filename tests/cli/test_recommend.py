@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from typer.testing import CliRunner
 
 from benchmarks.exports import failure_of, program_for
 from benchmarks.rig.repository import FIXTURES, ONE_FIELD, Repo
+from montfleet_agent.devices import registry
 from montfleet_agent.devices.cpu import host_target
 from montfleet_agent.recommend.export import file
 from montfleet_cli.main import app
@@ -19,6 +21,7 @@ from montfleet_core.suite.kernels import Suite
 from montfleet_server import serving
 from tests.conftest import missing
 from tests.support import fake_device, real_kernels
+from tests.support.agent import SteppedAgent, enrol
 from tests.support.exports import Exported, run_together
 
 KERNELS = Path(__file__).parents[2] / "kernels"
@@ -242,7 +245,12 @@ def fleet(bare_service, repo, tmp_path, monkeypatch):
     for name in "laptop", "phone":
         bare_service.add_agent(name, target=host_target())
     bare_service.settle()
+    with served(bare_service, tmp_path, monkeypatch):
+        yield
 
+
+@contextmanager
+def served(bare_service, tmp_path, monkeypatch):
     listener = serving.listen("127.0.0.1", 0)
     monkeypatch.setenv("MONTFLEET_URL", f"http://127.0.0.1:{listener.getsockname()[1]}")
     monkeypatch.setenv("MONTFLEET_TOKEN", (tmp_path / "admin-token").read_text())
@@ -290,3 +298,55 @@ def test_the_fleet_never_recommends_what_main_has_broken_or_deleted(fleet, bare_
     repo.commit()
     bare_service.pass_a_minute()
     assert recommended("--fleet", "--device", "phone/host")["kernel"] == "good"
+
+
+WITH_WIDE_ARITHMETIC = {"kind": "browser", "target": "wasm32", "features": ["wide-arithmetic"]}
+
+
+@pytest.fixture
+def wide_and_plain(repo):
+    """The kernel that needs wide arithmetic, though only on WASM, is by far the faster."""
+    shutil.rmtree("kernels/good")
+    for name, cost, features in ("plain", 100, []), ("wide", 10, ["wide-arithmetic"]):
+        manifest = f'reduction = "branch-free"\ntargets = {{ x86_64 = [], wasm32 = {features} }}'
+        put(repo, name, ONE_FIELD + manifest, f"{SOUND}// {fake_device.source(cost=cost)}\n")
+
+
+def test_wide_arithmetic_is_recommended_only_when_asked_for(wide_and_plain, tmp_path, monkeypatch):
+    """Here even the ordinary browser has it, as one will some day."""
+    for name, info in ("chromium", WITH_WIDE_ARITHMETIC), ("chromium-wide", WITH_WIDE_ARITHMETIC), ("host", {}):
+        made = fake_device.FakeDevice(tmp_path / name, name=name, **info)
+        monkeypatch.setitem(registry._OPENERS, name, lambda _, made=made: made)
+
+    assert recommended("--device", "chromium")["kernel"] == "plain"
+    assert recommended("--device", "chromium", "--device", "host")["kernel"] == "plain"
+    assert recommended("--device", "host")["kernel"] == "wide"
+    assert recommended("--device", "Chromium-Wide")["kernel"] == "wide"
+    for asking in ["--allow-wide-arithmetic"], ["--kernel", "wide"]:
+        found = recommended("--device", "chromium", *asking)
+        assert found["kernel"] == "wide"
+        assert any("refuses its whole module" in caveat for caveat in found["caveats"])
+    shutil.rmtree("kernels/plain")
+    with pytest.raises(UserError, match="--allow-wide-arithmetic"):
+        run("--device", "chromium")
+
+
+def test_a_fleet_recommends_wide_arithmetic_only_when_asked(wide_and_plain, bare_service, repo, tmp_path, monkeypatch):
+    def add(name):
+        invitation = bare_service.post("/invitations", name=name.removeprefix("chromium-"))["invitation"]
+        made = fake_device.FakeDevice(tmp_path / name, name=name, **WITH_WIDE_ARITHMETIC)
+        bare_service.agents.append(SteppedAgent(bare_service.app, enrol(bare_service.app, invitation), made))
+        bare_service.pass_a_minute()
+
+    repo.commit()
+    bare_service.post("/projects", name="demo", repository=str(repo.path))
+    with served(bare_service, tmp_path, monkeypatch):
+        add("chromium-wide")
+        with pytest.raises(UserError, match="--allow-wide-arithmetic"):
+            run("--fleet")
+        add("chromium")
+        found = recommended("--fleet")
+        assert [(cost["device"], cost["best"]["kernel"]) for cost in found["costs"]] == [("chromium/chromium", "plain")]
+        assert found["kernel"] == recommended("--fleet", "--device", "chromium/chromium")["kernel"] == "plain"
+        assert recommended("--fleet", "--allow-wide-arithmetic")["kernel"] == "wide"
+        assert recommended("--fleet", "--device", "wide/chromium-wide")["kernel"] == "wide"

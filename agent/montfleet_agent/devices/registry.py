@@ -7,7 +7,7 @@ from subprocess import SubprocessError
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.android.phone import Choice, open_android
-from montfleet_agent.devices.browser.engines import Chromium, Firefox, WebKit
+from montfleet_agent.devices.browser.engines import Chromium, ChromiumWide, Firefox, FirefoxWide, WebKit
 from montfleet_agent.devices.browser.headless import Browser
 from montfleet_agent.devices.browser.node import Node
 from montfleet_agent.devices.device import Device, DeviceUnavailable
@@ -26,6 +26,8 @@ _OPENERS: dict[str, Callable[[Builder], Device]] = {
     "node": Node,
     "qemu-aarch64": partial(Qemu, Target.AARCH64),
     "qemu-armv7": partial(Qemu, Target.ARMV7),
+    "chromium-wide": partial(Browser, ChromiumWide),
+    "firefox-wide": partial(Browser, FirefoxWide),
     "host-gcc": partial(open_host_with, "gcc"),
     "host-clang": partial(open_host_with, "clang"),
 }

@@ -2,10 +2,14 @@
 
 const V128 = 0x7b;
 const F64 = 0x7c;
+const I64 = 0x7e;
 const simd = (...opcode) => [0xfd, ...opcode];
 const SPLAT = simd(0x14);
 const FIRST_LANE = simd(0x21, 0);
 const RELAXED_MADD = simd(0x87, 0x02);
+const ZERO = [0x42, 0];
+const [ADD128, SUB128, MUL_WIDE_S, MUL_WIDE_U] = [19, 20, 21, 22].map((opcode) => [0xfc, opcode]);
+const DROP = 0x1a;
 
 // A module that exports f(a, b, c), on three doubles.
 function assemble(result, instructions) {
@@ -20,7 +24,7 @@ function assemble(result, instructions) {
   ]);
 }
 
-function features() {
+function vectorFeatures() {
   const argument = (index) => [0x20, index, ...SPLAT];
   if (!WebAssembly.validate(assemble(V128, argument(0)))) return [];
   const madd = assemble(F64, [...[0, 1, 2].flatMap(argument), ...RELAXED_MADD, ...FIRST_LANE]);
@@ -29,6 +33,11 @@ function features() {
   const { f } = new WebAssembly.Instance(new WebAssembly.Module(madd)).exports;
   const isFused = f(2 ** 30 + 1, 2 ** 30 + 1, -(2 ** 60 + 2 ** 31)) === 1;
   return ["simd128", "relaxed-simd", ...(isFused ? ["fused-madd"] : [])];
+}
+
+function wideFeatures() {
+  const steps = [ZERO, ZERO, MUL_WIDE_U, MUL_WIDE_S, ZERO, ZERO, ADD128, ZERO, ZERO, SUB128, DROP];
+  return WebAssembly.validate(assemble(I64, steps.flat())) ? ["wide-arithmetic"] : [];
 }
 
 function timerResolutionNs() {
@@ -42,5 +51,5 @@ function timerResolutionNs() {
 }
 
 export function probe() {
-  return { features: features(), resolution_ns: timerResolutionNs() };
+  return { features: [...vectorFeatures(), ...wideFeatures()], resolution_ns: timerResolutionNs() };
 }

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from montfleet_agent.recommend.choice import needs_wide_arithmetic
 from montfleet_core.reports.rows import BenchRow
 from montfleet_core.suite.contract import Contract
 from montfleet_core.suite.manifest import Reduction, Variant
@@ -33,6 +34,8 @@ def caveats(variant: Variant, contract: Contract, rows: Sequence[BenchRow]) -> I
         yield f"Its R is 2^{bits}, not the usual 2^{usual_bits}, so its Montgomery form is not that of other libraries."
     if needs := [f"{', '.join(features)} on {target}" for target, features in settings.targets.items() if features]:
         yield f"It needs CPU features, and does not test for them: {'; '.join(needs)}."
+    if needs_wide_arithmetic(variant):
+        yield "A browser without wide arithmetic refuses its whole module. A site needs a second build to fall back on."
     yield _on_proof(rows)
     yield _on_constant_time(rows)
     if any(row.reentrant is False for row in rows):

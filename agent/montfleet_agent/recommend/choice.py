@@ -11,8 +11,11 @@ from montfleet_core.model import Model
 from montfleet_core.reports.rows import BenchRow
 from montfleet_core.suite.cases import form_name, is_library
 from montfleet_core.suite.kernels import Recipe, Suite
-from montfleet_core.suite.manifest import Reduction
+from montfleet_core.suite.manifest import Reduction, Variant
 from montfleet_core.suite.selection import Selection
+from montfleet_core.targets import WIDE_ARITHMETIC, Target
+
+ONLY_WIDE_ARITHMETIC = "nothing to recommend without wide arithmetic, which --allow-wide-arithmetic admits"
 
 
 class NoChoice(UserError):
@@ -53,11 +56,21 @@ class Choice(Model):
     reductions: list[Reduction]  # Those among the eligible.
 
 
+def needs_wide_arithmetic(variant: Variant) -> bool:
+    return WIDE_ARITHMETIC in variant.settings.targets.get(Target.WASM32, ())
+
+
 class Pool(Model):
-    """Which reductions may compete, beside the branch-free one."""
+    """Which reductions may compete, beside the branch-free one, and whether wide arithmetic may."""
 
     branching: bool = False
     lazy: bool = False
+    wide_arithmetic: bool = False
+
+    def withholds_from_wasm(self, recipe: Recipe, selection: Selection) -> bool:
+        """One browser that has wide arithmetic says nothing of a site's visitors, so it must be asked for."""
+        is_asked_for = self.wide_arithmetic or bool(selection.kernels)
+        return needs_wide_arithmetic(recipe.variant) and not is_asked_for
 
     def admits(self, reduction: Reduction) -> bool:
         if reduction is Reduction.LAZY:

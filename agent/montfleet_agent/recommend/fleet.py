@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 from pydantic import ConfigDict
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.device import Device
+from montfleet_agent.devices.names import WIDE_BROWSERS
 from montfleet_agent.devices.registry import discover
 from montfleet_agent.recommend.candidates import Candidates
-from montfleet_agent.recommend.choice import Form, Pool
+from montfleet_agent.recommend.choice import ONLY_WIDE_ARITHMETIC, Form, Pool, needs_wide_arithmetic
 from montfleet_core.errors import UserError
 from montfleet_core.model import Model
 from montfleet_core.reports.rows import BenchRow
 from montfleet_core.suite.git import Repository
 from montfleet_core.suite.kernels import Recipe, Suite
 from montfleet_core.suite.selection import Selection
+from montfleet_core.targets import Target
 
 _STAND_INS = "host", "node", "qemu-aarch64", "qemu-armv7"  # Between them they run every target.
 
@@ -45,7 +48,16 @@ def ranked_candidates(
     commits = list(dict.fromkeys(ranking.commit for ranking in newest_first))
     latest_suite, *earlier_suites = (_suite_at(commit, suite_folder) for commit in commits)
     recipes = pool.candidates(latest_suite, selection)
-    rows = _rows_of(recipes, rankings)
+    targets_by_device = cache(fetch_targets)
+
+    def is_withheld(row: BenchRow) -> bool:
+        recipe = recipes[Form.of(row)]
+        if not pool.withholds_from_wasm(recipe, selection):
+            return False
+        # Only a reader with a token may ask for the devices' targets.
+        return len(recipe.variant.settings.targets) == 1 or targets_by_device()[row.device] == Target.WASM32
+
+    rows = _rows_of(recipes, rankings, is_withheld)
     changed = {
         form: "it changed between one device's ranking and another's"
         for form, recipe in recipes.items()
@@ -54,8 +66,9 @@ def ranked_candidates(
 
     def find_gate_devices() -> list[str]:
         ranked_devices = {ranking.device for ranking in rankings}
-        targets = {target for device, target in fetch_targets().items() if device in ranked_devices}
-        return _stand_ins(targets)
+        targets = {target for device, target in targets_by_device().items() if device in ranked_devices}
+        any_is_wide = any(needs_wide_arithmetic(recipes[Form.of(row)].variant) for row in rows)
+        return _stand_ins(targets, (*WIDE_BROWSERS, *_STAND_INS) if any_is_wide else _STAND_INS)
 
     return Candidates(task, recipes, rows, find_gate_devices, changed, commits)
 
@@ -67,13 +80,18 @@ def _suite_at(commit: str, folder: str) -> Suite:
     return Suite.read(repository.bundle(commit, folder), f"{commit[:12]}:{folder}")
 
 
-def _rows_of(forms: Collection[Form], rankings: Iterable[FleetRanking]) -> list[BenchRow]:
+def _rows_of(
+    forms: Collection[Form], rankings: Iterable[FleetRanking], is_withheld: Callable[[BenchRow], bool]
+) -> list[BenchRow]:
     rows = []
     for ranking in rankings:
         eligible = [row for row in ranking.results if Form.of(row) in forms]
         if not eligible:
             raise UserError(f"nothing to recommend: the ranking of {ranking.device} holds none of the eligible kernels")
-        rows += eligible
+        admitted = [row for row in eligible if not is_withheld(row)]
+        if not admitted:
+            raise UserError(ONLY_WIDE_ARITHMETIC)
+        rows += admitted
     return rows
 
 
@@ -85,10 +103,10 @@ def _is_same_in(suite: Suite, recipe: Recipe) -> bool:
     return other is not None and identity(recipe) == identity(other)
 
 
-def _stand_ins(targets: Collection[str]) -> list[str]:
-    """For each target, one of this machine's devices, if it has any."""
+def _stand_ins(targets: Collection[str], names: Sequence[str]) -> list[str]:
+    """For each target, the first of these devices that this machine has."""
     by_target: dict[str, str] = {}
-    for found in discover(Builder.for_this_machine(), _STAND_INS):
+    for found in discover(Builder.for_this_machine(), names):
         if isinstance(found, Device):
             by_target.setdefault(found.info.target, found.info.name)
     return [by_target[target] for target in sorted(targets) if target in by_target]

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from montfleet_agent.devices.names import is_wide_browser
 from montfleet_agent.recommend.choice import NoChoice, Pool
 from montfleet_agent.recommend.export.output import DEFAULT_PREFIX, ExportRequest
 from montfleet_agent.recommend.fleet import ranked_candidates
@@ -42,6 +43,9 @@ def recommend(
     branching: Annotated[bool, _option("The pool", "--allow-branching", "Admit kernels that may branch.")] = False,
     lazy: Annotated[bool, _option("The pool", "--allow-lazy", "Admit results that are not fully reduced.")] = False,
     unproved: Annotated[bool, _option("The pool", "--allow-unproved", "Admit kernels that are only tested.")] = False,
+    wide: Annotated[
+        bool, _option("The pool", "--allow-wide-arithmetic", "Admit WASM that needs a browser's flag.")
+    ] = False,
     from_fleet: Annotated[bool, _option("The fleet", "--fleet", "Choose from the server's latest rankings.")] = False,
     project: Annotated[str | None, _option("The fleet", "--project", "Needed only if the server has several.")] = None,
     output: Annotated[Path | None, _option("The export", "--output", "Export the kernel as this C file.")] = None,
@@ -62,9 +66,10 @@ def recommend(
     )
     if not selection.tasks():
         raise UserError("a chain forgets its inputs: only batches take inputs other than uniform")
-    pool = Pool(branching=branching, lazy=lazy)
+    wide = wide or any(map(is_wide_browser, devices or ()))
+    pool = Pool(branching=branching, lazy=lazy, wide_arithmetic=wide)
     if from_fleet:
-        rankings = fetch_rankings(selection, devices or [], project)
+        rankings = fetch_rankings(selection, devices or [], project, with_wide_browsers=wide)
         suite_folder = Path(suite or DEFAULT_SUITE_FOLDER).as_posix()
         candidates = ranked_candidates(rankings, suite_folder, selection, pool, fetch_targets)
     else:

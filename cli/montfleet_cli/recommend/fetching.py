@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 
+from montfleet_agent.devices.names import is_wide_browser
+from montfleet_agent.recommend.choice import ONLY_WIDE_ARITHMETIC
 from montfleet_agent.recommend.fleet import FleetRanking
 from montfleet_cli.remote.client import api
 from montfleet_core.errors import UserError
 from montfleet_core.suite.selection import Selection
 
 
-def fetch_rankings(selection: Selection, devices: Sequence[str], project: str | None) -> list[FleetRanking]:
+def fetch_rankings(
+    selection: Selection, devices: Sequence[str], project: str | None, *, with_wide_browsers: bool
+) -> list[FleetRanking]:
     """One for each device. With none named, for all that have one."""
     [field] = selection.fields
     [task] = selection.tasks()
@@ -20,7 +24,10 @@ def fetch_rankings(selection: Selection, devices: Sequence[str], project: str | 
             raise UserError(f"{device or 'the fleet'} has no ranking of {task} on {field}: see `montfleet rankings`")
         for item in of_task:
             by_device[item["device"]] = FleetRanking.model_validate(item)
-    return [by_device[device] for device in sorted(by_device)]
+    wanted = [device for device in sorted(by_device) if with_wide_browsers or not is_wide_browser(device)]
+    if not wanted:
+        raise UserError(ONLY_WIDE_ARITHMETIC)
+    return [by_device[device] for device in wanted]
 
 
 def fetch_targets() -> dict[str, str]:

@@ -16,6 +16,7 @@ from montfleet_agent.analysis.wasm.module import Function, Instruction, Module, 
 from montfleet_agent.analysis.wasm.names import name_of
 from montfleet_agent.analysis.wasm.values import Values, taint_of
 from montfleet_core.judging.profiles import InstructionKind
+from montfleet_core.targets import WIDE_ARITHMETIC
 
 _MAX_STATIC_BYTES = 8 * 2**20
 _MAX_CALL_DEPTH = 100
@@ -79,7 +80,7 @@ class WasmMachine(Machine):
             statics.data[address - STACK_BYTES : address - STACK_BYTES + len(data)] = data
         self.memory = Memory(call, STACK_BYTES, statics)
         self.executed, self.lowest_stack_pointer = Counter(), STACK_BYTES
-        self._module = module
+        self._module, self._features = module, program.subject.features
         self._values = Values()
         self._globals = list(module.globals)
         self._stack = call.arguments
@@ -134,10 +135,10 @@ class WasmMachine(Machine):
         """Returns the index of the next instruction."""
         code = instruction.code
         if code == op.LOOP:
-            labels.append(_Label(following - 1, len(self._stack), 0))
+            labels.append(_Label(following - 1, len(self._stack) - instruction.parameters, instruction.parameters))
         elif code in (op.BLOCK, op.IF):
             is_entered = code == op.BLOCK or self._pop_condition()
-            labels.append(_Label(instruction.end + 1, len(self._stack), instruction.number))
+            labels.append(_Label(instruction.end + 1, len(self._stack) - instruction.parameters, instruction.results))
             if not is_entered:
                 return instruction.end if instruction.otherwise is None else instruction.otherwise + 1
         elif code == op.END:
@@ -179,6 +180,8 @@ class WasmMachine(Machine):
             stack.append(values.sign_extended(stack.pop(), *op.SIGN_EXTENSIONS[code]))
         elif code in op.OPERAND_COUNTS:
             stack.append(values.computed(instruction, self._pop(op.OPERAND_COUNTS[code])))
+        elif code in op.WIDE:
+            stack += values.words_of(self._compute_wide(code))
         elif code in (op.SELECT, op.TYPED_SELECT):
             stack.append(values.selected(*self._pop(3)))
         elif code == op.DROP:
@@ -191,6 +194,18 @@ class WasmMachine(Machine):
                 self.lowest_stack_pointer = min(self.lowest_stack_pointer, top)
         else:
             self._access_memory(instruction)
+
+    def _compute_wide(self, code: int) -> int:
+        if WIDE_ARITHMETIC not in self._features:
+            raise Misconduct(f"needs {WIDE_ARITHMETIC}, which the manifest's `targets` does not ask for")
+        values = self._values
+        if code in op.WIDE_SUMS:
+            words = self._pop(4)
+            return values.combined(op.WIDE_SUMS[code], 16, values.joined(*words[:2]), values.joined(*words[2:]))
+        factors = self._pop(2)
+        if code == op.MUL_WIDE_S:
+            return values.combined("mul", 16, *(values.sign_extended(each, 8, 16) for each in factors))
+        return values.combined("mul", 16, *(values.joined(each, 0) for each in factors))
 
     def _access_memory(self, instruction: Instruction) -> None:
         code, stack, memory, values = instruction.code, self._stack, self.memory, self._values

@@ -61,8 +61,10 @@ class Reader:
 class Instruction:
     position: int  # In the file.
     code: int
-    number: int = 0  # Its index, constant or offset. For a block, how many results it has.
+    number: int = 0  # Its index, constant or offset. For a block, its type.
     lane: int = 0
+    parameters: int = 0  # How many values a block takes,
+    results: int = 0  # and how many it gives.
     labels: list[int] = field(default_factory=list)
     otherwise: int | None = None  # The index of a block's `else`,
     end: int = 0  # and of its `end`.
@@ -75,6 +77,7 @@ class Function:
     end: int
     parameters: int
     results: int
+    signatures: list[tuple[int, int]]  # The module's, by which a block may give its type.
 
     @cached_property
     def body(self) -> tuple[int, list[Instruction]]:
@@ -87,6 +90,7 @@ class Function:
         while reader.position < self.end:
             instruction = read_instruction(reader)
             if instruction.code in (op.BLOCK, op.LOOP, op.IF):
+                instruction.parameters, instruction.results = self._signature_of_block(instruction.number)
                 open_blocks.append(instruction)
             elif instruction.code == op.ELSE:
                 open_blocks[-1].otherwise = len(instructions)
@@ -94,6 +98,9 @@ class Function:
                 open_blocks.pop().end = len(instructions)
             instructions.append(instruction)
         return count, instructions
+
+    def _signature_of_block(self, kind: int) -> tuple[int, int]:
+        return self.signatures[kind] if kind >= 0 else (0, int(kind != _EMPTY_BLOCK))
 
 
 def read_instruction(reader: Reader) -> Instruction:
@@ -103,17 +110,13 @@ def read_instruction(reader: Reader) -> Instruction:
     instruction = Instruction(position, code)
     if code in _WITH_INDEX:
         instruction.number = reader.unsigned()
-    elif code in (op.I32_CONST, op.I64_CONST):
+    elif code in (op.I32_CONST, op.I64_CONST, op.BLOCK, op.LOOP, op.IF):
         instruction.number = reader.signed()
     elif code in _CONSTANT_BYTES:
         instruction.number = int.from_bytes(reader.take(_CONSTANT_BYTES[code]), "little")
     elif code in op.LOADS or code in op.STORES or code in op.LANE_LOADS or code in op.LANE_STORES:
         reader.unsigned()  # The alignment, which is only a hint.
         instruction.number = reader.unsigned()
-    elif code in (op.BLOCK, op.LOOP, op.IF):
-        if (kind := reader.signed()) >= 0:
-            raise CannotFollow("has a block with several values")
-        instruction.number = int(kind != _EMPTY_BLOCK)
     elif code == op.BR_TABLE:
         instruction.labels = [reader.unsigned() for _ in range(reader.unsigned() + 1)]
     for _ in range(_IGNORED_INDICES.get(code, 0)):
@@ -141,8 +144,8 @@ class Module:
             readers.get(kind) or Reader(_NO_ITEMS, 0)
             for kind in (_TYPES, _FUNCTIONS, CODE_SECTION, _MEMORY, _GLOBALS, _ELEMENTS, _DATA)
         )
-        signatures = [_read_signature(types) for _ in types.items()]
-        own_signatures = [signatures[functions.unsigned()] for _ in functions.items()]
+        self._signatures = [_read_signature(types) for _ in types.items()]
+        own_signatures = [self._signatures[functions.unsigned()] for _ in functions.items()]
         self.functions = [self._read_function(code, *own_signatures[index]) for index in code.items()]
         self.memory_bytes = sum(_read_least_pages(memory) for _ in memory.items()) * PAGE_BYTES
         self.globals = [_read_global(variables) for _ in variables.items()]
@@ -156,7 +159,7 @@ class Module:
     def _read_function(self, reader: Reader, parameters: int, results: int) -> Function:
         size = reader.unsigned()
         reader.position += size
-        return Function(self.file, reader.position - size, reader.position, parameters, results)
+        return Function(self.file, reader.position - size, reader.position, parameters, results, self._signatures)
 
 
 def _header_bytes(file: bytes, wanted: int) -> int:

@@ -29,7 +29,8 @@ _RUNS = {
     MISC | 0x00: """
         i32.trunc_sat_f32_s i32.trunc_sat_f32_u i32.trunc_sat_f64_s i32.trunc_sat_f64_u i64.trunc_sat_f32_s
         i64.trunc_sat_f32_u i64.trunc_sat_f64_s i64.trunc_sat_f64_u memory.init data.drop memory.copy memory.fill
-        table.init elem.drop table.copy table.grow table.size table.fill
+        table.init elem.drop table.copy table.grow table.size table.fill - i64.add128 i64.sub128 i64.mul_wide_s
+        i64.mul_wide_u
     """,
     SIMD | 0x00: """
         v128.load v128.load8x8_s v128.load8x8_u v128.load16x4_s v128.load16x4_u v128.load32x2_s v128.load32x2_u

@@ -50,6 +50,10 @@ INTEGER_OPERATIONS = {
     )
     for code, name in enumerate(names, start=first)
 }
+# Wide arithmetic: each takes two numbers, and gives a low word and then a high one.
+WIDE_SUMS = {MISC | 19: "add", MISC | 20: "sub"}  # Each number is two words.
+MUL_WIDE_S, MUL_WIDE_U = MISC | 21, MISC | 22
+WIDE = {*WIDE_SUMS, MUL_WIDE_S, MUL_WIDE_U}
 # The bytes that are extended, and those of the result.
 SIGN_EXTENSIONS = {0xAC: (4, 8)} | _run(0xC0, (1, 4), (2, 4), (1, 8), (2, 8), (4, 8))
 

@@ -70,6 +70,14 @@ class Values:
         name, a, b = in_p_code(operation, size, a, b)
         return ARITHMETIC[name](8 * size, a, b) % (1 << 8 * size)
 
+    def joined(self, low: int, high: int) -> int:
+        """Two words, as one number of 128 bits."""
+        return self.from_bytes(self.to_bytes(low, 8) + self.to_bytes(high, 8))
+
+    def words_of(self, wide: int) -> list[int]:
+        data = self.to_bytes(wide, 16)
+        return [self.from_bytes(data[:8]), self.from_bytes(data[8:])]
+
     def selected(self, one: int, other: int, choice: int) -> int:
         if choice < 0:
             return self.unknown((one, other, choice))

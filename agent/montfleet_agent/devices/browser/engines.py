@@ -13,6 +13,7 @@ from pathlib import Path
 from montfleet_agent.devices.browser.wasm import V8_OPTIMISE_AT_ONCE
 from montfleet_agent.devices.browser.xvfb import virtual_display
 from montfleet_agent.devices.device import DeviceUnavailable
+from montfleet_core.targets import WIDE_ARITHMETIC
 
 VERSION_SECONDS = 60
 _LONGEST_WRAPPER = 8192
@@ -24,6 +25,7 @@ class Engine(ABC):
     programs: tuple[str, ...]  # Names on the PATH, or patterns from the root.
     package: str
     runs_as_snap = True
+    switches_on: str | None = None  # A feature that the browser keeps behind a flag.
 
     def __init__(self) -> None:
         self.user: int | None = None  # Whom root runs it as.
@@ -62,6 +64,7 @@ class Chromium(Engine):
         *("chromium", "chromium-browser", "google-chrome"),
         "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     )
+    v8_flags: tuple[str, ...] = V8_OPTIMISE_AT_ONCE
 
     def command(self, profile: Path, url: str) -> list[str]:
         return [
@@ -70,13 +73,18 @@ class Chromium(Engine):
             *("--disable-background-networking", "--disable-component-update", "--disable-extensions"),
             *("--disable-breakpad", "--no-proxy-server", "--use-mock-keychain"),
             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-            f"--js-flags={' '.join(V8_OPTIMISE_AT_ONCE)}",
+            f"--js-flags={' '.join(self.v8_flags)}",
             *(
                 ["--no-sandbox"] if os.geteuid() == 0 and self.user is None else []
             ),  # It refuses to start as root otherwise.
             f"--user-data-dir={profile}",
             url,
         ]
+
+
+class ChromiumWide(Chromium):
+    name, switches_on = "chromium-wide", WIDE_ARITHMETIC
+    v8_flags = (*Chromium.v8_flags, "--wasm-wide_arithmetic")
 
 
 class Firefox(Engine):
@@ -118,6 +126,11 @@ class Firefox(Engine):
         lines = (f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in self.preferences.items())
         (profile / "user.js").write_text("".join(lines))
         return [self.program, "--headless", "--no-remote", "--profile", str(profile), url]
+
+
+class FirefoxWide(Firefox):
+    name, switches_on = "firefox-wide", WIDE_ARITHMETIC
+    preferences = Firefox.preferences | {"javascript.options.wasm_wide_arithmetic": True}
 
 
 class WebKit(Engine):

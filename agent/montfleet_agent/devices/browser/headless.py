@@ -98,10 +98,13 @@ class Browser(LocalDevice):
         with _empty_profile() as profile:
             version = self._engine.version(profile)
         sandbox = builder.toolchain.sandbox
-        circumstances = self._engine.program, version, cpu_model(), str(os.geteuid()), str(sandbox)
+        circumstances = self._engine.name, self._engine.program, version, cpu_model(), str(os.geteuid()), str(sandbox)
         self._probe_key = f"probe/{digest(_PROBE_VERSION, *circumstances)}"
         known = self._cache.get(self._probe_key)
         facts = _Facts.model_validate_json(known) if known else self._start_first(sandbox.stand_in)
+        if (wanted := self._engine.switches_on) and wanted not in facts.features:
+            self.close()
+            raise DeviceUnavailable(f"{self._engine.name} needs {wanted}, which {version} lacks even with its flag")
         self._engine.user, self.timer_resolution_ns = facts.user, facts.resolution_ns
         info = describe(builder, self._engine.name, DeviceKind.BROWSER, Target.WASM32, facts.features, browser=version)
         self.info = info.model_copy(update={"sandboxed": info.sandboxed and facts.is_confined})
