@@ -72,4 +72,5 @@ class _OnDemand(Mapping[str, Any]):
 
 class Commands(TyperGroup):
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"commands": _OnDemand()})
+        settings["commands"] = _OnDemand()
+        super().__init__(**settings)
