@@ -9,15 +9,11 @@
 //   RHO          rho
 //   MU_HIGH      the limb above MU in -1/p mod D^2
 //   SQUARE_FITS  whether 2X + rho <= R. If not, a square is a product
-//   PADDED       whether a nop follows each product
 #pragma once
-#include "common/each_limb.h"
+#include "common/adx_rows.h"
 #include "common/reduce.h"
 
-// Unrolls a loop in gcc too. Every index below must become a constant.
-#define FLAT _Pragma("GCC unroll 16")
-
-static const limb_t ZERO = 0, ALL_ONES = LIMB_MASK;  // adcx and adox take no immediates.
+static const limb_t ALL_ONES = LIMB_MASK;
 
 #ifdef __cplusplus
 #define COPY_OF(limb) static_cast<const limb_t &>(+limb)
@@ -26,62 +22,13 @@ static const limb_t ZERO = 0, ALL_ONES = LIMB_MASK;  // adcx and adox take no im
 #endif
 
 // clang-format off
-// A row multiplies the limbs v by rdx. They lie in memory, but for a square's: those are fresh, and rdx is the first.
-#define IN_MEMORY(j, next) [v##j] "m"(v[j]),
+// A square's limbs are fresh, so they lie in registers, and rdx is the first.
 #define IN_REGISTERS_1 [v0] "d"(v[0])
 #define IN_REGISTERS_2 IN_REGISTERS_1, [v1] "r"(v[1])
 #define IN_REGISTERS_3 IN_REGISTERS_2, [v2] "r"(v[2])
 #define IN_REGISTERS_4 IN_REGISTERS_3, [v3] "r"(v[3])
 #define IN_REGISTERS_5 IN_REGISTERS_4, [v4] "r"(v[4])
 #define IN_REGISTERS_6 IN_REGISTERS_5, [v5] "m"(COPY_OF(v[5]))  // A copy, to leave room for a frame pointer.
-
-// With nothing to add to, one carry chain is enough. Rows are volatile, to keep their order.
-#define SET_PRODUCT(j, next)                        \
-  ".if " #j " == 0                              \n" \
-  "  mulx %[v0], %[t0], %[t1]                   \n" \
-  ".else                                        \n" \
-  "  mulx %[v" #j "], %[low], " T(next) "       \n" \
-  "  adc %[low], " T(j) "                       \n" \
-  ".endif                                       \n"
-#define SET_ROW(...)                                                                  \
-  __asm__ volatile("xor %k[low], %k[low]  \n"                                         \
-                   EACH_LIMB(SET_PRODUCT)                                             \
-                   "adc $0, " T(LIMBS)                                                \
-                   : EACH_LIMB(WRITES_T) [t0] "=&r"(t[0]), [low] "=&r"(low)           \
-                   : __VA_ARGS__ : "cc")
-
-// Zen 3 starts a product every 1.5 cycles when they come back to back, but every 1.25 with a nop between them.
-#if PADDED
-#define PADDING "nop \n"
-#else
-#define PADDING
-#endif
-
-// Low halves carry on OF, and high halves on CF.
-#define ADD_PRODUCT(j, next)                        \
-  "mulx %[v" #j "], %[low], %[high]             \n" \
-  "adox %[low], " T(j) "                        \n" \
-  "adcx %[high], " T(next) "                    \n" \
-  PADDING
-#define ADD_ROW(length, ...)                                                                                  \
-  __asm__ volatile("xor %k[low], %k[low]  \n"                                                                 \
-                   EACH_OF_##length(ADD_PRODUCT)                                                              \
-                   "adox %[zero], " T(length)                                                                 \
-                   : EACH_OF_##length(UPDATES_T) [t0] "+&r"(t[0]), [low] "=&r"(low), [high] "=&r"(high)       \
-                   : __VA_ARGS__, [zero] "m"(ZERO) : "cc")
-#define ADD_WHOLE_ROW(length, ...) ADD_ROW(length, __VA_ARGS__)  // Expands its length first.
-
-// t[0..n] = k * v.
-INLINE void set_row(limb_t t[LIMBS + 1], const limb_t v[LIMBS], limb_t k) {
-  limb_t low;
-  SET_ROW(EACH_LIMB(IN_MEMORY) "d"(k));
-}
-
-// t[0..n] += k * v. The sum must fit.
-INLINE void add_row(limb_t t[LIMBS + 1], const limb_t v[LIMBS], limb_t k) {
-  limb_t low, high;
-  ADD_WHOLE_ROW(LIMBS, EACH_LIMB(IN_MEMORY) "d"(k));
-}
 
 // t[0..length] += v[0] * v[0..length). The sum must fit. The longest row comes first, so it only sets t.
 INLINE void add_square_row(limb_t *t, const limb_t *v, int length) {

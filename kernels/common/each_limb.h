@@ -15,6 +15,7 @@
 #define WRITES_T(j, next) [t##next] "=&r"(t[next]),
 #define UPDATES_T(j, next) [t##next] "+&r"(t[next]),
 #define WRITES_U(j, next) [u##j] "=&r"(u[j]),
+#define UPDATES_U(j, next) [u##j] "+&r"(u[j]),
 
 // Their limbs, as assembly names them.
 #define T(j) "%[t" STRING(j) "]"
