@@ -159,7 +159,10 @@ def test_each_manifest_names_the_version_that_is_pinned():
     carried = {"gmp": "1.7.1", "mcl": "1.2.0", "openssl": "400.1.1"}  # The versions of the crates that carry these.
     carried["libsecp256k1"] = "0.14.1"
     packages = {"arkworks": "ark-ff", "libsecp256k1": "secp256k1-sys", "s2n-bignum": "aws-lc-sys"}
+    packages["cloudflare-bn256"] = "cloudflare/bn256"
     for library in LIBRARIES:
         assert all(name.startswith(library.version) for name in library.kernel(library.adapter).variants)
         version = re.escape(carried.get(library.name, library.version))
-        assert re.search(rf"{packages.get(library.name, library.name)}.*\n?.*{version}\b", pins), library.name
+        assert re.search(rf"{packages.get(library.name, library.name)}.*\n?.*{version}(\b|\d{{6}}-)", pins), (
+            library.name
+        )

@@ -10,7 +10,9 @@ from montfleet_agent.cache import digest_files
 from montfleet_agent.devices.cpu import host_target
 from montfleet_agent.libraries import makers
 from montfleet_agent.libraries.build_folder import ADAPTERS, BuildFolder
+from montfleet_agent.libraries.gmp import gmp
 from montfleet_agent.libraries.gnark import gnark_crypto
+from montfleet_agent.libraries.mcl import mcl
 from montfleet_agent.libraries.openssl import openssl
 from montfleet_agent.libraries.s2n_bignum import s2n_bignum
 from montfleet_core.errors import unknown_name
@@ -28,6 +30,8 @@ class Library:
     maker: Callable[[BuildFolder], makers.Objects]
     programs: tuple[str, ...]
     builds_for_host: bool = False  # Its tools make code for the machine that they run on.
+    probes_x86: bool = False  # It picks its x86-64 code by running on the CPU, so only that host builds it.
+    headers: tuple[str, ...] = ()  # Those that its adapter shares with others.
 
     @property
     def kernel_name(self) -> str:
@@ -40,18 +44,21 @@ class Library:
 
     @cached_property
     def adapter_digest(self) -> str:
-        return digest_files(*(ADAPTERS / self.name).iterdir())
+        return digest_files(*(ADAPTERS / self.name).iterdir(), *(ADAPTERS / name for name in self.headers))
 
     @cached_property
     def adapter(self) -> Bundle:
         paths = (ADAPTERS / self.name / name for name in (MANIFEST_FILE, SOURCE_FILE))
-        return Bundle({f"{self.kernel_name}/{path.name}": path.read_bytes() for path in paths if path.exists()})
+        own = {f"{self.kernel_name}/{path.name}": path.read_bytes() for path in paths if path.exists()}
+        return Bundle(own | {name: (ADAPTERS / name).read_bytes() for name in self.headers})
 
     @property
     def obstacle(self) -> str | None:
         """Why this machine cannot build it."""
         if self.builds_for_host and (platform.system(), host_target()) != ("Linux", Target.X86_64):
             return "it is built only on x86-64 Linux"
+        if self.probes_x86 and host_target() is Target.X86_64 and platform.system() != "Linux":
+            return "on x86-64 it is built only on Linux"
         missing = [program for program in self.programs if not shutil.which(program)]
         return f"it needs {' and '.join(missing)}" if missing else None
 
@@ -64,6 +71,8 @@ class Library:
         objects, files = self.maker(work), dict(self.adapter.files)
         for recipe in Suite({self.kernel_name: self.kernel(self.adapter)}, BUILT_IN_FIELDS).recipes.values():
             for target in recipe.variant.settings.targets if isinstance(recipe.contract, Contract) else ():
+                if self.probes_x86 and target is Target.X86_64 and host_target() is not target:
+                    continue
                 for number, made in enumerate(objects(recipe, target)):
                     files[f"{recipe.objects_folder(target)}/{number}.o"] = made
         return Bundle(files)
@@ -72,10 +81,11 @@ class Library:
 LIBRARIES = (
     Library("arkworks", makers.arkworks, ("cargo", "cc"), builds_for_host=True),
     Library("blst", makers.blst, ("cargo",)),
-    Library("gmp", makers.gmp, ("cargo", "cc", "m4", "make"), builds_for_host=True),
-    Library("gnark-crypto", gnark_crypto, ("go",)),
+    Library("cloudflare-bn256", makers.cloudflare_bn256, ("go",), headers=("go.h",)),
+    Library("gmp", gmp, ("cargo", "cc", "m4", "make"), probes_x86=True),
+    Library("gnark-crypto", gnark_crypto, ("go",), headers=("go.h",)),
     Library("libsecp256k1", makers.libsecp256k1, ("cargo",)),
-    Library("mcl", makers.mcl, ("cargo", "c++"), builds_for_host=True),
+    Library("mcl", mcl, ("cargo", "c++"), probes_x86=True),
     Library("montgomery", makers.generated_wasm, ("node", "npm")),
     Library("openssl", openssl, ("cargo", "cc", "perl")),
     Library("s2n-bignum", s2n_bignum, ("cargo",)),

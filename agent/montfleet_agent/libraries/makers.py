@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cache
 
 from montfleet_agent.libraries.build_folder import BuildFolder
+from montfleet_agent.libraries.go_assembly import GoModule
 from montfleet_core.suite.cases import LIBRARY_PREFIX
 from montfleet_core.suite.kernels import Recipe
 from montfleet_core.targets import Target
@@ -39,8 +40,6 @@ _BLST_FURTHER_FILES = {
         "ct_inverse_mod_384-armv8.S",
     ),
 }
-_GMP_FUNCTIONS = "mul_basecase", "sqr_basecase", "redc_1", "sbpi1_bdiv_r", "addmul_1", "add_n", "sub_n"
-_GMP_HEADERS = "fib_table.h", "fac_table.h", "sieve_table.h", "mp_bases.h"
 
 
 def arkworks(work: BuildFolder) -> Objects:
@@ -71,14 +70,9 @@ def blst(work: BuildFolder) -> Objects:
     return objects
 
 
-def gmp(work: BuildFolder) -> Objects:
-    [sources] = work.crate("gmp-mpfr-sys").glob("gmp-*-c")
-    folder = shutil.copytree(sources, work.folder / "gmp/sources")
-    work.run("sh", "configure", "--disable-shared", "--with-pic", within=folder)
-    work.run("make", *_GMP_HEADERS, within=folder)
-    work.run("make", *(f"{name}.lo" for name in _GMP_FUNCTIONS), within=folder / "mpn")
-    made = [(folder / f"mpn/{name}.o").read_bytes() for name in _GMP_FUNCTIONS]
-    return lambda *_: made
+def cloudflare_bn256(work: BuildFolder) -> Objects:
+    module = GoModule(work, "github.com/cloudflare/bn256")
+    return lambda _, target: [module.functions("gfp", ["gfpMul"], target)]
 
 
 def libsecp256k1(work: BuildFolder) -> Objects:
@@ -88,17 +82,6 @@ def libsecp256k1(work: BuildFolder) -> Objects:
     def objects(recipe: Recipe, target: Target) -> list[bytes]:
         flags = "-Isecp256k1", "-Isecp256k1/src", f"-D{recipe.variant.reduction.name}"
         return [work.compile("libsecp256k1/field.c", target, *flags, features=recipe.variant.targets[target])]
-
-    return objects
-
-
-def mcl(work: BuildFolder) -> Objects:
-    home = work.crate("mcl_rust") / "mcl"
-    settings = "-DMCL_FP_BIT=384", "-DMCL_MSM=0", f"-I{home}", f"-I{home}/include"
-    work.run("c++", *settings, "mcl/dump.cpp", home / "src/asm/bint-x64-amd64.S", "-o", "mcl/dump")
-
-    def objects(recipe: Recipe, target: Target) -> list[bytes]:
-        return [work.assemble(work.run("mcl/dump", str(recipe.field.modulus)).stdout, target)]
 
     return objects
 

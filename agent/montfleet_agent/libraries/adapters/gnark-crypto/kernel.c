@@ -1,28 +1,39 @@
-// Calls gnark-crypto's `mul` as Go does, with neither cgo nor Go's runtime between.
-#include "kernel.h"
+#include "go.h"
 
-// What that function reads: two of its package's variables, and the goroutine's stack limit.
-#define KEPT __attribute__((used))
-KEPT const uint8_t go_supportAdx = 1;
-extern const limb_t go_qElement[LIMBS] __attribute__((alias("MODULUS")));
-static const uintptr_t goroutine[3];
-KEPT const uintptr_t *const go_goroutine = goroutine;
+GO_VARIABLE uint8_t go_supportAdx = 1;
+GO_ALIAS(go_qElement, MODULUS);
 
-// Go's ABI0 passes arguments on the stack, and preserves no register but rbp.
-static inline void multiply(limb_t *z, const limb_t *x, const limb_t *y) {
-  __asm__ volatile(
-      "sub $128, %%rsp\n"  // The red zone.
-      "push %2\npush %1\npush %0\n"
-      "call go_mul\n"
-      "add $128 + 24, %%rsp"
-      : "+D"(z), "+S"(x), "+d"(y)
-      :
-      : "rax", "rbx", "rcx", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "cc", "memory");
-}
+#if LIMBS == 4
+#define GO_OVERWRITES "x27"
+#else
+#define GO_OVERWRITES "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27"
+#endif
 
-void mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) { multiply(z, x, y); }
+void mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) { GO_CALL(mul, 3, z, x, y); }
 
-// So that C's registers are saved only once.
+#if MF_OWN_BATCH
+// The steps of Vector.Mul. C's registers are saved only once.
 void mont_mul_batch(element_t *z, const element_t *x, const element_t *y, size_t count) {
-  for (size_t i = 0; i < count; i++) multiply(z[i], x[i], y[i]);
+  size_t done = 0;
+#ifdef VECTOR
+  GO_CALL(mulVec, 4, z, x, y, count / 8);
+  __asm__ volatile("vzeroupper");  // Go leaves this out, which would slow whoever runs next.
+  done = count - count % 8;
+#endif
+  for (size_t i = done; i < count; i++) GO_CALL(mul, 3, z[i], x[i], y[i]);
 }
+#endif
+
+#ifdef BUTTERFLY
+// Its FFT works in place, and so copies nothing.
+void mont_butterfly(element_t z[2], const element_t x[2], const limb_t y[LIMBS]) {
+  if (z != x) __builtin_memcpy(z[0], x[0], sizeof z[0]);
+  GO_CALL(mul, 3, z[1], x[1], y);
+  GO_CALL(Butterfly, 2, z[0], z[1]);
+}
+#endif
+
+#ifdef FP2
+void mont_fp2_mul(element_t z[2], const element_t x[2], const element_t y[2]) { GO_CALL(mulAdxE2, 3, z, x, y); }
+void mont_fp2_sqr(element_t z[2], const element_t x[2]) { GO_CALL(squareAdxE2, 2, z, x); }
+#endif

@@ -1,0 +1,18 @@
+divert(-1)
+What GMP's configure finds of the assembler on AArch64 Linux.
+define(`TEXT', `.text')
+define(`GLOBL', `.globl')
+define(`GLOBL_ATTR', `')
+define(`GSYM_PREFIX', `')
+define(`LSYM_PREFIX', `.L')
+define(`LABEL_SUFFIX', `:')
+define(`TYPE', `.type $1, %$2')
+define(`SIZE', `.size $1, $2')
+define(`ALIGN_LOGARITHMIC', `yes')
+define(`M4WRAP_SPURIOUS', `no')
+define(`GMP_LIMB_BITS', 64)
+define(`GMP_NAIL_BITS', 0)
+define(`GMP_NUMB_BITS', 64)
+include(`mpn/asm-defs.m4')
+include(`mpn/arm64/arm64-defs.m4')
+divert`'dnl
