@@ -91,7 +91,16 @@ INLINE void add_terms(column_t *column, const limb_t x[LIMBS], const limb_t y[LI
   }
 }
 
-// z = t, less p if t reaches p. Needs t < 2p. V8 makes a conditional move of each `select`, on x86-64.
+// On x86-64 V8 makes a conditional move of this. It is assembly, since clang may make a branch of several in a row.
+INLINE limb_t if_negative(limb_t sign, limb_t then, limb_t otherwise) {
+  limb_t result;
+  __asm__("local.get %1\n local.get %2\n local.get %3\n i64.const 0\n i64.lt_s\n i64.select\n local.set %0"
+          : "=r"(result)
+          : "r"(then), "r"(otherwise), "r"(sign));
+  return result;
+}
+
+// z = t, less p if t reaches p. Needs t < 2p.
 INLINE void subtract_if_possible(limb_t z[LIMBS], const limb_t t[LIMBS]) {
   limb_t less[LIMBS];  // t + (R - p), mod R
   limb_t addend = MINUS_MODULUS[0];
@@ -103,7 +112,7 @@ INLINE void subtract_if_possible(limb_t z[LIMBS], const limb_t t[LIMBS]) {
     less[j] = sum.low, addend = sum.high;
   }
   volatile limb_t *const in_order = z;  // The next product starts on the low limbs.
-  STRAIGHT for (int j = 0; j < LIMBS; j++) in_order[j] = (int64_t)less[LIMBS - 1] < 0 ? t[j] : less[j];
+  STRAIGHT for (int j = 0; j < LIMBS; j++) in_order[j] = if_negative(less[LIMBS - 1], t[j], less[j]);
 }
 
 // z = x*y/R mod p. If `squares`, y must be x.
