@@ -40,11 +40,12 @@ INLINE twin_t twin(uint64_t x) { return (twin_t){x, (double)(int64_t)opaque(x)};
 INLINE twin_t add(twin_t a, twin_t b) { return (twin_t){a.low + b.low, a.rough + b.rough}; }
 INLINE twin_t multiply(twin_t a, twin_t b) { return (twin_t){a.low * b.low, a.rough * b.rough}; }
 
-// Limb j of factor i, recoded to lie within D/2 of zero, which halves the rounding errors of its products.
+// Limb j of factor i. The double is loaded: V8 would build a constant in an integer register, and move it across.
 INLINE twin_t factor(int i, int j) {
-  const int lends = FACTORS[i][j] > LIMB_MASK / 2, is_lent = j > 0 && FACTORS[i][j - 1] > LIMB_MASK / 2;
-  const int64_t limb = FACTORS[i][j] + is_lent - lends * (LIMB_MASK + 1);
-  return (twin_t){limb, (double)limb};
+  typedef double __attribute__((may_alias)) stored_t;
+  // Seeing that a limb shifts a multiplier's mask out, clang would drop the mask, and the proof would lose its way.
+  const limb_t limb = FACTORS[i][j];
+  return (twin_t){limb && !(limb << LIMB_BITS) ? opaque(limb) : limb, ((const volatile stored_t *)ROUGH_FACTORS[i])[j]};
 }
 
 // The sum of x[i]*y[k - i] over i < k - i.
@@ -72,6 +73,20 @@ INLINE uint64_t quotient(uint64_t column, const twin_t m[LIMBS]) {
   return ((column * MU + excess) & LIMB_MASK) - excess;
 }
 
+// The branch-free form takes p off the result's columns, where that costs nothing, and so learns the sign at once.
+INLINE limb_t taken_off(int k) { return REDUCTION_BRANCH_FREE && k >= LIMBS ? MODULUS[k - LIMBS] : 0; }
+
+// z = t, plus p if its top limb is negative. The low limbs come first, and the next product can start on them.
+INLINE void add_back_if_negative(volatile limb_t z[LIMBS], const limb_t t[LIMBS]) {
+  const limb_t mask = opaque((int64_t)t[LIMBS - 1] >> 63);
+  limb_t carry = 0;
+  STRAIGHT for (int j = 0; j < LIMBS; j++) {
+    const limb_t sum = opaque(t[j] + (MODULUS[j] & mask)) + carry;
+    z[j] = j < LIMBS - 1 ? sum & LIMB_MASK : sum;
+    carry = sum >> LIMB_BITS;
+  }
+}
+
 // z = x*y/R mod p.
 INLINE void scan_columns(limb_t z[LIMBS], const twin_t x[LIMBS], const twin_t y[LIMBS]) {
   twin_t m[LIMBS], next = product_column(x, y, 0);
@@ -87,24 +102,29 @@ INLINE void scan_columns(limb_t z[LIMBS], const twin_t x[LIMBS], const twin_t y[
       const int j = k - (i < JUMPS ? JUMPS : i);
       if (j >= 0 && j < LIMBS) sum.low = opaque(sum.low), sum = add(sum, multiply(m[i], factor(i, j)));
     }
-    sum.low = opaque(opaque(sum.low) + coarse) + fine;
+    sum.low = opaque(opaque(sum.low) + (coarse - taken_off(k)));
 
-    if (k < JUMPS) {
-      m[k] = twin(sum.low & LIMB_MASK);  // It leaves this column, to come back times its factor.
-    } else if (k < LIMBS) {
+    const int steps = k >= JUMPS && k < LIMBS;
+    if (steps) {
+      sum.low += fine;
       m[k] = twin(quotient(sum.low, m));
       sum = add(sum, multiply(m[k], factor(k, 0)));  // Now a multiple of D.
-    } else {
-      t[k - LIMBS] = sum.low & LIMB_MASK;
     }
 
     // The column is so many grains and a rest. That is within 2^63 of zero, so the low bits give it.
     const uint64_t grains = bits(ROOMY ? sum.rough : product.rough + sum.rough + OFFSET) - bits(OFFSET);
+    uint64_t rest = sum.low - (grains << GRAIN);
+    if (k > 0 && !steps) {  // `fine` goes in last, so that it crosses the column in two instructions.
+      rest = opaque(rest) + fine;
+      __asm__ volatile("" : "+r"(rest));
+    }
+    if (k < JUMPS) m[k] = twin((k ? rest : sum.low) & LIMB_MASK);  // It leaves, to come back times its factor.
+    if (k >= LIMBS) t[k - LIMBS] = rest & LIMB_MASK;
     coarse = grains << (GRAIN - LIMB_BITS);
-    fine = (int64_t)(sum.low - (grains << GRAIN)) >> LIMB_BITS;
+    fine = (int64_t)rest >> LIMB_BITS;
   }
-  t[LIMBS - 1] = coarse + fine;
-  reduce_digits(z, t);
+  t[LIMBS - 1] = opaque(coarse - taken_off(2 * LIMBS - 1)) + fine;
+  REDUCTION_BRANCH_FREE ? add_back_if_negative(z, t) : reduce_digits(z, t);
 }
 
 void mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) {
