@@ -75,6 +75,7 @@ def aarch64_statements():
     forms += ["bic v0.4s, #0xe0, lsl #24", "bic v0.2s, #0xe1, lsl #8", "mvni v0.4s, #0x10, lsl #24"]
     forms += ["shrn v0.2s, v1.2d, #29", "shrn2 v0.4s, v1.2d, #29", "umlal v0.2d, v1.2s, v2.2s"]
     forms += ["umlal2 v0.2d, v1.4s, v2.4s", "umull2 v0.2d, v1.4s, v2.4s", "umlal v0.2d, v1.2s, v2.s[1]"]
+    forms += ["umlsl v0.2d, v1.2s, v2.2s", "umlsl2 v0.2d, v1.4s, v2.4s", "uzp2 v0.4s, v1.4s, v2.4s"]
     assert {form.split()[0] for form in forms} >= aarch64.SPELT_OUT
     forms += ["xtn v0.2s, v1.2d", "uzp1 v0.4s, v1.4s, v2.4s", "zip2 v0.2d, v1.2d, v2.2d", "mov v0.s[2], v1.s[1]"]
     around = "ldr q0, [%1]; ldr q1, [%2]; ldr q2, [%3]; {}; str q0, [%0]"
@@ -105,6 +106,7 @@ def wasm_statements():
     a, b = (f"local.get %{number}; f64.load 0;" for number in (2, 3))
     binary = ["v128.and", "v128.andnot", "v128.or", "v128.xor", "i64x2.extmul_low_i32x4_u", "i64x2.extmul_high_i32x4_u"]
     binary += [f"{kind}.{name}" for kind in ("i32x4", "i64x2", "f64x2") for name in ("add", "sub", "mul")]
+    binary.append("i32x4.min_u")
     binary.append("i8x16.shuffle " + ", ".join(str(7 * index % 32) for index in range(16)))
     unary = ["v128.not", "i32x4.neg", "i64x2.neg", "i64x2.extend_low_i32x4_u", "i64x2.extend_high_i32x4_u"]
     unary += [f"i32.const 71; {kind}.{name}" for kind in ("i32x4", "i64x2") for name in ("shl", "shr_s", "shr_u")]

@@ -39,6 +39,8 @@ def _with_a_constant(case: Case, node: Node) -> Value | None:
         return words.number(0) if node.operation == "INT_AND" else value
     if mask == ones:
         return {"INT_AND": value, "INT_OR": words.number(-1), "INT_XOR": ~value}[node.operation]
+    if node.operation == "INT_XOR" and mask == 1 << node.bits - 1:  # So AVX2 compares unsigned lanes.
+        return value + mask
     if node.operation == "INT_AND" and mask == 1:
         return _lowest_bit(case, node, value)
     if node.operation == "INT_AND":

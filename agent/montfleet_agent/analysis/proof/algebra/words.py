@@ -102,7 +102,8 @@ class Words:
         if complement := self._remainders.get((bits, _key_of_complement(low_terms, mask))):
             return -complement + mask
         if value.low >> bits != value.high >> bits:
-            value = self.facts.tightened(value)
+            # The top limb of p - x looks as if it could be -1, until x is bounded as a whole.
+            value = self.facts.tightened(value, uses_input_bound=value.low == -1)
         if value.low >> bits == value.high >> bits:
             return value - (value.low >> bits << bits)
         if choice := value.choice:

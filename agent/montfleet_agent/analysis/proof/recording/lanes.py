@@ -53,6 +53,11 @@ class Lanes:
         bits = [self.recorder.compute(test, pair, 1) for pair in zip(split(a, size), split(b, size), strict=True)]
         return self.each("INT_2COMP", size, flattened([bit + [0] * (size - 1) for bit in bits]))
 
+    def least(self, size: int, a: Bytes, b: Bytes) -> Bytes:
+        """Of unsigned lanes."""
+        pairs = zip(split(a, size), split(b, size), strict=True)
+        return flattened([self.recorder.select(self.recorder.compute("INT_LESS", pair, 1), *pair) for pair in pairs])
+
     def long_products(self, a: Bytes, b: Bytes) -> Bytes:
         """Of 32-bit lanes, in 64."""
         return self.each("INT_MULT", _WORD, widened(a), widened(b))

@@ -9,7 +9,7 @@ from montfleet_agent.analysis.proof.recording.vectors.instruction import Meaning
 
 # Their p-code has been held against what a processor does, and is taken at its word.
 SPELT_OUT = {"add", "sub", "bic", "mvni", "cmlt", "shl", "shrn", "shrn2", "sshr", "ssra", "ushr"}
-SPELT_OUT |= {"usra", "umlal", "umlal2", "umull2"}
+SPELT_OUT |= {"usra", "umlal", "umlal2", "umull2", "umlsl", "umlsl2"}
 
 
 def _of_low_halves(meaning: Meaning) -> Meaning:
@@ -21,6 +21,9 @@ MEANINGS: dict[str, Meaning] = {
     **{f"{name} v.16b, v.16b, v.16b": replacing(meaning) for name, meaning in _BITWISE.items()},
     **{f"{name} v.8b, v.8b, v.8b": _of_low_halves(meaning) for name, meaning in _BITWISE.items()},
     "umull v.2d, v.2s, v.2s": _of_low_halves(Lanes.long_products),
+    "mul v.4s, v.4s, v.4s": lambda lanes, _, a, b: lanes.each("INT_MULT", 4, a, b),
+    "cmhi v.2d, v.2d, v.2d": lambda lanes, _, a, b: lanes.mask("INT_LESS", 8, b, a),
+    "umin v.4s, v.4s, v.4s": lambda lanes, _, a, b: lanes.least(4, a, b),
     "ext v.16b, v.16b, v.16b, n": lambda lanes, _, a, b, start: (a + b)[start[0] :][:16],
     "fadd v.2d, v.2d, v.2d": replacing(Lanes.real_sum),
     "fsub v.2d, v.2d, v.2d": replacing(Lanes.real_difference),

@@ -88,6 +88,7 @@ _OF_VECTORS: dict[int, _Meaning] = {
             21: _each("INT_MULT", size),
         }.items()
     },
+    183: lambda lanes, _, a, b: lanes.least(4, a, b),
     222: lambda lanes, _, a, b: lanes.long_products(a[:8], b[:8]),
     223: lambda lanes, _, a, b: lanes.long_products(a[8:], b[8:]),
     240: lambda lanes, _, a, b: lanes.real_sum(a, b),

@@ -65,6 +65,7 @@ _IN_BOTH_FORMS: dict[str, Meaning] = {
     **{f"psrl{suffix}": shift("INT_RIGHT", size) for suffix, size in (("d", 4), ("q", 8))},
     "psrad": shift("INT_SRIGHT", 4),
     "pmulld": each("INT_MULT", 4),
+    "pminud": lambda lanes, a, b: lanes.least(4, a, b),
     "pmuludq": lambda lanes, a, b: lanes.long_products(low_halves(a), low_halves(b)),
     **dict.fromkeys(["pand", "andps", "andpd"], bitwise("INT_AND")),
     **dict.fromkeys(["por", "orps", "orpd"], bitwise("INT_OR")),
