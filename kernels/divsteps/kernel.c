@@ -1,127 +1,104 @@
-// Inverses by division steps (Bernstein and Yang, 2019). Each step halves g, after adding or subtracting f, and STEPS
-// of them bring any g to zero and f to plus or minus the GCD. A batch of steps looks only at the low limbs, and gives a
-// matrix, which is then applied to the whole numbers. The branching form skips runs of zeros, and stops when it is
-// done.
+// Inverses by division steps (Bernstein and Yang, 2019). STEPS of them bring any g to zero and f to plus or minus the
+// GCD. Each batch of steps gives a matrix, which is then applied to the whole numbers. The branching form stops as soon
+// as g is zero.
+//
+// No test can find the operands that take the most steps. STEPS is from DIVSTEP_ENDTOEND_BITS_SIMPLE, a theorem in HOL
+// Light's library: with delta = 1/2 and 0 <= g <= f <= 2^b, n steps are enough if 4096n > 9437b.
 //
 // The operand and the result are below p. z may be x.
 #include "sos/kernel.c"
+#include "steps.h"
 
 #if LIMB_BITS == 64
-typedef int64_t signed_limb_t;
 typedef __int128 signed_wide_t;
 #else
-typedef int32_t signed_limb_t;
 typedef int64_t signed_wide_t;
 #endif
 
-enum { BATCH = LIMB_BITS - 3 };  // Steps. It leaves room for a sum of three products in signed_wide_t.
+// In digits of BATCH bits, so that dividing by 2^BATCH drops one. The top digit has the sign.
+typedef digit_t number_t[DIGITS];
 
-typedef limb_t number_t[LIMBS + 1];  // In two's complement.
+static const digit_t DIGIT_MASK = ((digit_t)1 << BATCH) - 1;
 
-// A batch takes (f, g) to (u*f + v*g, q*f + r*g) / 2^BATCH. The sizes of each row's entries add up to 2^BATCH at most.
-typedef struct {
-  limb_t u, v, q, r;
-} matrix_t;
+INLINE digit_t sign_mask(const number_t x) { return (digit_t)opaque((limb_t)(x[DIGITS - 1] >> (LIMB_BITS - 1))); }
 
-INLINE limb_t sign_mask(limb_t x) { return opaque((limb_t)((signed_limb_t)x >> (LIMB_BITS - 1))); }
-
-INLINE limb_t negated_if(limb_t mask, limb_t x) { return (x ^ mask) - mask; }
-
-INLINE matrix_t take_steps(limb_t *delta, limb_t f, limb_t g) {
-  matrix_t t = {1, 0, 0, 1};
-  for (int i = 0; i < BATCH; i++) {
-    const limb_t is_odd = opaque(-(g & 1)), swaps = is_odd & sign_mask(-*delta);
-    g += negated_if(swaps, f) & is_odd;
-    t.q += negated_if(swaps, t.u) & is_odd;
-    t.r += negated_if(swaps, t.v) & is_odd;
-    f += g & swaps;  // g is now g - f, so this is the old g.
-    t.u = (t.u + (t.q & swaps)) << 1;
-    t.v = (t.v + (t.r & swaps)) << 1;
-    *delta = negated_if(swaps, *delta) + 1;
-    g >>= 1;
+// The bits of a number from `start` up, as many as fit a limb. The number has `count` words of `width` bits.
+INLINE limb_t bits_from(const limb_t *words, int count, int width, int start) {
+  limb_t bits = 0;
+  UNROLLED for (int j = start / width; j < count && j * width < start + LIMB_BITS; j++) {
+    bits |= j * width < start ? words[j] >> (start - j * width) : words[j] << (j * width - start);
   }
-  return t;
+  return bits;
 }
 
-INLINE matrix_t take_steps_vartime(limb_t *delta, limb_t f, limb_t g) {
-  matrix_t t = {1, 0, 0, 1};
-  for (int left = BATCH;;) {
-    const int zeros = __builtin_ctzll(g | (limb_t)1 << left);
-    g >>= zeros, t.u <<= zeros, t.v <<= zeros;
-    *delta += zeros, left -= zeros;
-    if (!left) return t;
-    if ((signed_limb_t)*delta > 0) {
-      const limb_t old_f = f;
-      *delta = -*delta, f = g, g = -old_f;
-      t = (matrix_t){t.q, t.r, -t.u, -t.v};
-    }
-    // The next 1 - delta steps swap nothing, so one multiple of f serves several. f*(2 - f*f) is 1/f mod 64.
-    const int unswapped = 1 - (int)*delta, bits = unswapped < left ? unswapped : left;
-    const limb_t k = g * f * (f * f - 2) & (((limb_t)1 << bits) - 1) & 63;
-    g += k * f, t.q += k * t.u, t.r += k * t.v;
-  }
-}
-
-INLINE signed_wide_t times(limb_t factor, const number_t x, int j) {
-  return (signed_limb_t)factor * (j < LIMBS ? (signed_wide_t)x[j] : (signed_limb_t)x[j]);
-}
-
-// z = (a*x + b*y + m*p) / 2^BATCH, which must be exact. z is neither x nor y.
-INLINE void combine(number_t z, limb_t a, const number_t x, limb_t b, const number_t y, limb_t m) {
-  limb_t t[LIMBS + 2];
+// z = (a*x + b*y + m*p) / 2^BATCH, which must be exact. z may be x or y.
+INLINE void combine(number_t z, digit_t a, const number_t x, digit_t b, const number_t y, digit_t m) {
   signed_wide_t sum = 0;
-  UNROLLED for (int j = 0; j <= LIMBS; j++) {
-    sum += times(a, x, j) + times(b, y, j) + (j < LIMBS ? times(m, MODULUS, j) : 0);
-    t[j] = (limb_t)sum;
-    sum >>= LIMB_BITS;
+  UNROLLED for (int j = 0; j < DIGITS; j++) {
+    // A compiler that knows a digit to be positive multiplies it as unsigned, and must then correct for a's sign.
+    const digit_t x_digit = (digit_t)opaque(x[j]), y_digit = (digit_t)opaque(y[j]);
+    const digit_t p_digit = (digit_t)opaque(MODULUS_DIGITS[j]);
+    sum += (signed_wide_t)a * x_digit + (signed_wide_t)b * y_digit + (signed_wide_t)m * p_digit;
+    if (j) z[j - 1] = (digit_t)sum & DIGIT_MASK;
+    sum >>= BATCH;
   }
-  t[LIMBS + 1] = (limb_t)sum;
-  UNROLLED for (int j = 0; j <= LIMBS; j++) z[j] = t[j] >> BATCH | t[j + 1] << (LIMB_BITS - BATCH);
+  z[DIGITS - 1] = (digit_t)sum;
 }
 
-// The m that makes the division exact, and keeps a result above -2p and below p, if x and y are so.
-INLINE limb_t multiple_of_modulus(limb_t a, const number_t x, limb_t b, const number_t y) {
-  const limb_t m = (a & sign_mask(x[LIMBS])) + (b & sign_mask(y[LIMBS]));  // As if p were added to a negative one.
-  const limb_t low = a * x[0] + b * y[0] + m * MODULUS[0];
-  return m - (-low * MU & (((limb_t)1 << BATCH) - 1));
+// z = (a*x + b*y) / 2^BATCH mod p. It is above -2p and below p, if x and y are so.
+INLINE void combine_modulo(number_t z, digit_t a, const number_t x, digit_t b, const number_t y) {
+  const limb_t m = (a & sign_mask(x)) + (b & sign_mask(y));  // As if p were added to a negative one.
+  const limb_t low = a * (limb_t)x[0] + b * (limb_t)y[0] + m * MODULUS[0];
+  combine(z, a, x, b, y, (digit_t)(m - (-low * MU & DIGIT_MASK)));
 }
 
-INLINE void apply(matrix_t t, number_t x, number_t y, int is_modular) {
-  number_t new_x, new_y;
-  combine(new_x, t.u, x, t.v, y, is_modular ? multiple_of_modulus(t.u, x, t.v, y) : 0);
-  combine(new_y, t.q, x, t.r, y, is_modular ? multiple_of_modulus(t.q, x, t.r, y) : 0);
-  UNROLLED for (int j = 0; j <= LIMBS; j++) x[j] = new_x[j], y[j] = new_y[j];
-}
+INLINE void copy_digits(number_t z, const number_t x) { UNROLLED for (int j = 0; j < DIGITS; j++) z[j] = x[j]; }
 
-INLINE void add_modulus_if_negative(number_t x) {
-  const limb_t mask = sign_mask(x[LIMBS]);
-  limb_t carry = 0;
-  UNROLLED for (int j = 0; j < LIMBS; j++) x[j] = add_carry(x[j], MODULUS[j] & mask, &carry);
-  x[LIMBS] += carry;
+// x = x + p if x is negative, and then x = -x under the mask.
+INLINE void raise_and_negate(number_t x, digit_t negates) {
+  const digit_t is_negative = sign_mask(x);
+  digit_t carry = 0;
+  UNROLLED for (int j = 0; j < DIGITS; j++) {
+    const digit_t raised = x[j] + ((digit_t)MODULUS_DIGITS[j] & is_negative);
+    const digit_t sum = (raised ^ negates) - negates + carry;
+    x[j] = j < DIGITS - 1 ? sum & DIGIT_MASK : sum;
+    carry = sum >> BATCH;
+  }
 }
 
 INLINE int is_zero_vartime(const number_t x) {
-  limb_t any = 0;
-  UNROLLED for (int j = 0; j <= LIMBS; j++) any |= x[j];
+  digit_t any = 0;
+  UNROLLED for (int j = 0; j < DIGITS; j++) any |= x[j];
   return !any;
 }
 
 void mont_inverse(limb_t z[LIMBS], const limb_t x[LIMBS]) {
-  number_t f = {0}, g = {0}, d = {0}, e = {0};  // d*x = f*R^2 and e*x = g*R^2, mod p.
-  copy_limbs(f, MODULUS);
-  copy_limbs(g, x);
-  copy_limbs(e, R_SQUARED);
-  limb_t delta = 1;
-  _Pragma("nounroll") for (int done = 0; done < STEPS; done += BATCH) {
-    if (REDUCTION_BRANCHING && is_zero_vartime(g)) break;
-    const matrix_t t = REDUCTION_BRANCHING ? take_steps_vartime(&delta, f[0], g[0]) : take_steps(&delta, f[0], g[0]);
-    apply(t, f, g, 0);
-    apply(t, d, e, 1);
+  number_t f, g, d, e;  // d*x = f*R^2 and e*x = g*R^2, mod p.
+  UNROLLED for (int j = 0; j < DIGITS; j++) {
+    f[j] = (digit_t)MODULUS_DIGITS[j], g[j] = (digit_t)bits_from(x, LIMBS, LIMB_BITS, j * BATCH) & DIGIT_MASK;
+    d[j] = 0, e[j] = (digit_t)R_SQUARED_DIGITS[j];
   }
-  add_modulus_if_negative(d);
-  const limb_t is_negative = sign_mask(f[LIMBS]);
-  limb_t carry = is_negative & 1;
-  UNROLLED for (int j = 0; j <= LIMBS; j++) d[j] = add_carry(d[j] ^ is_negative, 0, &carry);
-  add_modulus_if_negative(d);
-  copy_limbs(z, d);
+  // Steps wait for each other, and leave the multiplier idle. So d and e lag a batch behind, and catch up between runs.
+  matrix_t last = {(digit_t)1 << BATCH, 0, 0, (digit_t)1 << BATCH};
+  int64_t zeta = -1;
+  number_t first;
+  _Pragma("GCC unroll 1") for (int done = 0; done < STEPS; done += BATCH) {
+    if (REDUCTION_BRANCHING && is_zero_vartime(g)) break;
+    matrix_t t = {1, 0, 0, 1};
+    limb_t f_low = f[0], g_low = g[0];
+    UNROLLED for (int run = 0; run < RUNS; run++) {
+      t = take_run(&zeta, &f_low, &g_low, t);
+      if (run == 0) combine_modulo(first, last.u, d, last.v, e);
+      if (run == 1) combine_modulo(e, last.q, d, last.r, e);
+    }
+    copy_digits(d, first);
+    combine(first, t.u, f, t.v, g, 0);
+    combine(g, t.q, f, t.r, g, 0);
+    copy_digits(f, first);
+    last = t;
+  }
+  combine_modulo(d, last.u, d, last.v, e);
+  raise_and_negate(d, sign_mask(f));
+  raise_and_negate(d, 0);
+  UNROLLED for (int j = 0; j < LIMBS; j++) z[j] = bits_from((const limb_t *)d, DIGITS, BATCH, j * LIMB_BITS);
 }

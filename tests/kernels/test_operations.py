@@ -115,6 +115,14 @@ def test_an_inverse_that_stops_too_soon_fails_the_gate(build, device):
         run_gate(device("host"), build(suite_with("divsteps/kernel.c", "done < STEPS", "done < 2 * 120"), "divsteps"))
 
 
+@pytest.mark.parametrize("modulus", [2**59 - 55, 2**120 - 119], ids=["one full digit", "a digit for the sign alone"])
+def test_the_inverse_is_right_at_the_edges_of_its_digits(build, device, modulus):
+    suite = Suite.from_bundle(Bundle(bundled_files() | {"fields.toml": f'{FIELD} = "{modulus}"'.encode()}), "tests")
+    built = build(suite, "divsteps")
+    assert built.recipe.further_ops == [Op.INVERSE]
+    run_gate(device("host"), built)
+
+
 def test_a_leak_and_a_stray_read_in_a_further_operation_are_found(build, analyser):
     faults = "(void)((const volatile limb_t *)MODULUS)[x[1][0] & 1]; (void)*(const volatile limb_t *)x[2];"
     trace = analyser.trace(
