@@ -20,13 +20,14 @@ test-deploy: .venv/dev.installed .venv/deploy.installed  ## Try Compose, Ansible
 
 # The builds that no proof reaches. docs/analysis.md says why.
 UNPROVED += --except divsteps
-UNPROVED += --except field-ops-adx
 UNPROVED += --except 'h-mul w32/branching secp256k1-fp qemu-armv7'
 UNPROVED += --except 's-mul w32/branching secp256k1-fp qemu-armv7'
 
 gate: .venv/dev.installed  ## Gate and prove every kernel on every target, with warnings as errors.
 	$(BIN)/montfleet check --werror --field bn254-fr --field bls12-381-fq --field secp256k1-fp \
 		--device host --device node --device qemu-aarch64 --device qemu-armv7 --require-proofs $(UNPROVED)
+	$(BIN)/montfleet check --werror --kernel one-word --kernel mersenne-31 --kernel goldilocks \
+		--kernel goldilocks-montgomery --device host --device node --device qemu-aarch64 --require-proofs
 	$(BIN)/montfleet check --werror --field bn254-fr --field bls12-381-fq \
 		--kernel wide-jumps --device chromium-wide --require-proofs
 

@@ -4,7 +4,9 @@
 #include "common/limbs.h"
 
 // A kernel that works on one product at a time spreads it over two lanes.
+#ifndef VECTOR_LANES
 #define VECTOR_LANES (LANES > 1 ? LANES : 2)
+#endif
 
 // x86 multiplies the even words of a register and ignores the odd ones. The others want theirs side by side.
 #ifdef __x86_64__

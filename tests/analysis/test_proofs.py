@@ -56,6 +56,30 @@ def test_every_step_of_a_proof_holds_for_the_gates_operands(bundled, target, ker
         check_proof(subject, goal, entry, [(x, y) for _, x, y in rows])
 
 
+@pytest.mark.parametrize(
+    ("target", "kernel", "field"),
+    [
+        ("x86_64", "goldilocks-montgomery", "goldilocks"),
+        ("x86_64", "mersenne-31", "mersenne-31"),
+        ("aarch64", "one-word", "koalabear"),
+    ],
+)
+def test_every_step_holds_for_a_small_field_in_vector_lanes(bundled, target, kernel, field):
+    build = bundled(target, kernel, "default", field)
+    subject, layout = Subject.of(build, Target(target)), build.contract.layout
+    pairs = [(x, y) for _, x, y in random.Random(1).sample(shared_sheet(layout, layout.modulus, Op.MUL).rows, 100)]
+    check_proof(subject, Goal(layout, layout.modulus, layout.modulus), "mont_mul_batch", pairs, batch=16)
+
+
+@pytest.mark.parametrize("op", [Op.FP2_MUL, Op.FP2_SQR])
+def test_every_step_holds_for_products_of_unreduced_differences(bundled, op):
+    build = bundled("x86_64", "field-ops-adx", "default", "bn254-fr")
+    subject, layout, widths = Subject.of(build, Target.X86_64), build.contract.layout, op.definition.widths
+    rows = random.Random(1).sample(shared_sheet(layout, layout.modulus, op).rows, 12)
+    pairs = [[*layout.elements(x, widths.x), *layout.elements(y, widths.y)] for _, x, y in rows]
+    check_proof(subject, Goal(layout, layout.modulus, layout.modulus), op.entry, pairs)
+
+
 @pytest.mark.parametrize("source", [SOUND, BRANCH_FREE], ids=["branching", "branch-free"])
 def test_plain_c_is_proved_up_to_the_bound_that_it_can_take(build, analyser, source):
     """One subtraction is enough while x * y is below R * p."""

@@ -23,12 +23,12 @@ from montfleet_core.operations import Op
 _BY_CARRIES, _BY_WORDS = 0, 1
 
 
-def check_proof(subject: Subject, goal: Goal, entry: str, pairs: Sequence[Sequence[int]]) -> None:
+def check_proof(subject: Subject, goal: Goal, entry: str, pairs: Sequence[Sequence[int]], batch: int = 6) -> None:
     """Of each element of the call's first result. A pair has the elements of x, and then those of y.
 
     Raises AssertionError, or NotShown if there is no proof to hold to account.
     """
-    goal, count = replace(goal, op=Op.of_entry(entry)), 6 if entry.endswith("_batch") else None
+    goal, count = replace(goal, op=Op.of_entry(entry)), batch if entry.endswith("_batch") else None
     products = RecordedCall(subject, program_of(subject), subject.call(entry, count=count)).products
     for product in products[: goal.op.definition.widths.z]:
         _check_product(product, goal, pairs)
