@@ -37,6 +37,7 @@ libraries: .venv/server.installed  ## Install every outside library. docs/librar
 gate-libraries: libraries  ## Put them through the gate.
 	$(BIN)/montfleet libraries check --field bn254-fr --field bls12-381-fq --device host --device node --device qemu-aarch64
 	$(BIN)/montfleet libraries check --field secp256k1-fp --field p256-fp --device host --device qemu-aarch64
+	$(BIN)/montfleet libraries check plonky3 fiat-crypto --device host --device node --device qemu-aarch64
 
 peers: .venv/dev.installed libraries  ## Time our fastest kernels against the fastest libraries.
 	$(BIN)/python -m benchmarks.peers $(ARGS)

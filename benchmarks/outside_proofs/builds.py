@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ def builds_of(project: str, builder: Builder) -> Iterator[OutsideBuild]:
     for form, recipe in _recipes_of(project, builder):
         if not isinstance(recipe.contract, Contract):
             continue
-        for target in recipe.variant.targets:
+        for target in filterfalse(recipe.why_absent, recipe.variant.targets):
             build = builder.kernel(recipe, recipe.contract, target)
             # An adapter's batches are our own loops.
             products = {name: place for name, place in build.entry_points.items() if not name.endswith("_batch")}

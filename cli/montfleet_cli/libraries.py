@@ -79,6 +79,7 @@ def remove(names: list[str]) -> None:
 
 @commands.command()
 def check(
+    names: Annotated[list[str] | None, typer.Argument(help="By default, all that are installed.")] = None,
     fields: options.Fields = None,
     devices: options.Devices = None,
     as_json: options.Json = False,
@@ -88,7 +89,11 @@ def check(
     installed = InstalledLibraries()
     if damaged := [damage_of(library) for library in LIBRARIES if installed.has_damaged(library)]:
         raise UserError("; ".join(damaged))
-    suite, selection = installed.suite(), options.selection_from(fields=fields)
+    wanted = list(map(library_named, names or ()))
+    if absent := [library.name for library in wanted if not installed.has(library)]:
+        raise UserError(f"not installed: run `montfleet libraries install {' '.join(absent)}`")
+    suite = installed.suite()
+    selection = options.selection_from(fields=fields, kernels=[library.kernel_name for library in wanted])
     if not suite.kernels:
         raise UserError("no library is installed: run `montfleet libraries install`")
     selection.check_names(suite)

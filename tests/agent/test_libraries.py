@@ -114,7 +114,7 @@ def test_variants_that_differ_only_in_their_objects_are_different_builds(builder
     library = library_named("arkworks")
     fake = dataclasses.replace(library, maker=lambda _: lambda recipe, _: [recipe.variant.name.encode()])
     suite = Suite({"k": library.kernel(fake.build(None))}, InstalledLibraries().suite().fields)
-    recipes = [recipe for recipe in suite.recipes.values() if recipe.field.name == "bn254-fr"]
+    recipes = [each for each in suite.recipes.values() if each.field.name == "bn254-fr" and each.objects(Target.X86_64)]
     assert (
         len({builder.inputs_digest(recipe, recipe.contract, Target.X86_64) for recipe in recipes}) == len(recipes) > 1
     )
@@ -146,6 +146,7 @@ def test_the_commands_list_use_and_remove_them(installed, repo):
     assert (states()["blst"], states()["wasmcurves"]) == ("installed", "outdated: install it again")
     assert montfleet("libraries", "remove", "BLST").returncode == 0
     assert kernels() == {"good"}
+    assert "run `montfleet libraries install blst`" in montfleet("libraries", "check", "blst").stderr
     refused = montfleet("libraries", "install", "blts")
     assert (refused.returncode, "blst" in refused.stderr) == (2, True)
 
@@ -155,11 +156,12 @@ def test_make_finds_every_library_by_its_adapter():
 
 
 def test_each_manifest_names_the_version_that_is_pinned():
-    pins = "".join((ADAPTERS / name).read_text() for name in ("Cargo.toml", "go.sum", "package-lock.json"))
+    files = *ADAPTERS.rglob("Cargo.toml"), ADAPTERS / "go.sum", ADAPTERS / "package-lock.json"
+    pins = "".join(path.read_text() for path in files)
     carried = {"gmp": "1.7.1", "mcl": "1.2.0", "openssl": "400.1.1"}  # The versions of the crates that carry these.
     carried["libsecp256k1"] = "0.14.1"
     packages = {"arkworks": "ark-ff", "libsecp256k1": "secp256k1-sys", "s2n-bignum": "aws-lc-sys"}
-    packages["cloudflare-bn256"] = "cloudflare/bn256"
+    packages |= {"cloudflare-bn256": "cloudflare/bn256", "plonky3": "p3-field"}
     for library in LIBRARIES:
         assert all(name.startswith(library.version) for name in library.kernel(library.adapter).variants)
         version = re.escape(carried.get(library.name, library.version))

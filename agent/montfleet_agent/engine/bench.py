@@ -57,7 +57,7 @@ def run_rankings(
         return []
     entries = {**entries, **library_entries(workbench, entries)}
     timed = _time_the_sound(workbench, entries, recording)
-    rates = {runner: subtraction_rate(workbench, suite, runner) for runner in timed}  # This too may show a fault.
+    rates = {runner: subtraction_rate(workbench, runner) for runner in timed}  # This too may show a fault.
     by_task = defaultdict(list)
     for runner, launch_ns in timed.items():
         build = runner.build

@@ -13,7 +13,7 @@ _log = logging.getLogger(__name__)
 
 def library_entries(workbench: Workbench, entries: Mapping[Recipe, Sequence[Task]]) -> dict[Recipe, list[Task]]:
     """Like for like: a library takes on the tasks of the sound kernels of its field and kind, lazy or reduced."""
-    contested: dict[tuple[str, bool], dict[Task, None]] = defaultdict(dict)
+    contested: dict[tuple[str, int, bool], dict[Task, None]] = defaultdict(dict)
     for recipe, tasks in entries.items():
         contested[_kind(recipe)] |= dict.fromkeys(task for task in tasks if workbench[recipe].at(task).build)
     entered = {
@@ -29,5 +29,6 @@ def library_entries(workbench: Workbench, entries: Mapping[Recipe, Sequence[Task
     return entered
 
 
-def _kind(recipe: Recipe) -> tuple[str, bool]:
-    return recipe.field.name, recipe.variant.is_lazy
+def _kind(recipe: Recipe) -> tuple[str, int, bool]:
+    """A suite may give the name of a field that comes on request to another modulus."""
+    return recipe.field.name, recipe.field.modulus, recipe.variant.is_lazy

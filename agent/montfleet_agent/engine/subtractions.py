@@ -10,11 +10,9 @@ from montfleet_agent.harness.protocol import Block, Crash, Kind, Launch, Placeme
 from montfleet_agent.measure.operands import pool, textbook_subtraction_rate
 from montfleet_agent.measure.runners import GRACE_SECONDS, Runner
 from montfleet_core.suite.cases import Task
-from montfleet_core.suite.kernels import Suite
-from montfleet_core.suite.manifest import Reduction
 
 
-def subtraction_rate(workbench: Workbench, suite: Suite, runner: Runner) -> float | None:
+def subtraction_rate(workbench: Workbench, runner: Runner) -> float | None:
     recipe, layout, task = runner.build.recipe, runner.build.contract.layout, runner.task
     if layout.is_plain or not task.op.is_product:
         return None
@@ -23,9 +21,9 @@ def subtraction_rate(workbench: Workbench, suite: Suite, runner: Runner) -> floa
 
     # Only the kernel knows its unreduced result, and its lazy form returns just that.
     lazy_forms = [
-        suite.recipes[recipe.kernel.name, variant.name, recipe.field.name]
-        for variant in recipe.kernel.variants.values()
-        if variant.table == recipe.variant.table and variant.reduction is Reduction.LAZY
+        each
+        for each in recipe.kernel.recipes_on(recipe.field)
+        if each.variant.table == recipe.variant.table and each.variant.is_lazy
     ]
     workbench.check(lazy_forms, will_time=lambda _: False)
     xs, ys = pool(layout, task.op, runner.operands)

@@ -165,6 +165,8 @@ class Workbench:
             return Refusal(f"the device lacks {' and '.join(missing)}")
         if info.target not in recipe.variant.targets:
             return Refusal("ARMv7 has no 128-bit products, so no 64-bit limbs")
+        if absence := recipe.why_absent(info.target):
+            return Refusal(absence)
         return recipe.contract
 
     def build(self, recipe: Recipe) -> Build | Check:

@@ -37,6 +37,9 @@ class BuildFolder:
             raise UserError(f"{Path(command[0]).name} ended with status {ended.returncode}:\n{log}")
         return ended
 
+    def link(self, objects: list[bytes], *flags: str) -> bytes:
+        return self._toolchain.link(self.folder, objects, ("ld.lld", *flags))
+
     def crate(self, name: str) -> Path:
         """Where its sources lie."""
         listing = self.run("cargo", "metadata", "--format-version=1", f"--features={name}").stdout

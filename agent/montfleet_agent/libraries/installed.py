@@ -7,10 +7,10 @@ from pathlib import Path
 import platformdirs
 
 from montfleet_agent.libraries.catalogue import LIBRARIES, Library
+from montfleet_agent.libraries.recipes import FIELDS
 from montfleet_core.errors import UserError
 from montfleet_core.files import write_private
 from montfleet_core.suite.bundle import Bundle
-from montfleet_core.suite.fields import BUILT_IN_FIELDS
 from montfleet_core.suite.kernels import Suite
 
 _log = logging.getLogger(__name__)
@@ -26,6 +26,11 @@ class InstalledLibraries:
 
     def has(self, library: Library) -> bool:
         return self._read(library) is not None
+
+    def has_all_of(self, library: Library) -> bool:
+        """All that this machine can build today: it may have another CPU, or more of Rust's targets."""
+        bundle = self._read(library)
+        return bundle is not None and not library.can_add_to(bundle)
 
     def has_damaged(self, library: Library) -> bool:
         return self._path(library).exists() and not self.has(library)
@@ -52,7 +57,7 @@ class InstalledLibraries:
                 kernels[library.kernel_name] = library.kernel(bundle)
             elif self.has_damaged(library):
                 _log.warning("%s", damage_of(library))
-        return Suite(kernels, BUILT_IN_FIELDS)
+        return Suite(kernels, FIELDS)
 
     def _read(self, library: Library) -> Bundle | None:
         try:

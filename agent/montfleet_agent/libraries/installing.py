@@ -29,7 +29,7 @@ class InstallAttempt:
 
 
 def install_library(installed: InstalledLibraries, library: Library, *, again: bool) -> InstallAttempt:
-    if installed.has(library) and not again:
+    if installed.has_all_of(library) and not again:
         return InstallAttempt(library, InstallStatus.ALREADY_INSTALLED)
     if obstacle := library.obstacle:
         return InstallAttempt(library, InstallStatus.UNSUPPORTED, obstacle)

@@ -15,13 +15,6 @@ from montfleet_core.targets import Target
 
 Objects = Callable[[Recipe, Target], list[bytes]]
 
-_ARKWORKS_FIELD = """\
-#[derive(MontConfig)]
-#[modulus = "{modulus}"]
-#[generator = "7"] // No product depends on it.
-struct Config;
-const LIMBS: usize = {limbs};
-"""
 _BLST_FILES = {
     Target.X86_64: ("mulx_mont_256-x86_64.s", "mulx_mont_384-x86_64.s"),
     Target.AARCH64: ("mul_mont_256-armv8.S", "mul_mont_384-armv8.S"),
@@ -40,20 +33,6 @@ _BLST_FURTHER_FILES = {
         "ct_inverse_mod_384-armv8.S",
     ),
 }
-
-
-def arkworks(work: BuildFolder) -> Objects:
-    def objects(recipe: Recipe, _: Target) -> list[bytes]:
-        modulus, product = recipe.field.modulus, work.folder / "arkworks.o"
-        field = _ARKWORKS_FIELD.format(modulus=modulus, limbs=-(-modulus.bit_length() // 64))
-        (work.folder / "arkworks/field.rs").write_text(field)
-        features = "ark-ff,ark-std" + ",asm" * recipe.variant.name.endswith("-asm")
-        features += ",operations" * bool(recipe.further_ops)
-        flags = "-Ctarget-feature=+bmi2,+adx", f"--emit=obj={product}"
-        work.run("cargo", "rustc", "--release", f"--features={features}", "--", *flags)
-        return [product.read_bytes()]
-
-    return objects
 
 
 def blst(work: BuildFolder) -> Objects:

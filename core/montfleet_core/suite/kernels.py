@@ -105,7 +105,9 @@ class Recipe:
 
     @property
     def is_offered(self) -> bool:
-        return self.variant.settings.fields is None or self.field.name in self.variant.settings.fields
+        if self.variant.settings.fields is None:  # A library is built before anyone can ask for a field.
+            return not (self.field.is_on_request and is_library(self.kernel.name))
+        return self.field.name in self.variant.settings.fields
 
     @property
     def is_on_request(self) -> bool:
@@ -135,6 +137,14 @@ class Recipe:
         """Machine code that comes ready made, as only a library's may."""
         files, folder = self.kernel.sources.files, f"{self.objects_folder(target)}/"
         return [files[path] for path in sorted(files) if path.startswith(folder) and is_library(self.kernel.name)]
+
+    def absence_file(self, target: Target) -> str:
+        return f"{self.objects_folder(target)}.absent"
+
+    def why_absent(self, target: Target) -> str:
+        """Empty, unless it is a library's, and was left out when that was installed."""
+        files = self.kernel.sources.files
+        return files.get(self.absence_file(target), b"").decode() if is_library(self.kernel.name) else ""
 
     def __str__(self) -> str:
         return " ".join(self.key)
