@@ -9,6 +9,7 @@
 //   RHO          rho
 //   MU_HIGH      the limb above MU in -1/p mod D^2
 //   SQUARE_FITS  whether 2X + rho <= R. If not, a square is a product
+//   EARLY_STEP   whether a lone product starts with a step on x. It may be left out
 #pragma once
 #include "common/adx_rows.h"
 #include "common/reduce.h"
@@ -48,23 +49,37 @@ INLINE void add_square_row(limb_t *t, const limb_t *v, int length) {
      ADD_PRODUCT(j, next)                           \
   ".endif                                       \n"
 
+#define ADD_PRODUCT_OF_PARITY_OR_ROUND_UP(j, next)  \
+  ".if " #j " > 0                               \n" \
+     ADD_PRODUCT_OF_PARITY(j, next)                 \
+  ".elseif \\parity == 0                        \n" \
+  "  add %[ones], %[t1]                         \n" \
+  ".endif                                       \n"
+
+#if ONE_CHAIN
+#define ADD_LOW_QUOTIENT_PRODUCTS \
+  EACH_PARITY(EACH_LIMB(ADD_PRODUCT_OF_PARITY_OR_ROUND_UP) CARRY_INTO_TOP(LIMBS) "adc $0, %[top] \n")
+#else
+#define ADD_LOW_QUOTIENT_PRODUCTS                   \
+  "xor %k[low], %k[low]                         \n" \
+  EACH_LIMB(ADD_PRODUCT_OR_ROUND_UP)                \
+  "adox %[zero], " T(LIMBS) "                   \n" \
+  "adcx %[zero], %[top]                         \n" \
+  "adox %[zero], %[top]"
+#endif
+
 // t[0..n+1] += m*p, for the low limb m of a quotient that clears t[0] and t[1]. Leaves those two wrong, and saves a
 // product: all that m*p[0] does is round the sum in t[1] up to a multiple of D, and adding D - 1 carries just as far.
 INLINE void add_low_quotient_row(limb_t t[LIMBS + 2], limb_t m) {
   const limb_t *const v = MODULUS;
   limb_t low, high;
-  __asm__ volatile("xor %k[low], %k[low]      \n"
-                   EACH_LIMB(ADD_PRODUCT_OR_ROUND_UP)
-                   "adox %[zero], " T(LIMBS) "\n"
-                   "adcx %[zero], %[top]      \n"
-                   "adox %[zero], %[top]"
+  __asm__ volatile(ADD_LOW_QUOTIENT_PRODUCTS
                    : EACH_LIMB(UPDATES_T) [top] "+&r"(t[LIMBS + 1]), [low] "=&r"(low), [high] "=&r"(high)
                    : EACH_LIMB(IN_MEMORY) "d"(m), [zero] "m"(ZERO), [ones] "m"(ALL_ONES),
                      [t0] "i"(0)  // Named, but never assembled.
                    : "cc");
 }
 
-#define UPDATES_LIMB(j, next) [t##j] "+&r"(t[j]),
 #define SUBTRACT(j, next)                           \
   "mov " T(j) ", " U(j) "                       \n" \
   "sbb %[v" #j "], " U(j) "                     \n"
@@ -132,10 +147,27 @@ INLINE void finish_scan(limb_t z[LIMBS], scan_t *s) {
   FLAT for (int j = 0; j < LIMBS; j++) z[j] = t[j];
 }
 
+#if EARLY_STEP
+// Rounds 0 and 1, as (x/D mod p) * y[0] + x * y[1]. That step takes the place of a jump, and does not wait for y, so
+// in a chain it fills the wait for the last product's subtraction. It needs n >= 3, and the bounds with p for rho.
+INLINE void scan_two_rounds(scan_t *s, const limb_t x[LIMBS], const limb_t y[LIMBS]) {
+  FLAT for (int j = 0; j < LIMBS; j++) s->t[j] = x[j];
+  add_row(s->t, MODULUS, x[0] * MU);
+  scale_row(s->t + 1, y[0]);
+  add_row(s->t + 1, x, y[1]);
+}
+#endif
+
 // z = x*y/R mod p. z may be x or y. If `squares`, y must be x.
 INLINE void scan(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS], int squares) {
   scan_t s = {0};
-  FLAT for (int i = 0; i < LIMBS; i++) scan_round(&s, x, y, i, squares);
+  int done = 0;
+#if EARLY_STEP
+  if (!squares) scan_two_rounds(&s, x, y), done = 2;
+#endif
+  FLAT for (int i = 0; i < LIMBS; i++) {
+    if (i >= done) scan_round(&s, x, y, i, squares);
+  }
   finish_scan(z, &s);
 }
 

@@ -11,6 +11,7 @@ from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.contract import Refusal
 from montfleet_core.suite.kernels import FIELDS_FILE, Suite
 from montfleet_core.suite.selection import Selection
+from tests.conftest import missing
 
 ANY_MODULUS = ["sos", "cios", "fios", "fips", "bm17", "c-mul", "a-mul", "h-mul", "s-mul"]
 NEED_A_SPARE_BIT = ["no-carry", "domb"]
@@ -18,6 +19,7 @@ NEED_A_SPARE_BIT = ["no-carry", "domb"]
 MODULI = {
     "top-limb-of-one": 2**64 + 13,
     "no-spare-bit": 2**192 - 237,
+    "three-limbs": 2**190 - 11,
     "long": 2**416 // 3 - 144,  # 13 limbs of 32 bits, so loops stay rolled, with just room for a no-carry square.
     "longest": 2**2047 - 1,
 }
@@ -43,6 +45,14 @@ def test_portable_kernels_pass_the_gate(workbench, field, variant, kernels):
     with bench.analysis_put_off():  # It is slow on long moduli, and the arithmetic is what is tried here.
         rows = check(bench, suite(), Selection(kernels=kernels, variants=[variant], fields=[field]))
     assert {row.kernel: (row.status, row.reason) for row in rows} == dict.fromkeys(kernels, (Status.OK, ""))
+
+
+def test_rows_on_one_chain_take_an_odd_number_of_limbs(workbench):
+    selection = Selection(kernels=["adx-jumps"], variants=["one-chain"], fields=["three-limbs"])
+    [row] = check(workbench(), suite(), selection)
+    if row.status is Status.SKIPPED:
+        missing(row.reason)
+    assert row.status is Status.OK
 
 
 @pytest.mark.parametrize("variant", ["w64", "w32"])
