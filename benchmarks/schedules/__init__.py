@@ -1,0 +1,1 @@
+"""Searches for a faster order of a proved build's instructions, on the CPU at hand."""
