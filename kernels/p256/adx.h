@@ -14,16 +14,15 @@ INLINE void multiply_whole(limb_t t[2 * LIMBS], const limb_t x[LIMBS], const lim
 // clang-format off
 // t = (t + m*p) / D, for m = t[0]. Shifts are faster here than a second multiplication.
 INLINE void step(limb_t t[LIMBS]) {
-  limb_t m = t[0], shifted, low, high;
-  __asm__ volatile("mov %%rdx, %[shifted]        \n"
-                   "shl $32, %[shifted]          \n"
-                   "mulx %[p3], %[low], %[high]  \n"
+  limb_t m = t[0], low, high;
+  __asm__ volatile("mulx %[p3], %[low], %[high]  \n"
+                   "shl $32, %[t0]               \n"
                    "shr $32, %%rdx               \n"
-                   "add %[shifted], %[t1]        \n"
+                   "add %[t0], %[t1]             \n"
                    "adc %%rdx, %[t2]             \n"
                    "adc %[low], %[t3]            \n"
                    "adc $0, %[high]"
-                   : EACH_OF_3(UPDATES_T) "+&d"(m), [shifted] "=&r"(shifted), [low] "=&r"(low), [high] "=&r"(high)
+                   : EACH_OF_3(UPDATES_T) [t0] "+&r"(t[0]), "+&d"(m), [low] "=&r"(low), [high] "=&r"(high)
                    : [p3] "m"(MODULUS[3])
                    : "cc");
   t[0] = t[1], t[1] = t[2], t[2] = t[3], t[3] = high;
