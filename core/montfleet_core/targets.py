@@ -18,7 +18,7 @@ WIDE_ARITHMETIC = "wide-arithmetic"
 FEATURES: dict[Target, tuple[str, ...]] = {
     Target.X86_64: (
         *("sse2", "ssse3", "sse4.1", "bmi2", "adx", "avx2", "fma"),
-        *("avx512f", "avx512vl", "avx512dq", "avx512ifma"),
+        *("avx512f", "avx512vl", "avx512dq", "avx512bw", "avx512cd", "avx512ifma", "avx512vbmi", "avx512vbmi2"),
     ),
     Target.AARCH64: ("neon",),
     Target.ARMV7: ("neon",),

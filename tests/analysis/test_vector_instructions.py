@@ -5,14 +5,16 @@ import re
 
 import pytest
 
+from montfleet_agent.analysis.native.avx512.moves import COPIES
 from montfleet_agent.analysis.proof.doubles import bits_of
 from montfleet_agent.analysis.proof.nodes import OPAQUE
 from montfleet_agent.analysis.proof.recording.calls import RecordedCall
-from montfleet_agent.analysis.proof.recording.vectors import aarch64, armv7, wasm, x86
+from montfleet_agent.analysis.proof.recording.vectors import aarch64, armv7, avx512, wasm, x86
 from montfleet_agent.analysis.subject import Subject
 from montfleet_agent.analysis.tracing import program_of
 from montfleet_agent.gate.check import run_operands
 from montfleet_agent.gate.oracle import Wrong
+from montfleet_core.targets import Target
 from tests.conftest import missing
 
 KERNEL = """#include "kernel.h"
@@ -26,6 +28,20 @@ void mont_mul(limb_t *z, const limb_t *x, const limb_t *y) {
     for (int i = 0; i < 8; i++) z[i] = i ? 0 : hash;
 }
 """
+WIDE_KERNEL = """#include "kernel.h"
+#define TRY(...) __asm__ volatile(__VA_ARGS__);
+void mont_mul(limb_t *z, const limb_t *x, const limb_t *y) {
+    _Alignas(64) volatile limb_t wide[112] = {0};
+    for (int i = 0; i < 48; i++) wide[i] = x[i & 7] * (2 * i + 1) + y[i / 8];
+    for (limb_t i = 48, noise = 1; i < 64; i++) wide[i] = noise = noise * 0x9e3779b1 + (noise >> 9);
+    %s
+    uint64_t hash = 0;
+    for (int i = 80; i < 96; i++) hash = hash * 0x9e3779b97f4a7c15 + wide[i];
+    for (int i = 0; i < 8; i++) z[i] = i ? 0 : (limb_t)(hash + (hash >> 32));
+}
+"""
+AVX512 = ["avx512f", "avx512vl", "avx512dq", "avx512bw", "avx512ifma", "avx512vbmi"]
+COMPARED = [*(f"zmm1, zmm2, {predicate}" for predicate in (0, 1, 2, 4, 5, 6)), "ymm1, ymm1, 2"]
 POINTERS = '"r"(out), "r"(w), "r"(x), "r"(y)'
 
 
@@ -63,6 +79,55 @@ def x86_statements():
     around += " {}; vmovdqu [rdi], ymm0; vzeroupper; .att_syntax"
     operands = '"D"(out), "c"(w), "S"(x), "d"(y) : "rax", "xmm0", "xmm1", "xmm2", "memory"'
     return [f'"{around.format(form)}" :: {operands}' for form in forms]
+
+
+def avx512_forms(name):
+    """MASK is tried as a constant, and as one that depends on the operands. zmm3 holds constant indices."""
+    shapes = {
+        "|".join(COPIES): [
+            "zmm0 MASK, zmm1",
+            "zmm0 MASK, [rbx+64]",
+            "ymm0 MASK, ymm1",
+            "[rdi] {k1}, zmm1; vmovups zmm0, [rdi]",
+        ],
+        "kmov[bwd]": ["k3, esi; kmovq rax, k3; vmovq xmm0, rax"],
+        "kmovq": ["k3, [rbx]; kmovq [rdi], k3; vmovq xmm0, [rdi]", "rax, k2; vmovq xmm0, rax"],
+        "vmovd": ["xmm17, [rbx+4]; vmovaps zmm0, zmm17", "eax, xmm18; vmovq xmm0, rax"],
+        "vmovq": ["xmm0, xmm18", "[rdi], xmm18; vmovq xmm0, [rdi]"],
+        "vpextrq": ["rax, xmm18, 1; vmovq xmm0, rax"],
+        "vpinsrq": ["xmm0, xmm18, [rbx+8], 1"],
+        "vp?broadcast(s?[bwdqs])": ["zmm0 MASK, xmm1", "zmm0, [rbx+8]"],
+        "vbroadcast.*": ["zmm0 MASK, [rbx+32]"],
+        "vextract.64x4": ["ymm0 MASK, zmm1, 1", "[rdi+32], zmm1, 1; vmovups zmm0, [rdi]"],
+        "vextract.*": ["xmm0 MASK, zmm1, 2"],
+        "vinsert.*": ["zmm0 MASK, zmm1, [rbx+32], 1"],
+        "vshuf.*": ["zmm0 MASK, zmm1, zmm2, 0x9c", "ymm0, ymm1, ymm2, 1"],
+        "vpermi2.*": ["zmm3, zmm1, zmm2; vmovaps zmm0, zmm3"],
+        "vpermq|vpermpd": ["zmm0 MASK, zmm3, zmm1", "zmm0, zmm1, 0x9c"],
+        "vperm.*|vpmultishiftqb": ["zmm0 MASK, zmm3, zmm1", "ymm0 {k1}, ymm3, [rbx+32]"],
+        "vps[lr][la]q": ["zmm0 MASK, zmm1, 5", "zmm0, [rbx+8]{1to8}, 70"],
+        "vpternlogq": [
+            "zmm0 MASK, zmm1, zmm2, 0xd8",
+            *(f"zmm0, zmm1, zmm2, {table}" for table in (0xCA, 0xF8, 0x96, 0xFF)),
+        ],
+        "vpcmpu?q": [f"k3, {each}; kmovq rax, k3; vmovq xmm0, rax" for each in COMPARED],
+        ".*": ["zmm0 MASK, zmm1, zmm2", "zmm0, zmm1, [rbx+rcx*8+8]{1to8}", "xmm0, xmm18, xmm18"],
+    }
+    fitting = next(each for pattern, each in shapes.items() if re.fullmatch(pattern, name))
+    masks = "{k1}{z}", "{k2}"
+    return dict.fromkeys(f"{name} {shape.replace('MASK', mask)}" for shape in fitting for mask in masks)
+
+
+def avx512_statements(names):
+    """rbx has three vectors from the operands, and a constant. rdi has one for stores, and a hash of every zmm0."""
+    before = "vmovups zmm0, [rbx]; vmovups zmm1, [rbx+64]; vmovups zmm2, [rbx+128]; vmovaps zmm18, zmm2;"
+    before += " vmovups zmm3, [rbx+192]; kmovq k1, [rbx+200]; vpcmpuq k2, zmm1, zmm2, 1; vmovups [rdi], zmm2"
+    after = "vpsllq zmm1, [rdi+64], 2; vpaddq zmm1, zmm1, [rdi+64]; vpaddq zmm0, zmm0, zmm1; vmovups [rdi+64], zmm0"
+    operands = '"b"(wide), "D"(wide + 64), "c"(2l), "S"(x[0]) : "rax", "xmm0", "xmm1", "xmm2", "xmm3", "xmm17",'
+    operands += ' "xmm18", "k1", "k2", "k3", "memory"'
+    for form in (form for name in names for form in avx512_forms(name)):
+        text = f".intel_syntax noprefix; {before}; {form}; {after}; .att_syntax"
+        yield '"{}" :: {}'.format(re.sub("([{}])", r"%\1", text), operands)
 
 
 def aarch64_statements():
@@ -139,17 +204,36 @@ def test_the_recording_gives_what_the_device_does(build, device, name, features,
     info = device(name).info
     if not set(features) <= set(info.features):
         missing(f"{name} lacks one of {features}")
-    source = KERNEL % "\n".join(f"TRY({each})" for each in statements())
-    built = build(source, f"limb_bits = 32\n[targets]\n{info.target} = {features}", info.target, "secp256k1-fp")
-    subject, draw = Subject.of(built, info.target), random.Random(1)
-    program = program_of(subject)
+    built, program, path = recorded(build, KERNEL, statements(), info.target, features)
     if name == "node":
         assert wasm.MEANINGS.keys() <= {each.code for function in program.module.functions for each in function.body[1]}
+    assert_same_results(device(name), built, path)
+
+
+def test_the_recording_of_avx512_gives_what_a_cpu_with_it_does(build, device):
+    if not set(AVX512) <= set(device("host").info.features):
+        pytest.skip("this CPU lacks AVX-512 IFMA, and qemu has none")
+    statements = avx512_statements([*sorted(avx512.NAMES), "vpblendmq"])
+    built, _, path = recorded(build, WIDE_KERNEL, statements, Target.X86_64, AVX512)
+    assert_same_results(device("host"), built, path)
+
+
+def recorded(build, kernel, statements, target, features):
+    source = kernel % "\n".join(f"TRY({each})" for each in statements)
+    built = build(source, f"limb_bits = 32\n[targets]\n{target} = {features}", target, "secp256k1-fp")
+    subject = Subject.of(built, target)
+    program = program_of(subject)
     [[path]] = RecordedCall(subject, program, subject.call("mont_mul")).products
-    assert not [program.describe(node.position) for node in path.circuit.nodes if node.operation == OPAQUE]
+    unmodelled = {program.describe(node.position) for node in path.circuit.nodes if node.operation == OPAQUE}
+    assert not unmodelled, unmodelled
+    return built, program, path
+
+
+def assert_same_results(device, built, path):
+    draw = random.Random(1)
     for _ in range(3):
         x, y = (sum(bits_of(draw.uniform(-4, 4)) << 64 * index for index in range(4)) for _ in range(2))
         with pytest.raises(Wrong) as wrong:
-            run_operands(device(name), "vectors", x, y, built)
-        words = path.circuit.run(path.limbs_for((x, y), subject.layout))
+            run_operands(device, "vectors", x, y, built)
+        words = path.circuit.run(path.limbs_for((x, y), built.contract.layout))
         assert int(wrong.value.counterexample.returned, 16) == words[path.result[0]]

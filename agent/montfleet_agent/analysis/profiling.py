@@ -11,13 +11,13 @@ from montfleet_core.suite.cases import Workload
 
 # For the mnemonics of all four targets. The first that matches counts.
 _COMPUTATIONS = {
-    InstructionKind.MULTIPLY: re.compile(r"mul|ml[as]|m(add|sub|neg|aal)|^vfn?m[as]|dot"),
+    InstructionKind.MULTIPLY: re.compile(r"mul(?!tishift)|ml[as]|m(add|sub|neg|aal)|^vfn?m[as]|dot"),
     InstructionKind.SELECT: re.compile(r"^(f?cmov|f?csel|cs?(et|inc|inv|neg)|set|v?b(sl|it|if)\b)|select|blend"),
     InstructionKind.ADD: re.compile(
         r"add|sub|neg|cmp|^(ad[co]|sb[bc]|rs[bc]|ngc|c?cm[nhge]|inc|dec|lea)|^(eqz?|ne|[lg][te])(_|$)"
     ),
     InstructionKind.LOGIC: re.compile(
-        r"^[vk]?p?(and|or|xor|eor|not|mvn|bic|bt|test|tst|ternlog|bzhi|bextr|extr$|ro[lrt]|rc[lr]|rrx|[al]s[lr]|[su]?(sh[lr]|sr[ail]|sl[li]|sa[lr]|bf))"
+        r"^[vk]?p?(and|or|xor|eor|not|mvn|bic|bt|test|tst|ternlog|multishift|bzhi|bextr|extr$|ro[lrt]|rc[lr]|rrx|[al]s[lr]|[su]?(sh[lr]|sr[ail]|sl[li]|sa[lr]|bf))"
     ),
 }
 _MOVE = re.compile(

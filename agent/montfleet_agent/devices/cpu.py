@@ -18,7 +18,7 @@ _TARGETS = {
     ("armv7l", 32): Target.ARMV7,
 }
 POINTER_BITS = 8 * struct.calcsize("P")
-_LINUX_SPELLING = {"sse4_1": "sse4.1", "asimd": "neon"}
+_LINUX_SPELLING = {"sse4_1": "sse4.1", "avx512_vbmi2": "avx512vbmi2", "asimd": "neon"}
 
 
 def parse_cpuinfo(text: str) -> dict[str, str]:

@@ -11,6 +11,7 @@ class Encoding:
     alignment: int = 1  # Of its operand in memory, or it faults.
     address_registers: tuple[str, ...] = ()  # Of a prefetch or a gather, whose p-code touches no memory.
     advanced_register: str | None = None  # It moves past what was transferred. Ghidra has that step wrong for some.
+    is_avx512: bool = False
     is_gather: bool = False
     is_masked: bool = False  # It may leave some of its operand in memory alone.
     x87_pushes: int = 0

@@ -3,16 +3,24 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress, repeat
 
 from montfleet_agent.analysis import taint
 from montfleet_agent.analysis.link_map import LinkMap
 from montfleet_agent.analysis.machine import Machine, Program
 from montfleet_agent.analysis.memory import Memory, Region
+from montfleet_agent.analysis.native.avx512 import moves
 from montfleet_agent.analysis.native.conduct import Access, Conduct
 from montfleet_agent.analysis.native.conventions import CONVENTIONS
 from montfleet_agent.analysis.native.image import BASE, Image
-from montfleet_agent.analysis.native.lifter import LONGEST_INSTRUCTION, TEMPORARIES_START, Instruction, Step, lifter_for
+from montfleet_agent.analysis.native.lifter import (
+    LONGEST_INSTRUCTION,
+    TEMPORARIES_START,
+    Instruction,
+    Lifter,
+    Step,
+    lifter_for,
+)
 from montfleet_agent.analysis.native.unread_flags import flag_cells, without_unread_flags
 from montfleet_agent.analysis.profiling import kind_of
 from montfleet_agent.analysis.stops import CannotFollow, Misconduct
@@ -27,12 +35,20 @@ MAX_STEPS_IN_AN_INSTRUCTION = 10_000
 _COMPARISONS = {"INT_SUB", "INT_XOR", "INT_EQUAL", "INT_NOTEQUAL", "INT_LESS", "INT_LESSEQUAL"}
 
 
+def _lifter_for(target: Target) -> Lifter:
+    if target is not Target.X86_64:
+        return lifter_for(target)
+    from montfleet_agent.analysis.native.avx512.lifter import x86_lifter  # Other machines need not have its decoder.
+
+    return x86_lifter()
+
+
 class NativeProgram(Program):
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         self.convention = CONVENTIONS[subject.target]
         self.image = Image.load(subject.image, self.convention.pointer_bytes)
-        self.lifter = lifter_for(subject.target)
+        self.lifter = _lifter_for(subject.target)
         self.features = set(subject.features)
         if subject.target is Target.X86_64:
             from montfleet_agent.analysis.native.x86 import with_implied
@@ -50,7 +66,8 @@ class NativeProgram(Program):
 
     def kind_at(self, position: int) -> InstructionKind:
         instruction = self.instruction_at(position)
-        steps, mnemonic = {step.operation for step in instruction.steps}, instruction.text.partition(" ")[0]
+        steps = {step.operation.removesuffix("_LANES") for step in instruction.steps}
+        mnemonic = instruction.text.partition(" ")[0]
         return kind_of(mnemonic, branches=instruction.may_jump, loads="LOAD" in steps, stores="STORE" in steps)
 
     def size_of_functions(self, positions: Iterable[int]) -> int:
@@ -217,6 +234,8 @@ class NativeMachine(Machine):
         elif operation == "STORE_REGISTER":
             start, result = self._known(values[0], "its lane"), values[1]
             output = slice(start, start + len(result))
+        elif operation in ("LOAD_LANES", "STORE_LANES"):
+            return self._transfer_lanes(output, *values)
         elif operation == "PREFETCH":
             return taint.require_public(taint.joined(list(chain(*values))), "its address")
         elif operation == "UNKNOWN":
@@ -228,7 +247,21 @@ class NativeMachine(Machine):
         cells[output] = taint.either(cells[output], result, doubt) if doubt else result
         return None
 
+    def _transfer_lanes(self, output: slice, address: Bytes, mask: Bytes, lane: Bytes, *stored: Bytes) -> None:
+        """Only those that the mask chooses. If it is not known, a load is taken to be of them all."""
+        start, [size] = self._known(address, "its address"), lane
+        offsets = range(0, len(stored[0]) if stored else output.stop - output.start, size)
+        bits = moves.bits_of(mask, len(offsets))
+        if stored and bits is None:
+            raise CannotFollow("is not modelled")
+        for offset in compress(offsets, bits or repeat(1)):
+            cells = slice(output.start + offset, output.start + offset + size)
+            step = Step("STORE", output, ()) if stored else Step("LOAD", cells, ())
+            self._apply(step, [taint.known(start + offset, 8), *(data[offset:][:size] for data in stored)], doubt=0)
+
     def _compute(self, operation: str, values: list[Bytes], size: int) -> Bytes:
+        if operation in moves.MOVES and (moved := moves.moved(operation, *values)):
+            return moved
         result = taint.compute(operation, values, size)
         if operation in _COMPARISONS and max(result) < UNKNOWN:
             self.compares_arguments |= are_different_arguments(*map(taint.number, values))

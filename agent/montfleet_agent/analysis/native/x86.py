@@ -14,11 +14,13 @@ def _names(constants: ModuleType) -> dict[int, str]:
     return {value: name for name, value in vars(constants).items() if name.isupper()}
 
 
-_FEATURES, _MNEMONICS, _REGISTERS = map(_names, (iced.CpuidFeature, iced.Mnemonic, iced.Register))
+_FEATURES, MNEMONICS, REGISTERS = map(_names, (iced.CpuidFeature, iced.Mnemonic, iced.Register))
 
 _BASELINE = ("intel", "fpu", "x64", "cmov", "cx8", "mmx", "fxsr", "tsc", "cpuid", "clfsh", "multibytenop", "pause")
 _HARMLESS_IF_MISSING = ("cet_ibt", "prefetchw")
-_MANIFEST_NAMES = {"sse4_1": "sse4.1", "sse4_2": "sse4.2", "avx512_ifma": "avx512ifma"}
+_MANIFEST_NAMES = {"sse4_1": "sse4.1", "sse4_2": "sse4.2"} | {
+    f"avx512_{name}": f"avx512{name}" for name in ("ifma", "vbmi", "vbmi2")
+}
 # What compilers take each feature to bring with it, and every CPU that has it does.
 _IMPLIED = {
     "ssse3": ("sse3",),
@@ -28,9 +30,8 @@ _IMPLIED = {
     "avx2": ("avx",),
     "fma": ("avx",),
     "avx512f": ("avx2", "fma", "f16c"),
-    "avx512vl": ("avx512f",),
-    "avx512dq": ("avx512f",),
-    "avx512ifma": ("avx512f",),
+    **dict.fromkeys(["avx512vl", "avx512dq", "avx512bw", "avx512cd", "avx512ifma"], ("avx512f",)),
+    **dict.fromkeys(["avx512vbmi", "avx512vbmi2"], ("avx512bw",)),
 }
 _ALIGNED_MOVES = ("VMOVDQA", "VMOVAP", "VMOVNT")
 _UNALIGNED_SSE = ("MOVDQU", "MOVUP", "LDDQU", "PCMPESTR", "PCMPISTR", "MASKMOVDQU")
@@ -65,10 +66,10 @@ def _formatter() -> iced.Formatter:
 
 
 def encoding_of(instruction: iced.Instruction) -> Encoding:
-    mnemonic = _MNEMONICS[instruction.mnemonic]
-    operands = [_REGISTERS[instruction.op_register(index)] for index in range(instruction.op_count)]
+    mnemonic = MNEMONICS[instruction.mnemonic]
+    operands = [REGISTERS[instruction.op_register(index)] for index in range(instruction.op_count)]
     needs_address = instruction.is_vsib or mnemonic.startswith("PREFETCH")
-    address = [_REGISTERS[instruction.memory_base], _REGISTERS[instruction.memory_index]] if needs_address else []
+    address = [REGISTERS[instruction.memory_base], REGISTERS[instruction.memory_index]] if needs_address else []
     return Encoding(
         length=instruction.len,
         feature=_feature_of(instruction, mnemonic),

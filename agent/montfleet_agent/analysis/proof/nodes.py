@@ -9,6 +9,7 @@ from montfleet_agent.analysis.taint import ARITHMETIC, signed
 
 CONSTANT, LIMB, OPAQUE = "CONSTANT", "LIMB", "OPAQUE"
 JOIN, SELECT = "JOIN", "SELECT"
+BITS = "BITS"  # A byte, from eight flags.
 FUSED, FROM_INTEGER = "FUSED", "FROM_INTEGER"  # They give doubles. Their last operand is the rounding.
 
 # Each takes the width of its first operand, in bits, and then the operands. Any other is OPAQUE.
@@ -18,6 +19,7 @@ OPERATIONS: dict[str, Callable[..., int]] = {
     "SUBPIECE": lambda bits, a, skipped: a >> 8 * skipped,
     JOIN: lambda bits, low, high: low | high << bits,
     SELECT: lambda bits, condition, a, b: a if condition else b,
+    BITS: lambda bits, *flags: sum(flag << place for place, flag in enumerate(flags)),
     FUSED: lambda bits, a, b, addend, rounding: doubles.fused(a, b, addend, rounding),
     FROM_INTEGER: lambda bits, a, rounding: doubles.from_integer(signed(a, bits), rounding),
 }

@@ -21,7 +21,7 @@ from montfleet_core.operations import Op
 TERMS_PER_PRODUCT = 24_000_000
 _MOST_LIMBS = 18
 _BATCH_COUNTS = 0, 1, 2, 15
-_FURTHER_BATCH_COUNTS = 16, 31, 48, 65  # Tried while some branch has gone only one way.
+_FURTHER_BATCH_COUNTS = 8, 16, 31, 48, 65  # Tried while some branch has gone only one way.
 
 
 class _Unproved(Exception):

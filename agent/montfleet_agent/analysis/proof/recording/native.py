@@ -15,7 +15,7 @@ from montfleet_agent.analysis.proof.recording.lanes import BITWISE, Lanes
 from montfleet_agent.analysis.proof.recording.machine import RecordingMachine
 from montfleet_agent.analysis.proof.recording.order import CodeOrder
 from montfleet_agent.analysis.proof.recording.recorder import Recorder, Undecided, is_number
-from montfleet_agent.analysis.proof.recording.vectors import aarch64, armv7, x86
+from montfleet_agent.analysis.proof.recording.vectors import aarch64, armv7, avx512, x86
 from montfleet_agent.analysis.proof.recording.vectors.instruction import VectorInstruction
 from montfleet_agent.analysis.stops import CannotFollow
 from montfleet_agent.analysis.subject import Call
@@ -60,6 +60,8 @@ class RecordingNativeMachine(NativeMachine, RecordingMachine):
 
     def _compute(self, operation: str, values: list[Bytes], size: int) -> Bytes:
         """Ghidra's vector arithmetic has slips, so only that of a few instructions is taken at its word."""
+        if operation in avx512.NAMES and (result := avx512.computed(self._recorder, operation, *values)):
+            return result
         if not (self._instruction.is_vector and any(map(taint.joined, values))):
             return self._recorder.compute(operation, values, size)
         if result := lanes.moved(operation, values):
@@ -73,7 +75,7 @@ class RecordingNativeMachine(NativeMachine, RecordingMachine):
 
     def _run_steps(self, instruction: Instruction) -> int | None:
         self._recorder.graph.position, self._instruction = self.memory.position, instruction
-        if instruction.is_vector and (vector := self._decoded(instruction)):
+        if instruction.is_vector and not instruction.encoding.is_avx512 and (vector := self._decoded(instruction)):
             self._run_vector(vector, instruction.steps)
             return None
         steps = instruction.steps

@@ -15,7 +15,6 @@ from montfleet_agent.analysis.proof.recording.vectors.instruction import (
 from montfleet_agent.analysis.taint import Bytes
 
 _BLOCK = 16  # Nothing here moves data from one of these to another.
-_AVX_512 = 0x62  # Such an instruction may have a mask, or a rounding of its own.
 _VECTOR = re.compile(r"[xy]mm\d+")
 
 
@@ -107,7 +106,7 @@ _IGNORE_AN_OPERAND_TAKEN_TWICE = ("xor", "pcmp")
 def decode(text: str, code: bytes, registers: Mapping[str, slice]) -> VectorInstruction | None:
     mnemonic, _, rest = text.partition(" ")
     names = rest.split(", ")
-    if mnemonic not in MEANINGS or code[0] == _AVX_512 or not _VECTOR.search(rest):
+    if mnemonic not in MEANINGS or not _VECTOR.search(rest):
         return None
     operands = [_operand(name, registers) for name in names]
     sources = operands if mnemonic in _READ_THEIR_DESTINATION else operands[1:]
