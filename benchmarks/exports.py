@@ -15,7 +15,7 @@ from pathlib import Path
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.build.headers import ZIG_HOME
-from montfleet_agent.devices.cpu import host_target
+from montfleet_agent.devices.cpu import cpu_features, host_target
 from montfleet_agent.recommend.export.amalgamation import CannotJoin
 from montfleet_agent.recommend.export.file import export
 from montfleet_agent.recommend.export.preface import target_flags
@@ -39,14 +39,14 @@ _CHECK = """
 static int check_{name}(void) {{
   static const {name}_limb_t x[] = {x}, y[] = {y}, right[] = {right};
   {name}_limb_t values[3][{NAME}_LANES][{NAME}_LIMBS];
-  {name}_element_t a[7], b[7];
+  {name}_element_t a[11], b[11];
   for (int i = 0; i < {NAME}_LANES * {NAME}_LIMBS; i++) {{
     values[0][i / {NAME}_LIMBS][i % {NAME}_LIMBS] = x[i % {NAME}_LIMBS];
     values[1][i / {NAME}_LIMBS][i % {NAME}_LIMBS] = y[i % {NAME}_LIMBS];
   }}
-  for (int i = 0; i < 7; i++) {pack}(&a[i], values[0]), {pack}(&b[i], values[1]);
-  {name}_mul_batch(a, a, b, 7);
-  {name}_sqr_batch(a, a, 7);
+  for (int i = 0; i < 11; i++) {pack}(&a[i], values[0]), {pack}(&b[i], values[1]);
+  {name}_mul_batch(a, a, b, 11);
+  {name}_sqr_batch(a, a, 11);
   {unpack}(values[2], &a[1]);
   return __builtin_memcmp(values[2], right, sizeof right) != 0;
 }}
@@ -72,11 +72,16 @@ def program_for(recipes: Sequence[Recipe], builder: Builder) -> str:
 
 
 def failure_of(program: str, recipe: Recipe, target: Target, compiler: str, language: str, level: str) -> str | None:
-    """`compiler` is the system's for this machine's target. For another it is the pinned clang, and nothing is run."""
+    """`compiler` is the system's for this machine's target. For another it is the pinned clang.
+
+    The program is run only if this CPU can run it.
+    """
     flags = [*target_flags(recipe.variant.settings)[target], "-Wall", "-Wextra", "-Werror", level, f"-x{language}", "-"]
     with tempfile.TemporaryDirectory() as folder:
         output = f"{folder}/program"
         commands: list[list[str | Path]] = [[compiler, *flags, "-o", output], [output]]
+        if not set(recipe.variant.settings.targets[target]) <= cpu_features(target):
+            commands.pop()
         if target is not host_target():
             freestanding = "-ffreestanding", f"--target={_TRIPLES[target]}", f"-isystem{ZIG_HOME}/lib/include"
             commands = [[ZIG_HOME / "zig", "clang", *freestanding, "-c", *flags, "-o", output]]
