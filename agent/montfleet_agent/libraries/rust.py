@@ -2,7 +2,8 @@
 
 Its adapter is a crate, which includes the `builds.rs` that is written here: a module for each recipe. `rust/` among the
 adapters has what they share. In a manifest, `defines.ELEMENT` is the type that a variant's pointers lead to, and
-`defines.FEATURES` its Cargo features.
+`defines.FEATURES` its Cargo features. An adapter that takes only some files of a crate names it in `defines.SOURCES`,
+and finds its `src` as `shipped`.
 """
 
 from collections.abc import Sequence
@@ -85,8 +86,10 @@ def _options(recipe: Recipe, target: Target) -> _Options:
 
 def _compile(work: BuildFolder, modules: dict[str, Recipe], options: _Options, kind: str) -> bytes:
     """Each module's entry points start with its name. `kind` is the output that rustc is asked for."""
-    [name] = {recipe.kernel.name.removeprefix(LIBRARY_PREFIX) for recipe in modules.values()}
-    crate, target, product = work.folder / name, options.target, work.folder / "product"
+    first, target, product = next(iter(modules.values())), options.target, work.folder / "product"
+    crate = work.folder / first.kernel.name.removeprefix(LIBRARY_PREFIX)
+    if (sources := first.variant.settings.defines.get("SOURCES")) and not (crate / "shipped").exists():
+        (crate / "shipped").symlink_to(work.crate(sources) / "src")
     (crate / "builds.rs").write_text("".join(_module(prefix, recipe) for prefix, recipe in modules.items()))
     flags = "-Awarnings", _ON_DEMAND, *_TARGET_FLAGS.get(target, ()), *rust.flags_for(target, options.cpu_features)
     work.run(

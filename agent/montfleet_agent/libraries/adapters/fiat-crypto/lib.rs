@@ -3,12 +3,18 @@
 #[path = "../rust/entry_points.rs"]
 mod entry_points;
 
-use entry_points::Products;
+// Only these of its files, since the other primes would take most of the time.
+#[cfg_attr(target_pointer_width = "32", path = "shipped/secp256k1_dettman_32.rs")]
+#[cfg_attr(target_pointer_width = "64", path = "shipped/secp256k1_dettman_64.rs")]
+mod dettman;
+#[cfg_attr(target_pointer_width = "32", path = "shipped/p256_32.rs")]
+#[cfg_attr(target_pointer_width = "64", path = "shipped/p256_64.rs")]
+mod p256;
+#[cfg_attr(target_pointer_width = "32", path = "shipped/secp256k1_montgomery_32.rs")]
+#[cfg_attr(target_pointer_width = "64", path = "shipped/secp256k1_montgomery_64.rs")]
+mod secp256k1;
 
-#[cfg(target_pointer_width = "32")]
-use fiat_crypto::{p256_32 as p256, secp256k1_dettman_32 as dettman, secp256k1_montgomery_32 as secp256k1};
-#[cfg(target_pointer_width = "64")]
-use fiat_crypto::{p256_64 as p256, secp256k1_dettman_64 as dettman, secp256k1_montgomery_64 as secp256k1};
+use entry_points::Products;
 use {dettman::*, p256::*, secp256k1::*};
 
 macro_rules! field {

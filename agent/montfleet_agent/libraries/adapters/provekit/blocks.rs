@@ -1,12 +1,12 @@
 //! Two products of each block are NEON's, and need rounding toward zero. That is set once for a whole batch.
-use crate::{Limbs, Value};
-use provekit_bn254_multiplier::{
+use crate::aarch64::{
     montgomery_interleaved_3, montgomery_interleaved_4, montgomery_square_log_interleaved_3,
     montgomery_square_log_interleaved_4,
 };
+use crate::{Limbs, Value};
 use core::array::from_fn;
 use core::simd::u64x2;
-use provekit_fp_rounding::{with_rounding_mode, RoundingGuard, Zero};
+use fp_rounding::{with_rounding_mode, RoundingGuard, Zero};
 
 /// Returns how many products the whole blocks had.
 #[inline(always)]

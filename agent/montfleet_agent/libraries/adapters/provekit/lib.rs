@@ -1,10 +1,21 @@
 //! provekit's multiplier for bn254-fr: one product, or on AArch64 a block of scalar and NEON ones at once.
-#![feature(portable_simd)]
+#![cfg_attr(target_arch = "aarch64", feature(portable_simd))]
 #[macro_use]
 #[path = "../rust/entry_points.rs"]
 mod entry_points;
 
-use provekit_bn254_multiplier::constants::{U64_2P, U64_P};
+// Only these of its files. The rest use so much of `portable_simd` that few versions of Rust compile them.
+#[cfg(target_arch = "aarch64")]
+#[path = "shipped/aarch64/mod.rs"]
+mod aarch64;
+#[path = "shipped/constants.rs"]
+mod constants;
+#[path = "shipped/scalar.rs"]
+mod scalar;
+#[path = "shipped/utils.rs"]
+mod utils;
+
+use constants::{U64_2P, U64_P};
 use entry_points::Products;
 
 macro_rules! field {
@@ -61,12 +72,12 @@ fn less_if_it_fits(mut x: Limbs, y: Limbs) -> Limbs {
 impl<const BLOCK: usize, const LAZY: bool> Products for Value<BLOCK, LAZY> {
     #[inline(always)]
     fn product(x: &Self, y: &Self) -> Self {
-        Self::result(provekit_bn254_multiplier::scalar_mul(x.0, y.0))
+        Self::result(scalar::scalar_mul(x.0, y.0))
     }
 
     #[inline(always)]
     fn square_of(x: &Self) -> Self {
-        Self::result(provekit_bn254_multiplier::scalar_sqr(x.0))
+        Self::result(scalar::scalar_sqr(x.0))
     }
 
     #[cfg(target_arch = "aarch64")]
