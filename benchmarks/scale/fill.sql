@@ -118,9 +118,9 @@ INSERT INTO alerts (project_id, kind, commit_id, since_id, blame, submission_id,
 SELECT 1, 'slower', id, id - 1, 'commit', id, CASE WHEN id > commits - 100 THEN 'open' ELSE 'fixed' END, committed_at
 FROM commits, size WHERE id IN (SELECT commit_id FROM story WHERE verdict = 'slower') ORDER BY id;
 INSERT INTO findings (alert_id, series_id, good_id, good_build, bad_id, checked_build, change, change_low, change_high,
-                      reason, is_fixed)
+                      reason, is_fixed, kernel_then, checked_at_id, first_change)
 SELECT a.id, e.id, since_id, base_build, commit_id, latest_build, change, change - 0.002, change + 0.002,
-       'slower (40 launches)', state = 'fixed'
+       'slower (40 launches)', state = 'fixed', e.kernel, commit_id, change
 FROM alerts a JOIN story USING (commit_id) JOIN series e ON (e.id - 1) % 100 + 1 = number
 WHERE verdict = 'slower' ORDER BY a.id;
 

@@ -5,6 +5,12 @@ from dashboards.panels import ago, coloured, fraction, hidden, linked, listing, 
 from dashboards.source import any_of
 
 
+def _commit(is_range: str) -> str:
+    """Two columns. A range names no one commit."""
+    return f"""CASE WHEN {is_range} THEN left(since, 10) || '..' ELSE '' END || left(sha, 10) AS "Commit",
+               CASE WHEN {is_range} THEN 'One of several commits' ELSE subject END AS "Subject\""""
+
+
 def dashboard() -> Dashboard:
     alerts = listing(
         "Open alerts",
@@ -12,7 +18,7 @@ def dashboard() -> Dashboard:
         f"""
         SELECT id::text AS "Alert", severity AS "Severity", kind AS "Kind", project AS "Project",
                concat_ws(' ', form, field, task) AS "Worst case", device AS "Device", change AS "Change",
-               findings AS "Cases", left(sha, 10) AS "Commit", subject AS "Subject", state AS "State",
+               findings AS "Cases", {_commit("blame <> 'commit' AND since IS NOT NULL")}, state AS "State",
                created_at AS "Raised", project_id::text, device_id::text, series_id::text
         FROM dash.alerts
         WHERE is_unresolved AND project_id = {any_of("project")}
@@ -47,7 +53,7 @@ def dashboard() -> Dashboard:
         "The largest paired changes in the last 100 commits of main. A positive change is slower.",
         f"""
         SELECT concat_ws(' ', form, field, task) AS "Case", device AS "Device", verdict AS "Verdict",
-               change AS "Change", left(sha, 10) AS "Commit", subject AS "Subject",
+               change AS "Change", {_commit("since IS NOT NULL")},
                submission_id::text, project_id::text, device_id::text, series_id::text
         FROM dash.movers
         WHERE project_id = {any_of("project")}

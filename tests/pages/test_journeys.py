@@ -7,28 +7,10 @@ from playwright.sync_api import expect
 
 from montfleet_core.judging.checks import Check, Counterexample
 from montfleet_core.protocol.jobs import Findings
+from tests.pages.browsing import follow, press, sign_in, was_refused_once
 from tests.support.fake_device import put_kernel
 
 HOSTILE = "=<img src=x onerror=alert(1)>"
-
-
-def sign_in(page, service):
-    page.goto(service.post("/sign-in-links")["url"].removeprefix("http://testserver"))
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name).first.click()
-
-
-def was_refused_once(page, status):
-    """Chromium logs every page that comes with an error's status."""
-    page.wait_for_load_state()
-    assert [str(status) in each for each in page.complaints] == [True]
-    page.complaints.clear()
 
 
 def branch(repo, name, message="An idea", **kernels):

@@ -1,21 +1,7 @@
 import pytest
 
 from tests.support.fake_device import put_kernel
-
-
-def change(repo, name="k", **behaviour):
-    put_kernel(repo, name, **behaviour)
-    return repo.commit()
-
-
-def push(service, repo, name="k", **behaviour):
-    sha = change(repo, name, **behaviour)
-    service.pass_a_minute()
-    return sha
-
-
-def alerts(service, *keys):
-    return [tuple(alert[key] for key in keys) for alert in service.items("/alerts")]
+from tests.support.pushing import alerts, change, push
 
 
 def test_one_alert_covers_every_case_and_device(service, repo):
@@ -127,7 +113,7 @@ def test_accepting_needs_a_reason_and_moves_the_anchor(service, repo):
 
     assert alerts(service, "state", "reason") == [("accepted", "It is branch-free now")]
     assert service.get("/series/1")["anchor"] == culprit
-    assert service.admin.patch("/alerts/1", json={"state": "open"}).status_code == 409
+    assert service.admin.patch("/alerts/1", json={"state": "acknowledged"}).status_code == 409
 
 
 def test_an_acknowledged_alert_stays_until_all_of_it_is_fixed(service, repo):

@@ -1,25 +1,12 @@
 import pytest
 
-from benchmarks.rig.listener import Reply, listening
 from tests.support.fake_device import put_kernel
-
-
-class Inbox(list):
-    status = 200
+from tests.support.inbox import inbox_of
 
 
 @pytest.fixture
 def inbox(service):
-    messages = Inbox()
-
-    def respond(call):
-        if messages.status == 200:
-            messages.append(call.body)
-        return Reply(messages.status)
-
-    with listening(respond) as address:
-        messages.url = f"json://{address}/secret-path"
-        service.post("/destinations", url=messages.url)
+    with inbox_of(service) as messages:
         yield messages
 
 

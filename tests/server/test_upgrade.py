@@ -367,12 +367,13 @@ def test_alerts_in_each_state_can_be_read_and_triaged(service):
     for name, number in alerts.items():
         state = name.partition("-")[0].replace("real", "open")
         alert = service.get(f"/alerts/{number}")
-        assert alert["state"] == state
+        assert alert["state"] == alert["trail"][-1]["state"] == state
+        assert alert["reason"] in [event["note"] for event in alert["trail"]]
         if alert["project"] == "demo":  # The public one.
             assert alert["headline"] in service.anonymous.get(f"http://testserver/alerts/{number}").text
         for wanted in "acknowledged", "open", "accepted":
             answer = service.admin.patch(f"/alerts/{number}", json={"state": wanted, "reason": "Looked at"})
-            if state in ("fixed", "accepted"):
+            if state == "fixed" or (state, wanted) == ("accepted", "acknowledged"):
                 assert answer.status_code == 409
             else:
                 assert answer.json()["state"] == wanted

@@ -29,7 +29,8 @@ def show_one(number: int, as_json: options.Json = False) -> None:
     alert = api().get(f"/alerts/{number}")
     if as_json:
         return print_json(alert)
-    results.print(f"{alert['headline']} ({alert['state']})\n{alert['cause']}\n{alert['url']}\n", soft_wrap=True)
+    lines = f"{alert['headline']} ({alert['state']})", alert["cause"], alert["fix"], alert["url"]
+    results.print("\n".join(filter(None, lines)) + "\n", soft_wrap=True)
     columns: dict[str, Column] = {
         "kernel": lambda row: form_name(row["kernel"], row["variant"]),
         "field": "field",
@@ -37,13 +38,15 @@ def show_one(number: int, as_json: options.Json = False) -> None:
         "device": "device",
         ">change": lambda row: percent(row["change"]),
         ">interval": lambda row: interval(row["change_low"], row["change_high"], percent),
-        "why": lambda row: "fixed" if row["is_fixed"] else row["reason"],
+        "why": lambda row: "fixed" if row["is_fixed"] else "accepted" if row["is_accepted"] else row["reason"],
     }
     show(alert["findings"], columns, "", as_json=False)
+    trail: dict[str, Column] = {"when": "created_at", "state": "state", "by": "person", "note": "note"}
+    show(alert["trail"], trail, "", as_json=False)
     return results.print(alert["reproduce"], soft_wrap=True)
 
 
-def _triage(number: int, state: str, reason: str | None) -> None:
+def _triage(number: int, state: str | None, reason: str | None) -> None:
     results.print(f"Alert {number} is {api().patch(f'/alerts/{number}', state=state, reason=reason)['state']}.")
 
 
@@ -55,11 +58,17 @@ def acknowledge(number: int, reason: str | None = None) -> None:
 
 @commands.command()
 def accept(number: int, reason: Annotated[str, typer.Option(help="Why the regression may stay.")]) -> None:
-    """Live with it: main is held to the new speed from now on."""
+    """Live with it as it is now: main is held to that speed."""
     _triage(number, "accepted", reason)
 
 
 @commands.command()
-def reopen(number: int) -> None:
-    """Take an acknowledgement back."""
-    _triage(number, "open", None)
+def reopen(number: int, reason: str | None = None) -> None:
+    """Take back an acknowledgement or an acceptance."""
+    _triage(number, "open", reason)
+
+
+@commands.command()
+def note(number: int, text: str) -> None:
+    """Add a note to its trail."""
+    _triage(number, None, text)

@@ -13,7 +13,9 @@ def list_all(as_json: options.Json = False) -> None:
     columns = {
         ">id": "id",
         "project": "project",
+        "name": "name",
         "service": "service",
+        "fingerprint": "fingerprint",
         "least severity": "least_severity",
         ">undelivered": "undelivered",
         "last error": "last_error",
@@ -28,11 +30,12 @@ commands = group("Send alerts to Slack, email, webhooks and more.", list_all)
 def add(
     url: Annotated[str, typer.Argument(help="An Apprise URL, such as slack://xoxb-TOKEN/CHANNEL.")],
     least_severity: Annotated[str, typer.Option(help="minor, major (3% or more) or critical (wrong).")] = "minor",
+    name: Annotated[str | None, typer.Option(help="To know it by in the list, which never shows the URL.")] = None,
     project: Project = None,
 ) -> None:
     """Send a project's alerts there from now on."""
-    number = api().post("/destinations", url=url, least_severity=least_severity.lower(), project=project)["id"]
-    results.print(f"Added. Try it with `montfleet destinations test {number}`.")
+    added = api().post("/destinations", url=url, name=name, least_severity=least_severity.lower(), project=project)
+    results.print(f"Added. Try it with `montfleet destinations test {added['id']}`.")
 
 
 @commands.command("set")

@@ -22,7 +22,7 @@ from montfleet_server.history.models import Series
 from montfleet_server.projects.commits import ProjectCommits
 from montfleet_server.runs import jobs
 from montfleet_server.runs.models.jobs import Job, Priority
-from montfleet_server.runs.models.submissions import Trigger
+from montfleet_server.runs.models.submissions import Submission, Trigger
 from montfleet_server.runs.purposes import Purpose
 from montfleet_server.settings import Settings
 
@@ -32,14 +32,22 @@ def analyse(session: Session, settings: Settings, job_id: int) -> None:
     if not job.awaits_analysis:
         return
     lock(session, job.submission.project)
-    observer = loading.Observer(session, job)  # It holds the rows that the actions change.
+    commits = ProjectCommits(session, settings, job.submission.project)
+    _note_last_change(commits, job.submission)
+    observer = loading.Observer(commits, job)  # It holds the rows that the actions change.
     actions = (
         _after_judging(session, job, observer)
         if job.purpose is Purpose.JUDGE
         else _after_follow_up(session, job, observer)
     )
-    _carry_out(ProjectCommits(session, settings, job.submission.project), job, actions)
+    _carry_out(commits, job, actions)
     jobs.end_analysis(session, job)
+
+
+def _note_last_change(commits: ProjectCommits, submission: Submission) -> None:
+    """A push is judged at its tip, which may have nothing to do with the suite."""
+    if submission.base and submission.has_several_changes is None:
+        submission.last_change, submission.has_several_changes = commits.last_change(submission.base, submission.head)
 
 
 def _after_judging(session: Session, job: Job, observer: loading.Observer) -> Iterable[Action]:

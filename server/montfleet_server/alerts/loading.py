@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy.orm import selectinload
 
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.protocol.devices import DeviceKind
 from montfleet_core.suite.cases import RecipeKey
+from montfleet_server.alerts.edits import Edits
 from montfleet_server.alerts.logic.search import RegressionSearch
 from montfleet_server.alerts.logic.state import (
     Answer,
@@ -20,9 +21,10 @@ from montfleet_server.alerts.logic.state import (
     SeriesState,
     Size,
 )
-from montfleet_server.alerts.models import Alert, AlertState, Finding
+from montfleet_server.alerts.models import Alert, Finding
 from montfleet_server.history.models import Series
 from montfleet_server.history.recording import Answers, last_sound_commit, series_of
+from montfleet_server.projects.commits import ProjectCommits
 from montfleet_server.projects.models import Commit
 from montfleet_server.projects.suites import suite_of
 from montfleet_server.runs.models.jobs import Job, JobState
@@ -63,8 +65,8 @@ def state_of(series: Series, findings: Sequence[Finding] = ()) -> SeriesState:
 class Observer:
     """Gathers what one job shows of each series."""
 
-    def __init__(self, session: Session, job: Job) -> None:
-        self._session, self._job = session, job
+    def __init__(self, commits: ProjectCommits, job: Job) -> None:
+        self._session, self._job, self._edits = commits.session, job, Edits(commits, job.head)
         self._last_sound: dict[RecipeKey, CommitRef | None] = {}
         # A session forgets the rows that nobody holds, and the actions would then load them again, one by one.
         self._observed: list[Series] = []
@@ -96,9 +98,8 @@ class Observer:
         # An alert's findings on all the other devices are seldom needed, and may be thousands.
         alert = selectinload(Finding.alert).lazyload(Alert.findings)
         by_series = defaultdict(list)
-        for finding in self._session.scalars(
-            query.options(selectinload(Finding.good), selectinload(Finding.bad), alert)
-        ):
+        commits = map(selectinload, (Finding.good, Finding.bad, Finding.checked_at))
+        for finding in self._session.scalars(query.options(*commits, alert)):
             by_series[finding.series].append(finding)
         return dict(by_series)
 
@@ -106,13 +107,23 @@ class Observer:
         self._observed.append(series)
         answer = _answer(result, self._job) if result else None
         is_inherited = result and answer and answer.verdict.is_fault and answer.base_is_faulty
+        findings = self._findings.get(series, [])
+        accepted_faults = (each for each in findings if each.is_accepted and each.alert.kind.is_fault)
         return Observation(
-            series=state_of(series, self._findings.get(series, ())),
+            series=state_of(series, findings),
             answer=answer,
             is_gone=not (result and result.build) and self._is_gone(series),
             last_sound=self._last_sound_commit(series, result) if result and is_inherited else None,
             before_step=ref_or_none(before_step),
+            edited={each.id for each in accepted_faults if self._edits.touch(each)},
+            undone=self._undone(findings, answer) if answer else {},
         )
+
+    def _undone(self, findings: Sequence[Finding], answer: Answer) -> dict[int, float]:
+        """Only where a gain might have to be shared out."""
+        slow_downs = [each for each in findings if not each.alert.kind.is_fault]
+        may_have_gained = any(each.checked_build != answer.build and not each.is_accepted for each in slow_downs)
+        return {each.id: self._edits.undo(each) for each in slow_downs if may_have_gained and len(slow_downs) > 1}
 
     def _is_gone(self, series: Series) -> bool:
         suite = suite_of(self._job.submission.project, self._job.head)
@@ -141,9 +152,13 @@ def _finding_state(finding: Finding) -> FindingState:
     return FindingState(
         id=finding.id,
         kind=finding.alert.kind,
-        is_accepted=finding.alert.state is AlertState.ACCEPTED,
+        is_accepted=finding.is_accepted,
         good=ref_or_none(finding.good),
         good_build=finding.good_build,
         bad=ref_to(finding.bad),
         checked_build=finding.checked_build,
+        checked_at=ref_to(finding.checked_at),
+        size=Size(finding.reason, finding.change, finding.change_low, finding.change_high),
+        first_change=finding.first_change,
+        earlier_gains=finding.earlier_gains,
     )

@@ -1,7 +1,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, UniqueConstraint, func
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from montfleet_core.judging.verdicts import Verdict
@@ -46,19 +46,35 @@ class Alert(Entity):
     blame: Mapped[Blame]
     submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))  # Where it was first seen.
     state: Mapped[AlertState] = mapped_column(default=AlertState.OPEN)
-    reason: Mapped[str | None]
+    reason: Mapped[str | None]  # The latest note.
     triaged_by: Mapped[str | None]
     fixed_by_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
+    fixed_since_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))  # Set if the fix is only a range.
+    reopenings: Mapped[int] = mapped_column(server_default="0")  # By the service. Each is told afresh.
     created_at: Mapped[Timestamp]
+    opened_at: Mapped[Timestamp]
 
     project: Mapped[Project] = relationship()
     commit: Mapped[Commit] = relationship(foreign_keys=commit_id)
     since: Mapped[Commit | None] = relationship(foreign_keys=since_id)
     fixed_by: Mapped[Commit | None] = relationship(foreign_keys=fixed_by_id)
+    fixed_since: Mapped[Commit | None] = relationship(foreign_keys=fixed_since_id)
     submission: Mapped[Submission] = relationship()
     findings: Mapped[list["Finding"]] = relationship(
         back_populates="alert", lazy="selectin", cascade="all, delete-orphan"
     )
+
+
+class AlertEvent(Entity):
+    __tablename__ = "alert_events"
+
+    alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id"), index=True)
+    state: Mapped[AlertState]  # What it left the alert as.
+    person: Mapped[str | None]
+    note: Mapped[str | None]
+    created_at: Mapped[datetime | None] = mapped_column(server_default=func.now())  # Schema 0002 kept no such times.
+
+    alert: Mapped[Alert] = relationship()
 
 
 class Finding(Entity):
@@ -72,17 +88,27 @@ class Finding(Entity):
     good_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
     good_build: Mapped[str | None]
     bad_id: Mapped[int] = mapped_column(ForeignKey("commits.id"))
-    checked_build: Mapped[str | None]  # The last build that was shown to have the regression still.
+    kernel_then: Mapped[str]  # Its name at `bad`.
+    checked_build: Mapped[str | None]  # `FindingState` says what these mean.
+    checked_at_id: Mapped[int] = mapped_column(ForeignKey("commits.id"))
+    first_change: Mapped[float | None]
+    earlier_gains: Mapped[float] = mapped_column(server_default="0")
     change: Mapped[float | None]
     change_low: Mapped[float | None]
     change_high: Mapped[float | None]
     reason: Mapped[str]
+    is_accepted: Mapped[bool] = mapped_column(server_default="false")
     is_fixed: Mapped[bool] = mapped_column(default=False)
+    fixed_by_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
+    fixed_since_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
 
     alert: Mapped[Alert] = relationship(back_populates="findings")
     series: Mapped[Series] = relationship(lazy="selectin")
     good: Mapped[Commit | None] = relationship(foreign_keys=good_id)
     bad: Mapped[Commit] = relationship(foreign_keys=bad_id)
+    checked_at: Mapped[Commit] = relationship(foreign_keys=checked_at_id)
+    fixed_by: Mapped[Commit | None] = relationship(foreign_keys=fixed_by_id)
+    fixed_since: Mapped[Commit | None] = relationship(foreign_keys=fixed_since_id)
 
 
 class StoredSearch(Base):

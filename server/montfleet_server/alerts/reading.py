@@ -23,6 +23,11 @@ def findings(session: Session, alert_id: int) -> Records:
     return dash.rows(session, _FINDINGS, {"alert_id": alert_id})
 
 
+def trail(session: Session, alert_id: int) -> Records:
+    """Oldest first."""
+    return dash.rows(session, "SELECT * FROM dash.alert_events WHERE {where} ORDER BY id", {"alert_id": alert_id})
+
+
 def sheet_of_findings(session: Session, alert_id: int, number: int, size: int) -> Sheet:
     return dash.sheet(session, _FINDINGS, {"alert_id": alert_id}, number, size)
 

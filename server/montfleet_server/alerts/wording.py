@@ -33,6 +33,12 @@ def cause(alert: Record) -> str:
     return f"Caused after {_short(alert.since)}, at or before {commit}"
 
 
+def fix(alert: Record) -> str | None:
+    if alert.fixed_since:
+        return f"Fixed after {_short(alert.fixed_since)}, at or before {_short(alert.fixed_by)}"
+    return f"Fixed by {_short(alert.fixed_by)}" if alert.fixed_by else None
+
+
 def describe(finding: Record) -> str:
     case = finding.kernel if is_unreadable(finding) else f"{finding.form} {finding.field} {finding.task}"
     return f"{case} on {finding.device}: {_size(finding)}"
@@ -69,7 +75,7 @@ def _options_for_worst_case(alert: Record) -> list[str]:
         words += ["--suite", alert.suite_folder]
     if alert.threshold != DEFAULT_THRESHOLD:
         words += ["--threshold", f"{alert.threshold * 100:g}"]
-    words += ["--kernel", alert.kernel]
+    words += ["--kernel", alert.kernel_then]
     if alert.variant != DEFAULT_VARIANT:
         words += ["--variant", alert.variant]
     words += ["--field", alert.field, "--op", alert.op, "--workload", alert.workload]

@@ -28,20 +28,22 @@ def announce_alerts(session: Session, settings: Settings, project_id: int) -> No
     mutes = session.scalars(select(Mute).where(Mute.project_id == project_id, Mute.expires_at > now())).all()
     destinations = session.scalars(select(Destination).where(Destination.project_id == project_id)).all()
     for alert in reading.open_alerts(session, project_id):
-        listeners = _listeners(destinations, Severity(alert.severity), alert.created_at)
+        listeners = _listeners(destinations, Severity(alert.severity), alert.opened_at)
         if not (listeners and _is_ripe(session, alert)):
             continue
         if audible := _audible_findings(session, alert, mutes):
-            title = f"{alert.project}: {wording.headline(alert)}"
-            _post(session, listeners, f"alert {alert.id}", title, _alert_body(alert, audible, settings))
+            title, topic = f"{alert.project}: {wording.headline(alert)}", f"alert {alert.id}"
+            if alert.reopenings:
+                title, topic = f"{title} (reopened)", f"{topic} reopening {alert.reopenings}"
+            _post(session, listeners, topic, title, _alert_body(alert, audible, settings))
 
 
 def _is_ripe(session: Session, alert: Record) -> bool:
-    return now() - alert.created_at > GATHERING or session.get_one(Submission, alert.submission_id).state.is_over
+    return now() - alert.opened_at > GATHERING or session.get_one(Submission, alert.submission_id).state.is_over
 
 
 def _audible_findings(session: Session, alert: Record, mutes: Sequence[Mute]) -> Records:
-    standing = [finding for finding in reading.findings(session, alert.id) if not finding.is_fixed]
+    standing = [each for each in reading.findings(session, alert.id) if not (each.is_fixed or each.is_accepted)]
     if not mutes:
         return standing
     devices = {device.id: device for device in session.scalars(select(Device).options(joinedload(Device.agent)))}

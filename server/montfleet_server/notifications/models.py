@@ -15,6 +15,7 @@ class Destination(Entity):
 
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     url: Mapped[str]  # An Apprise URL, encrypted. It holds secrets, and is never shown whole.
+    name: Mapped[str | None]
     least_severity: Mapped[Severity]
     created_at: Mapped[Timestamp]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import apprise
 from apprise.plugins.email import NotifyEmail
+from apprise.plugins.slack import NotifySlack
 from sqlalchemy.orm import Session
 
 from montfleet_core.errors import UserError
@@ -29,9 +30,29 @@ def _notifier(url: str) -> apprise.Apprise:
 
 
 def masked(url: str) -> str:
-    """Only the kind of service, and its host where it has one: a webhook's path may be its secret."""
+    """Only the kind of service, its host where it has one, and its channels or addresses: a path may be a secret."""
     plugin = _notifier(url)[0]
-    return f"{plugin.service_name} {plugin.host if plugin.host and '.' in plugin.host else ''}".strip()
+    host = plugin.host if plugin.host and "." in plugin.host else ""
+    words = plugin.service_name, f"{host}:{plugin.port}" if host and plugin.port else host, *_recipients(plugin)
+    return " ".join(map(str, filter(None, words)))
+
+
+def _recipients(plugin: Any) -> list[str]:
+    """Other services may name a recipient by a secret."""
+    if isinstance(plugin, NotifyEmail):
+        return [address for _, address in plugin.targets]
+    return list(plugin.channels) if isinstance(plugin, NotifySlack) else []
+
+
+def normalised(url: str) -> str:
+    """The same for two ways of writing one destination."""
+    plugin: Any = _notifier(url)[0]
+    return str(plugin.url())
+
+
+def fingerprint(url: str) -> str:
+    """Enough to tell two apart, and too little to tell anything else."""
+    return _fingerprint(normalised(url))[:4]
 
 
 def send(url: str, title: str, body: str, reached: set[str] | None = None) -> str | None:

@@ -50,6 +50,7 @@ class ProjectCommits:
         self.session, self.project = session, project
         self.mirror = Mirror(settings, project.remote(settings))
         self._pinned: dict[str, Commit] = {}
+        self._last_changes: dict[tuple[Commit, Commit], tuple[Commit, bool]] = {}
 
     def fetch(self) -> None:
         """Once in a session, however often its transaction starts again."""
@@ -85,6 +86,26 @@ class ProjectCommits:
         span = [until, f"^{after}"] if after else [until]
         paths = self._suite_paths(after, until, self.tip)
         return self.mirror.repository.text("rev-list", "--first-parent", "--reverse", *span, "--", *paths).split()
+
+    def last_change(self, after: Commit, until: Commit) -> tuple[Commit | None, bool]:
+        """The last commit between them that touched the suite, and whether others may have too."""
+        if after.bundle_digest == until.bundle_digest:
+            return None, False
+        if after.position is not None and until.position == after.position + 1:
+            return until, False
+        if (after, until) not in self._last_changes:
+            self._last_changes[after, until] = until, True
+            with suppress(UserError):  # The commits are gone from the repository.
+                if span := self.suite_changes(after.sha, until.sha):
+                    self._last_changes[after, until] = self.pin(span[-1]), len(span) > 1
+        return self._last_changes[after, until]
+
+    def is_reverted(self, sha: str, until: str) -> bool:
+        """Whether a later commit says so, in the words of `git revert`."""
+        with suppress(UserError):
+            self._catch_up(until)
+            return bool(self.mirror.repository.text("rev-list", f"--grep=This reverts commit {sha}", until, f"^{sha}"))
+        return False
 
     def pin(self, sha: str) -> Commit:
         """One from before the suite is replayed with that of main's tip."""

@@ -19,6 +19,7 @@ def list_main_builds(session: Session, project: Project, tip: Commit) -> None:
             "variant": recipe.variant.name,
             "field": recipe.field.name,
             "targets": list(recipe.variant.targets),
+            "ops": list(recipe.timed_ops),
         }
         for recipe in (recipes[key] for key in outline_of(project, tip).served)
     ]

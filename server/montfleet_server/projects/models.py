@@ -60,6 +60,7 @@ class MainBuild(Base):
     variant: Mapped[str] = mapped_column(primary_key=True)
     field: Mapped[str] = mapped_column(primary_key=True)
     targets: Mapped[list[str]]
+    ops: Mapped[list[str] | None]  # Those that are timed. A list made by an earlier schema does not say.
 
 
 class StoredBundle(Base):

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_server.alerts.logic.actions import Action, Blame, RaiseAlert, RunJob
+from montfleet_server.alerts.logic.progress import is_another_fault
 from montfleet_server.alerts.logic.search import RegressionSearch, SearchedCase
 from montfleet_server.alerts.logic.state import EndedJob, Observation
 from montfleet_server.runs.purposes import Purpose
@@ -60,7 +61,8 @@ def _has_regression(kind: Verdict, case: SearchedCase, seen: Observation) -> boo
     if answer is None:
         return False if seen.is_gone and kind.is_fault else None
     if answer.verdict is kind:
-        return True
+        accepted = (each for each in seen.series.findings if each.kind is kind and each.is_accepted)
+        return not kind.is_fault or all(each.has_left_main or is_another_fault(each, seen) for each in accepted)
     if answer.verdict.is_fault:
         return None
     if kind.is_fault:

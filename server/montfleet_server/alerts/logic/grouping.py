@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from montfleet_core.judging.verdicts import Verdict
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, Verdict
+from montfleet_core.suite.cases import RecipeKey
 from montfleet_server.alerts.logic.actions import Blame
 from montfleet_server.alerts.logic.state import CommitRef, SeriesState
 
@@ -13,6 +14,7 @@ class Cause:
     blame: Blame
     commit: CommitRef
     since: CommitRef | None
+    signature: tuple[str, str]  # The commit's author and subject.
 
     @property
     def positions(self) -> range:
@@ -35,28 +37,48 @@ class KnownAlert:
 
     id: int
     cause: Cause
-    is_unresolved: bool
     kernels: Collection[str]
+    builds: Collection[str]
+
+    def was_rewritten_as(self, cause: Cause, build: str | None) -> bool:
+        """A rebase keeps a commit's author and subject, and a rewording keeps its machine code."""
+        is_same_change = cause.signature == self.cause.signature or build in self.builds
+        return self.cause.commit.position is None and is_same_change
 
 
-def cause_of(blame: Blame, culprit: CommitRef, good: CommitRef | None) -> Cause:
+@dataclass(frozen=True)
+class Extent:
+    """Where a finding is, and how large. A fault has no size."""
+
+    recipe: RecipeKey
+    change: float | None
+
+
+def cause_of(blame: Blame, culprit: CommitRef, good: CommitRef | None, signature: tuple[str, str]) -> Cause:
     """If the good commit was force-pushed away, any commit before the culprit may differ from it."""
     if blame is Blame.COMMIT and good and good.position is None:
         blame = Blame.RANGE
-    return Cause(blame, culprit, good)
+    return Cause(blame, culprit, good, signature)
 
 
-def alert_for(cause: Cause, kernel: str, newest_first: Iterable[KnownAlert]) -> KnownAlert | None:
+def alert_for(cause: Cause, kernel: str, build: str | None, newest_first: Iterable[KnownAlert]) -> KnownAlert | None:
     """The one that a finding belongs to, if it is not news."""
     alerts = list(newest_first)
     for alert in alerts:
         if alert.cause.commit.sha == cause.commit.sha:
             return alert
     for alert in alerts:
-        was_rebased = alert.cause.commit.position is None and alert.is_unresolved
-        if kernel in alert.kernels and (was_rebased or cause.overlaps(alert.cause)):
+        if kernel in alert.kernels and (alert.was_rewritten_as(cause, build) or cause.overlaps(alert.cause)):
             return alert
     return None
+
+
+def is_covered(new: Extent, shown: Iterable[Extent]) -> bool:
+    """Whether whoever saw those knows of this too: the same fault elsewhere, or the same kernel, no more slowed."""
+    if new.change is None:
+        return any(each.recipe == new.recipe for each in shown)
+    sizes = (each.change or 0 for each in shown if each.recipe[0] == new.recipe[0])
+    return any(new.change <= size + DEFAULT_THRESHOLD for size in sizes)
 
 
 def is_fixed_already(kind: Verdict, good_build: str | None, series: SeriesState) -> bool:

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_server.alerts.logic.actions import Action, RunJob, StartBisection, StoreSeries
+from montfleet_server.alerts.logic.progress import is_another_fault, updated_findings
 from montfleet_server.alerts.logic.search import RegressionSearch, SearchedCase
 from montfleet_server.alerts.logic.state import Answer, CommitRef, EndedJob, FindingState, Observation, SeriesState
 from montfleet_server.runs.purposes import Purpose
-
-_NO_SLOWER = (Verdict.SAME, Verdict.IDENTICAL, Verdict.FASTER)
 
 
 @dataclass(frozen=True)
@@ -76,8 +75,7 @@ def after_confirming(job: EndedJob, search: RegressionSearch, observations: Iter
 
 
 def _updated(job: EndedJob, series: SeriesState, seen: Observation) -> SeriesState:
-    findings = tuple(_updated_finding(job, finding, seen) for finding in series.findings)
-    series = _with_health(replace(series, findings=findings), seen)
+    series = _with_health(replace(series, findings=updated_findings(job, seen)), seen)
     return _with_anchor(job, series, seen.answer) if seen.answer and seen.answer.is_sound else series
 
 
@@ -88,28 +86,6 @@ def _with_health(series: SeriesState, seen: Observation) -> SeriesState:
     if seen.is_gone or (answer and answer.is_sound):
         return replace(series, broken_as=None)
     return series
-
-
-def _updated_finding(job: EndedJob, finding: FindingState, seen: Observation) -> FindingState:
-    """Only a sound build or a removal fixes anything. A case that was skipped or not answered has shown nothing."""
-    answer = seen.answer
-    if seen.is_gone:
-        return replace(finding, is_fixed=True)
-    if not (answer and answer.is_sound):
-        return finding
-    is_against_good = finding.good == job.base or answer.base_build == finding.good_build
-    is_back = answer.build == finding.good_build or (is_against_good and _is_no_slower(answer))
-    if finding.kind.is_fault or is_back:
-        return replace(finding, is_fixed=True)
-    if is_against_good and answer.verdict is Verdict.SLOWER:
-        return replace(finding, checked_build=answer.build)
-    return finding
-
-
-def _is_no_slower(answer: Answer) -> bool:
-    if answer.verdict is Verdict.WEAKENED:
-        return answer.size.change_high is not None and answer.size.change_high < answer.threshold
-    return answer.verdict in _NO_SLOWER
 
 
 def _with_anchor(job: EndedJob, series: SeriesState, answer: Answer) -> SeriesState:
@@ -140,17 +116,20 @@ def _follow_up(job: EndedJob, series: SeriesState, seen: Observation) -> list[_A
     if answer.verdict is Verdict.FASTER and job.is_current_for(series) and _is_against_anchor(job, series, answer):
         return [(_Question(Purpose.CONFIRM, Verdict.FASTER, series.anchor), case)]
     is_regression = answer.verdict.is_fault or answer.verdict is Verdict.SLOWER
-    if not is_regression or _is_known(job, series, answer.verdict):
+    alike = [each for each in series.standing_findings if each.kind is answer.verdict and not each.has_left_main]
+    if not is_regression or any(_accounts_for(finding, job, seen) for finding in alike):
         return []
     origin = seen.last_sound if answer.base_is_faulty else job.base
+    if answer.verdict.is_fault and alike:  # Those were accepted, and it has been broken anew since.
+        origin = max((each.checked_at for each in alike), key=lambda commit: commit.order)
     return [(_Question(Purpose.BISECT if answer.is_proof else Purpose.CONFIRM, answer.verdict, origin), case)]
 
 
-def _is_known(job: EndedJob, series: SeriesState, kind: Verdict) -> bool:
-    """A slow-down is known if a finding lies between this base and head. A broken kernel can break only once."""
-    start = job.base.order if job.base else -1
-    alike = (finding for finding in series.standing_findings if finding.kind is kind)
-    return any(kind.is_fault or start < finding.bad.order for finding in alike)
+def _accounts_for(finding: FindingState, job: EndedJob, seen: Observation) -> bool:
+    """A slow-down is known if a finding lies between this base and head. A broken kernel is known to be broken."""
+    if finding.kind.is_fault:
+        return not is_another_fault(finding, seen)
+    return (job.base.order if job.base else -1) < finding.bad.order
 
 
 def _look_back_if_unsettled(job: EndedJob, series: SeriesState, seen: Observation) -> list[_Asked]:

@@ -1,6 +1,7 @@
 """What the alert logic is told."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from montfleet_core.judging.verdicts import Verdict
@@ -24,6 +25,10 @@ class Size:
     change: float | None = None
     change_low: float | None = None
     change_high: float | None = None
+
+    @property
+    def interval(self) -> tuple[float | None, float | None]:
+        return self.change_low, self.change_high
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,19 @@ class FindingState:
     good_build: str | None
     bad: CommitRef
     checked_build: str | None  # The last build that was shown to have the regression still.
+    checked_at: CommitRef  # The last commit that was.
+    size: Size  # What was left of it there.
+    first_change: float | None
+    earlier_gains: float  # What earlier slow-downs have lost since `good`, which makes the head look better against it.
     is_fixed: bool = False
+
+    @property
+    def has_left_main(self) -> bool:
+        return self.bad.position is None
+
+    @property
+    def has_grown(self) -> bool:
+        return (self.size.change or 0) > (self.first_change or 0)
 
 
 @dataclass(frozen=True)
@@ -85,6 +102,10 @@ class Observation:
     is_gone: bool = False  # The job's head can be read, and does not have the case.
     last_sound: CommitRef | None = None  # Where it last had a sound build, if the base's is faulty too.
     before_step: CommitRef | None = None  # A commit from before a step up in its times, if one has just been found.
+    edited: Collection[int] = ()  # The accepted faults whose kernel's files the head has changed.
+    undone: Mapping[int, float] = field(
+        default_factory=dict
+    )  # How far it takes back each of several slow-downs' edits.
 
 
 @dataclass(frozen=True)

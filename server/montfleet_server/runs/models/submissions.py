@@ -33,6 +33,8 @@ class Submission(Entity):
     head_id: Mapped[int] = mapped_column(ForeignKey("commits.id"), index=True)
     base_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
     on_main: Mapped[bool]  # Only these enter the history.
+    last_change_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))  # To the suite, after the base.
+    has_several_changes: Mapped[bool | None]  # None until a job on main has been analysed.
     trigger: Mapped[Trigger]
     submitted_by: Mapped[str | None]
     filters: Mapped[Json]  # Only those that differ from the defaults, so an unfiltered submission has {}.
@@ -51,6 +53,7 @@ class Submission(Entity):
     project: Mapped[Project] = relationship()
     head: Mapped[Commit] = relationship(foreign_keys=head_id)
     base: Mapped[Commit | None] = relationship(foreign_keys=base_id)
+    last_change: Mapped[Commit | None] = relationship(foreign_keys=last_change_id)
     untrusted: Mapped[list["UntrustedCommit"]] = relationship()
 
     @property

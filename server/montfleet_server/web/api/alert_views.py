@@ -28,7 +28,16 @@ class FindingView(View):
     change_low: float | None
     change_high: float | None
     reason: str
+    first_change: float | None
+    is_accepted: bool
     is_fixed: bool
+
+
+class EventView(View):
+    state: AlertState
+    person: str | None  # None: the service itself.
+    note: str | None
+    created_at: datetime | None
 
 
 class AlertView(View):
@@ -44,12 +53,15 @@ class AlertView(View):
     commit: str
     since: str | None
     fixed_by: str | None
+    fixed_since: str | None  # If it is set, the fix may be any commit after it, up to `fixed_by`.
+    fix: str | None
     reason: str | None
     triaged_by: str | None
     submission: int
     reproduce: str
     created_at: datetime
     findings: list[FindingView]  # Worst first.
+    trail: list[EventView]  # Oldest first.
 
 
 def view_of(session: Session, settings: Settings, alert: Record) -> AlertView:
@@ -57,10 +69,12 @@ def view_of(session: Session, settings: Settings, alert: Record) -> AlertView:
         "url": settings.link(reading.path_of(alert.id)),
         "headline": wording.headline(alert),
         "cause": wording.cause(alert),
+        "fix": wording.fix(alert),
         "reproduce": wording.reproduction(alert),
         "commit": alert.sha,
         "submission": alert.submission_id,
         "findings": list(map(_finding_view, reading.findings(session, alert.id))),
+        "trail": list(map(EventView.model_validate, reading.trail(session, alert.id))),
     }
     return AlertView.model_validate({**alert._mapping, **derived})
 

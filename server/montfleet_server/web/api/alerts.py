@@ -5,10 +5,13 @@ from typing import Annotated, Literal, Self
 from fastapi import APIRouter, Query
 from pydantic import Field, model_validator
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from montfleet_core.model import Label, Line, Model, Name
-from montfleet_server.alerts import reading, records
+from montfleet_server.alerts import reading
 from montfleet_server.alerts.models import Alert, AlertState, Mute
+from montfleet_server.alerts.mutes import check_names
+from montfleet_server.alerts.triage import triage
 from montfleet_server.db.tables import fetch, now
 from montfleet_server.db.tasks import BackgroundTask, defer
 from montfleet_server.fleet.agents import choose_devices
@@ -22,14 +25,23 @@ router = APIRouter(tags=["alerts"])
 
 
 class Triage(Model):
-    state: Literal["open", "acknowledged", "accepted"] = Field(description="The service itself sets `fixed`.")
+    state: Literal["open", "acknowledged", "accepted"] | None = Field(
+        default=None, description="Leave it out to add only a note. The service itself sets `fixed`."
+    )
     reason: Line | None = None
+    cases_shown: int | None = Field(default=None, description="Accepting is refused if it no longer has this many.")
 
     @model_validator(mode="after")
     def _accepting_has_a_reason(self) -> Self:
         if self.state == "accepted" and not self.reason:
             raise ValueError("accepting a regression needs a reason")
+        if not (self.state or self.reason):
+            raise ValueError("there is no note to add")
         return self
+
+    def apply(self, session: Session, alert_id: int, person: str) -> None:
+        state = AlertState(self.state) if self.state else None
+        triage(session, fetch(session, Alert, alert_id), state, self.reason, person, self.cases_shown)
 
 
 class MuteRequest(Model):
@@ -80,10 +92,9 @@ def show_alert(reader: Reader, session: Db, settings: Config, alert_id: Id) -> A
 
 
 @router.patch("/alerts/{alert_id}")
-def triage_alert(token: Submitter, session: Db, settings: Config, alert_id: Id, triage: Triage) -> AlertView:
-    """Accepting is final: main is held to the new speed from then on."""
-    alert = fetch(session, Alert, alert_id)
-    records.triage(session, alert, AlertState(triage.state), triage.reason, token.name)
+def triage_alert(token: Submitter, session: Db, settings: Config, alert_id: Id, request: Triage) -> AlertView:
+    """Accepting holds main to the speed that the alert shows now. `open` takes that back."""
+    request.apply(session, alert_id, token.name)
     return view_of(session, settings, reading.alert(session, alert_id))
 
 
@@ -92,9 +103,11 @@ def create_mute(token: Submitter, session: Db, request: MuteRequest) -> MuteView
     """Holds back notifications. Alerts are still raised, and those still open are sent when it ends."""
     if request.device:
         choose_devices(session, [request.device])
+    project = projects.find(session, request.project)
+    check_names(session, project, request.kernel, request.field)
     mute = Mute(
         **request.model_dump(exclude={"project", "hours"}),
-        project=projects.find(session, request.project),
+        project=project,
         created_by=token.name,
         expires_at=now() + timedelta(hours=request.hours),
     )

@@ -1,5 +1,6 @@
 """An Apprise URL can reach any host, so only admins set them."""
 
+from contextlib import suppress
 from functools import partial
 
 from fastapi import APIRouter
@@ -7,13 +8,15 @@ from pydantic import Field
 from sqlalchemy import select
 
 from montfleet_core.errors import UserError
-from montfleet_core.model import Line, Model, Name
+from montfleet_core.model import Label, Line, Model, Name
 from montfleet_server.alerts.models import Severity
 from montfleet_server.db.encryption import UnreadableSecret, encrypt
-from montfleet_server.db.tables import fetch
+from montfleet_server.db.tables import fetch, lock
+from montfleet_server.errors import Conflict
 from montfleet_server.notifications import sending
 from montfleet_server.notifications.models import Delivery, Destination
 from montfleet_server.projects import service as projects
+from montfleet_server.projects.models import Project
 from montfleet_server.web.endpoints import Config, Db, Id, Page, Paging, View
 from montfleet_server.web.guards import Admin
 
@@ -26,13 +29,16 @@ class Address(Model):
 
 class DestinationRequest(Address):
     project: Name | None = None
+    name: Label | None = Field(default=None, description="To know it by in the list, which never shows the URL.")
     least_severity: Severity = Severity.MINOR
 
 
 class DestinationView(View):
     id: int
     project: str
+    name: str | None
     service: str
+    fingerprint: str | None = Field(description="Four digits of a hash of its URL.")
     least_severity: Severity
     undelivered: int
     last_error: str | None
@@ -42,29 +48,38 @@ def _view(session: Db, settings: Config, destination: Destination) -> Destinatio
     waiting = select(Delivery.error).where(Delivery.destination_id == destination.id, Delivery.delivered_at.is_(None))
     errors = session.scalars(waiting.order_by(Delivery.id)).all()
     try:
-        service, problem = sending.masked(destination.read_url(settings)), next(filter(None, errors), None)
+        url = destination.read_url(settings)
+        service, fingerprint, problem = sending.masked(url), sending.fingerprint(url), next(filter(None, errors), None)
     except UnreadableSecret as error:
-        service, problem = "unknown", str(error)
+        service, fingerprint, problem = "unknown", None, str(error)
     return DestinationView(
         id=destination.id,
         project=destination.project.name,
+        name=destination.name,
         service=service,
+        fingerprint=fingerprint,
         least_severity=destination.least_severity,
         undelivered=len(errors),
         last_error=problem,
     )
 
 
-def _to_store(settings: Config, url: str) -> str:
-    sending.masked(url)  # Refuses what Apprise does not understand.
+def _to_store(session: Db, settings: Config, url: str, project: Project, replaces: int | None = None) -> str:
+    normalised = sending.normalised(url)  # Refuses what Apprise does not understand.
+    lock(session, project)
+    for other in session.scalars(select(Destination).filter_by(project_id=project.id)):
+        with suppress(UnreadableSecret):
+            if other.id != replaces and sending.normalised(other.read_url(settings)) == normalised:
+                raise Conflict(f"{project.name} already sends its alerts there: that is destination {other.id}")
     return encrypt(settings.key_file, url)
 
 
 @router.post("", status_code=201)
 def add_destination(_: Admin, session: Db, settings: Config, request: DestinationRequest) -> DestinationView:
     project = projects.find(session, request.project)
-    url = _to_store(settings, request.url)
-    session.add(destination := Destination(project=project, url=url, least_severity=request.least_severity))
+    url = _to_store(session, settings, request.url, project)
+    destination = Destination(project=project, url=url, name=request.name, least_severity=request.least_severity)
+    session.add(destination)
     session.flush()
     return _view(session, settings, destination)
 
@@ -73,7 +88,7 @@ def add_destination(_: Admin, session: Db, settings: Config, request: Destinatio
 def replace_url(_: Admin, session: Db, settings: Config, destination_id: Id, address: Address) -> DestinationView:
     """Messages that are waiting go to the new URL."""
     destination = fetch(session, Destination, destination_id)
-    destination.url = _to_store(settings, address.url)
+    destination.url = _to_store(session, settings, address.url, destination.project, destination.id)
     return _view(session, settings, destination)
 
 

@@ -9,6 +9,7 @@ from montfleet_core.operations import Op
 from montfleet_core.suite.cases import Inputs, Workload
 from montfleet_server.db import dash
 from montfleet_server.fleet.agents import device_id_to_filter_by
+from montfleet_server.history import reading
 from montfleet_server.history.models import ShiftCause
 from montfleet_server.projects import service as projects
 from montfleet_server.projects.models import Project
@@ -30,6 +31,7 @@ class SeriesView(View):
     workload: Workload
     inputs: Inputs
     anchor: str | None
+    is_removed: bool
 
 
 class PointView(View):
@@ -39,6 +41,8 @@ class PointView(View):
     change: float | None
     ns_per_op: float | None
     measured_at: datetime | None  # An `identical` commit shows the earlier measurement of its machine code.
+    cause: str | None  # The commit of that push which changed it, if any did.
+    since: str | None  # If it is set, the cause may be any commit after it, up to `cause`.
 
 
 class ShiftView(View):
@@ -55,10 +59,6 @@ class History(SeriesView):
 
 
 _SERIES_COLUMNS = ", ".join(["project_id", *SeriesView.model_fields])
-_POINTS = """
-    SELECT sha AS commit, subject, verdict, change, ns_per_op, measured_at
-    FROM dash.points WHERE {where} ORDER BY position DESC LIMIT :last
-"""
 _SHIFTS = """
     SELECT sha AS commit, measured_at, cause, detail, change
     FROM dash.shifts WHERE {where} ORDER BY measured_at, id
@@ -90,7 +90,13 @@ def show_history(
 ) -> History:
     series = dash.one(session, "series", "series", series_id, _SERIES_COLUMNS)
     reader.may_see(session.get_one(Project, series.project_id))
-    own = {"project_id": series.project_id, "series_id": series_id}
-    newest_first = dash.rows(session, _POINTS, own, last=last)
-    shifts = dash.rows(session, _SHIFTS, own)
-    return History.model_validate({**series._mapping, "points": newest_first[::-1], "shifts": shifts})
+    points = reading.points(session, series, last)
+    causes = reading.causes(session, series_id, points)
+    shifts = dash.rows(session, _SHIFTS, {"project_id": series.project_id, "series_id": series_id})
+    views = [_point_view(point, causes.get(point.commit_id)) for point in points]
+    return History.model_validate({**series._mapping, "points": views, "shifts": shifts})
+
+
+def _point_view(point: dash.Record, cause: dash.Record | None) -> PointView:
+    named = {"commit": point.sha, "cause": cause and cause.sha, "since": cause and cause.since}
+    return PointView.model_validate({**point._mapping, **named})

@@ -8,15 +8,12 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, ValidationError
 
 from montfleet_core.errors import UserError, describe_invalid
-from montfleet_server.alerts import reading, records
-from montfleet_server.alerts.models import Alert, AlertState
 from montfleet_server.db.tables import fetch
 from montfleet_server.errors import status_of
 from montfleet_server.projects import service as projects
 from montfleet_server.projects.commits import ProjectCommits
 from montfleet_server.runs import control, submitting
 from montfleet_server.runs.models.submissions import Submission
-from montfleet_server.web.api.alerts import Triage
 from montfleet_server.web.endpoints import Config, Db, Id
 from montfleet_server.web.pages.site import render
 from montfleet_server.web.pages.visit import SignedInAdmin, SignedInSubmitter, Visitor
@@ -88,20 +85,3 @@ def cancel(token: SignedInSubmitter, session: Db, submission_id: Id) -> Response
 def retry(_: SignedInSubmitter, session: Db, submission_id: Id) -> Response:
     control.retry(session, submission := fetch(session, Submission, submission_id))
     return _show(submission.path)
-
-
-@router.post("/alerts/{alert_id}/triage")
-def triage(
-    token: SignedInSubmitter,
-    session: Db,
-    alert_id: Id,
-    state: Annotated[str, Form()],
-    reason: Annotated[str, Form()] = "",
-) -> Response:
-    try:
-        asked = Triage.model_validate({"state": state, "reason": reason.strip() or None})
-    except ValidationError as error:
-        raise UserError(describe_invalid(error).removeprefix(": ")) from None
-    alert = fetch(session, Alert, alert_id)
-    records.triage(session, alert, AlertState(asked.state), asked.reason, token.name)
-    return _show(reading.path_of(alert_id))

@@ -1,15 +1,24 @@
-from fastapi import APIRouter, Request, Response
+from http import HTTPStatus
+from typing import Annotated
 
+from fastapi import APIRouter, Form, Request, Response
+from fastapi.responses import RedirectResponse
+from pydantic import ValidationError
+from sqlalchemy.orm import Session
+
+from montfleet_core.errors import UserError, describe_invalid
 from montfleet_server.alerts import reading, wording
 from montfleet_server.alerts.models import AlertState, Severity
 from montfleet_server.db import dash
 from montfleet_server.db.tables import MAX_ID
+from montfleet_server.errors import status_of
+from montfleet_server.web.api.alerts import Triage
 from montfleet_server.web.endpoints import Db, Id
 from montfleet_server.web.pages.charts import change_axis
 from montfleet_server.web.pages.export import Download, export
 from montfleet_server.web.pages.filters import Before, Choice, PageNumber
 from montfleet_server.web.pages.site import render
-from montfleet_server.web.pages.visit import Visitor
+from montfleet_server.web.pages.visit import SignedInSubmitter, Visitor
 
 router = APIRouter()
 
@@ -37,10 +46,56 @@ def alerts(
 def alert(
     request: Request, visit: Visitor, session: Db, alert_id: Id, page: PageNumber = 1, download: Download = None
 ) -> Response:
+    if download:
+        visit.enter(reading.alert(session, alert_id).project_id)
+        return export(reading.findings(session, alert_id), f"alert-{alert_id}", download)
+    return _show(request, visit, session, alert_id, page)
+
+
+@router.post("/alerts/{alert_id}/triage")
+def triage(
+    request: Request,
+    visit: Visitor,
+    token: SignedInSubmitter,
+    session: Db,
+    alert_id: Id,
+    state: Annotated[str, Form()] = "",
+    reason: Annotated[str, Form()] = "",
+    cases_shown: Annotated[int | None, Form()] = None,
+) -> Response:
+    try:
+        asked = {"state": state or None, "reason": reason.strip() or None, "cases_shown": cases_shown}
+        Triage.model_validate(asked).apply(session, alert_id, token.name)
+    except ValidationError as error:
+        problem = UserError(describe_invalid(error).removeprefix(": "))
+    except UserError as error:
+        problem = error
+    else:
+        return RedirectResponse(reading.path_of(alert_id), HTTPStatus.SEE_OTHER)
+    return _show(request, visit, session, alert_id, 1, reason, problem)
+
+
+def _show(
+    request: Request,
+    visit: Visitor,
+    session: Session,
+    alert_id: int,
+    page: int,
+    typed: str = "",
+    problem: UserError | None = None,
+) -> Response:
     shown = reading.alert(session, alert_id)
     visit.enter(shown.project_id)
-    if download:
-        return export(reading.findings(session, alert_id), f"alert-{alert_id}", download)
     sheet = reading.sheet_of_findings(session, alert_id, page, PER_PAGE)
-    axis = change_axis(sheet.rows, shown.threshold)
-    return render(request, "alert.html", alert=shown, wording=wording, sheet=sheet, axis=axis)
+    return render(
+        request,
+        "alert.html",
+        status_of(problem) if problem else HTTPStatus.OK,
+        alert=shown,
+        wording=wording,
+        sheet=sheet,
+        axis=change_axis(sheet.rows, shown.threshold),
+        trail=reading.trail(session, alert_id),
+        typed=typed,
+        problem=problem and str(problem),
+    )

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from montfleet_server.db import dash
 from montfleet_server.db.dash import Record, Records
+from montfleet_server.history import reading
 from montfleet_server.web.endpoints import Db, Id
 from montfleet_server.web.pages.charts import Axis, Trace, sparkline
 from montfleet_server.web.pages.export import Download, export
@@ -21,7 +22,6 @@ SERIES_PER_PAGE = 40
 SPANS = (30, 100, 500)
 _LEAST_SPAN = 0.04
 _SERIES = "SELECT * FROM dash.series WHERE {where} ORDER BY kernel, variant, field, device_id, op, workload DESC, id"
-_POINTS = "SELECT * FROM dash.points WHERE {where} ORDER BY position DESC LIMIT :last"
 _RECENT = """
     SELECT series_id, ns_per_op, verdict FROM dash.points
     WHERE {where} AND commit_id = ANY(ARRAY(
@@ -72,7 +72,7 @@ def show_series(
 ) -> Response:
     series = dash.one(session, "series", "series", series_id)
     visit.enter(series.project_id)
-    points = dash.rows(session, _POINTS, {"project_id": series.project_id, "series_id": series_id}, last=last)[::-1]
+    points = reading.points(session, series, last)
     if download:
         return export(points, f"series-{series_id}", download)
     times = (time for point in points for time in (point.ns_per_op, point.ns_low, point.ns_high))
@@ -83,6 +83,7 @@ def show_series(
         series=series,
         siblings=dash.rows(session, _SERIES, same_build | {"toolchain": series.toolchain}),
         points=points,
+        causes=reading.causes(session, series_id, points),
         trace=Trace(Axis.covering(times, least_span=_LEAST_SPAN), len(points)),
         findings=_marks(session, "findings", series, points),
         shifts=_marks(session, "shifts", series, points),

@@ -23,17 +23,13 @@ from montfleet_server.runs.models.results import Result
 from montfleet_server.web.endpoints import Db
 from montfleet_server.web.pages import code
 from montfleet_server.web.pages.filters import PLAIN_TEXT, Choice
+from montfleet_server.web.pages.sides import sides_of_alert, sides_of_submission
 from montfleet_server.web.pages.site import render
 from montfleet_server.web.pages.visit import Visitor
 
 router = APIRouter()
 
 MAX_FILES = 24
-_LATEST_ON_MAIN = """
-    SELECT s.id FROM dash.submissions s JOIN dash.commits c ON c.id = s.head_id
-    WHERE s.project_id = :project AND s.on_main AND c.position IS NOT NULL
-    ORDER BY s.state <> 'done', c.position DESC, s.filters <> '{{}}', s.id DESC LIMIT 1
-"""
 _BUILDS = """
     SELECT DISTINCT ON (variant, field, build) variant, field, build, base_build, toolchain,
            proved, proved_reason, constant_time, constant_time_reason, reentrant, reentrant_reason, warning,
@@ -42,7 +38,7 @@ _BUILDS = """
 """
 _PROFILES = """
     SELECT DISTINCT ON (op, workload) op, workload, profile, base_profile, build, base_build
-    FROM dash.results WHERE {where} AND purpose = 'judge' AND profile IS NOT NULL ORDER BY op, workload, verdict_order
+    FROM dash.results WHERE {where} AND profile IS NOT NULL ORDER BY op, workload, purpose <> 'judge', verdict_order
 """
 
 
@@ -76,22 +72,24 @@ def kernel(
     session: Db,
     name: Annotated[str, Path(pattern=PLAIN_TEXT)],
     submission: Annotated[int | None, Query(ge=1, le=MAX_ID)] = None,
+    alert: Annotated[int | None, Query(ge=1, le=MAX_ID)] = None,
     build: Choice = "",
     view: Literal["changes", "source", "machine-code"] | None = None,
 ) -> Response:
-    shown = dash.one(session, "submissions", "submission", submission or _latest_on_main(session, visit.project_id))
-    visit.enter(shown.project_id)
-    head, new_files = _kernel_at(session, shown.head_id, [name])
+    sides = sides_of_alert(session, visit, alert) if alert else sides_of_submission(session, visit, submission)
+    shown = sides.submission
+    head, new_files = _kernel_at(session, sides.head, [name])
     base, old_files = _kernel_at(
-        session, shown.base_id, [*(head.names if head else [name]), *_moved_from(session, shown.id, name)]
+        session, sides.base, [*(head.names if head else [name]), *_moved_from(session, shown.id, name)]
     )
     if not (either := head or base):
-        raise NotFound(f"there is no kernel {name!r} at {shown.head[:10]}")
+        raise NotFound(f"there is no kernel {name!r} at {sides.head.short_sha}")
 
-    builds = dash.rows(session, _BUILDS, {"submission_id": shown.id, "kernel": name})
+    results = {"submission_id": shown.id, "job_id": sides.job_ids, "kernel": name}
+    builds = dash.rows(session, _BUILDS, results)
     chosen = max(builds, key=lambda each: (each.build == build, _has_changed(each)), default=None)
     listings = [_listing(session, each) for each in ((chosen.base_build, chosen.build) if chosen else (None, None))]
-    changed_files = _changed_files(old_files, new_files) if shown.base_id else []
+    changed_files = _changed_files(old_files, new_files) if sides.base else []
     is_rebuilt = bool(chosen and _has_changed(chosen))
     view = view or ("changes" if changed_files or is_rebuilt else "source")
     symbols = _pieces(*(each or {} for each in listings))
@@ -100,6 +98,7 @@ def kernel(
         "kernel.html",
         kernel=either,
         submission=shown,
+        sides=sides,
         view=view,
         files=[Piece(path, "", code.readable(new_files[path])) for path in list(new_files)[:MAX_FILES]],
         changed_files=changed_files,
@@ -110,9 +109,7 @@ def kernel(
         max_files=MAX_FILES,
         builds=builds,
         build=chosen,
-        profiles=dash.rows(session, _PROFILES, {"submission_id": shown.id, "kernel": name, "build": chosen.build})
-        if chosen
-        else [],
+        profiles=dash.rows(session, _PROFILES, results | {"build": chosen.build}) if chosen else [],
         is_rebuilt=is_rebuilt,
         is_listed=[each is not None for each in listings],
         symbols=[each for each in symbols if each.new][: code.MAX_SYMBOLS],
@@ -138,12 +135,6 @@ def _listed(pieces: list[Piece]) -> list[list[str]]:
     return [text.splitlines() for text in code.within_page([each.new for each in pieces])]
 
 
-def _latest_on_main(session: Session, project_id: int) -> int:
-    for row in dash.rows(session, _LATEST_ON_MAIN, project=project_id):
-        return int(row.id)
-    raise NotFound("main has not been submitted yet")
-
-
 def _moved_from(session: Session, submission_id: int, name: str) -> list[str]:
     query = select(Result.former_names).join(Job).where(Job.submission_id == submission_id, Result.kernel == name)
     return session.scalar(query.where(func.cardinality(Result.former_names) > 0).limit(1)) or []
@@ -153,9 +144,8 @@ def _has_changed(build: Record) -> bool:
     return build.base_build not in (None, build.build)
 
 
-def _kernel_at(session: Session, commit_id: int | None, names: list[str]) -> tuple[Kernel | None, dict[str, bytes]]:
+def _kernel_at(session: Session, commit: Commit | None, names: list[str]) -> tuple[Kernel | None, dict[str, bytes]]:
     """With its files, its own first. Those go by their bare names, so that they match across a renaming."""
-    commit = session.get(Commit, commit_id) if commit_id else None
     suite = commit and suite_of(session.get_one(Project, commit.project_id), commit)
     found = next((suite.kernels[name] for name in names if name in suite.kernels), None) if suite else None
     if not (suite and found):

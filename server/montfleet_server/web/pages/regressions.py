@@ -15,6 +15,8 @@ _SHOWN = 6
 _MOVERS = "SELECT * FROM dash.movers WHERE {where} ORDER BY magnitude DESC, series_id LIMIT :size"
 _TOTALS = """
     SELECT (SELECT count(*) FROM dash.alerts WHERE {where} AND is_unresolved) AS alerts,
+           (SELECT count(*) FROM dash.alerts
+            WHERE {where} AND state = 'accepted' AND kind <> 'slower' AND is_standing) AS accepted_faults,
            (SELECT count(*) FROM dash.submissions WHERE {where} AND state IN ('queued', 'running')) AS under_way,
            (SELECT count(*) FROM dash.submissions WHERE {where} AND awaits_approval) AS held,
            (SELECT bool_or(fetch_is_failing) FROM dash.projects WHERE id = :project_id) AS fetch_is_failing,
