@@ -13,8 +13,9 @@ from montfleet_core.suite.kernels import Suite
 from montfleet_core.suite.selection import Selection
 
 
-def choose(rows, passed_over, needs_proof=True):
-    return choosing.choose(rows, passed_over, needs_proof=needs_proof)
+def choose(rows, passed_over, needs_proof=True, **features):
+    by_form = {form: set(features.get(form.kernel, ())) for form in map(choosing.Form.of, rows)}
+    return choosing.choose(rows, passed_over, by_form, needs_proof=needs_proof)
 
 
 def rows(noise=0.001, unproved=(), **devices):
@@ -138,3 +139,12 @@ def test_all_that_is_unusual_about_a_kernel_is_said():
         assert words in said
     for words in "below 2p", "reduce it first", "own element", "4 independent", "51 bits", "2^255", "avx2 on x86_64":
         assert words in said
+
+
+@pytest.mark.parametrize(
+    ("other_ns", "needs", "winner"), [(100.2, ["adx"], "other"), (110, ["adx"], "ifma"), (100.2, ["fma"], "ifma")]
+)
+def test_a_tie_goes_to_a_kernel_that_needs_less_of_the_cpu(other_ns, needs, winner):
+    choice = choose(rows(host={"ifma": 100, "other": other_ns}), {}, ifma=["adx", "avx512ifma"], other=needs)
+    assert choice.winner.kernel == winner
+    assert choice.winner not in choice.tied_with

@@ -97,7 +97,13 @@ class Pool(Model):
         return {Form(kernel=recipe.kernel.name, variant=recipe.variant.name): recipe for recipe in found}
 
 
-def choose(rows: Sequence[BenchRow], passed_over: Mapping[Form, str], *, needs_proof: bool) -> Choice:
+def features_of(variant: Variant) -> set[str]:
+    return {f"{target} {feature}" for target, features in variant.targets.items() for feature in features}
+
+
+def choose(
+    rows: Sequence[BenchRow], passed_over: Mapping[Form, str], features: Mapping[Form, set[str]], *, needs_proof: bool
+) -> Choice:
     """The rows share a field and a task. A form that is passed over cannot win, but can be a device's best."""
     devices = list(dict.fromkeys(row.device for row in rows))
     sound = [row for row in rows if row.status is Status.OK and not is_library(row.kernel)]
@@ -125,13 +131,16 @@ def choose(rows: Sequence[BenchRow], passed_over: Mapping[Form, str], *, needs_p
         slowdowns = [cost.slowdown for cost in _costs(eligible[form], bests)]
         return sorted(slowdowns, reverse=True), str(form)
 
-    winner, *others = sorted(eligible, key=worst_first)
+    fastest, *others = sorted(eligible, key=worst_first)
+    tied = [fastest, *(other for other in others if not _is_behind(eligible[other], eligible[fastest], bests))]
+    # A batch kernel ties in a chain with the scalar code that it includes. That needs less of a CPU.
+    winner = min((form for form in tied if features[form] <= features[fastest]), key=lambda form: len(features[form]))
     return Choice(
         winner=winner,
         costs=_costs(eligible[winner], bests),
         proof_costs=_costs(eligible[winner], _fastest([row for own in unproved for row in own.values()], devices)),
         checked_on=[device for device in devices if device not in bests],
-        tied_with=[other for other in others if not _is_behind(eligible[other], eligible[winner], bests)],
+        tied_with=[form for form in tied if form != winner],
         eligible=len(eligible),
         reductions=[each for each in Reduction if any(own[devices[0]].reduction is each for own in eligible.values())],
     )

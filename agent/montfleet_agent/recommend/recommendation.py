@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from montfleet_agent.devices.device import Progress
 from montfleet_agent.recommend.candidates import Candidates
 from montfleet_agent.recommend.caveats import caveats
-from montfleet_agent.recommend.choice import Choice, Cost, Form, choose
+from montfleet_agent.recommend.choice import Choice, Cost, Form, choose, features_of
 from montfleet_agent.recommend.export.amalgamation import CannotJoin
 from montfleet_agent.recommend.export.body import joined_sources
 from montfleet_agent.recommend.export.output import ExportRequest, WrittenExport, write_export
@@ -38,7 +38,8 @@ def recommend_from(
     barred = {**unexportable, **candidates.passed_over} if request else candidates.passed_over
     sound = {Form.of(row) for row in candidates.rows if row.status is Status.OK}
     passed_over = {form: reason for form, reason in barred.items() if form in sound}
-    choice = choose(candidates.rows, passed_over, needs_proof=needs_proof)
+    features = {form: features_of(recipe.variant) for form, recipe in candidates.recipes.items()}
+    choice = choose(candidates.rows, passed_over, features, needs_proof=needs_proof)
 
     recipe = candidates.recipes[choice.winner]
     contract = recipe.contract
