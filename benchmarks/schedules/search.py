@@ -1,7 +1,9 @@
 """Climbs on quick timings of many schedules at once. None of those timings is believed: a pair decides afterwards."""
 
 from bisect import insort
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
+from statistics import fmean
 
 from benchmarks.schedules.kernel_files import kernel_files
 from benchmarks.schedules.schedule import MOST_NOPS, Schedule, changed, patched, schedule_of
@@ -9,6 +11,7 @@ from montfleet_agent.build.builder import Build
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.harness.protocol import Slice
 from montfleet_agent.measure.runners import Runner
+from montfleet_agent.measure.stopwatch import Stopwatch
 from montfleet_core.errors import UserError
 from montfleet_core.operations import PRODUCTS, Op
 from montfleet_core.suite.bundle import Bundle
@@ -16,7 +19,8 @@ from montfleet_core.suite.cases import Task
 from montfleet_core.suite.kernels import MANIFEST_FILE, Recipe, read_kernel
 
 PARENTS, CHILDREN = 4, 60
-CALLS, READINGS = 200, 3  # The best reading counts, so the first need not be warm.
+CALLS = 200
+QUICK_READINGS, FINAL_READINGS = 3, 24
 BUSY = 1.02  # A round is dropped if the unchanged code takes this much over its usual best.
 
 
@@ -50,23 +54,30 @@ def search(workbench: Workbench, build: Build, rounds: int) -> dict[str, bytes]:
 def _climb(workbench: Workbench, draft: Build, op: Op, rounds: int) -> Schedule:
     draw, unchanged = workbench.stopwatch.random, schedule_of(draft, op.entry)
     parents, unchanged_ns = [unchanged], list[float]()
+    time = partial(_time, workbench.stopwatch, draft, op)
     for number in range(rounds):
-        schedules = list(parents)  # They are timed again in each round, so a lucky reading does not last.
-        for child in draw.choices(parents, k=CHILDREN):
-            for _ in range(draw.choice([1, 1, 2, 3, 4])):
-                child = changed(child, draw)
-            schedules.append(child)
-        yardstick, *times = _time(workbench, [draft, *(patched(draft, op.entry, each) for each in schedules)], op)
+        children = draw.choices(parents, k=CHILDREN)
+        for index in range(CHILDREN):
+            for _ in range(draw.choice([1, 1, 2, 3])):
+                children[index] = changed(children[index], draw)
+        # The best of many readings is mostly luck, so those children meet their parents in a longer final.
+        finalists = [*parents, *_fastest(children, time(children, QUICK_READINGS))]
+        *times, yardstick = time([*finalists, unchanged], FINAL_READINGS)
         insort(unchanged_ns, yardstick)
         if yardstick <= BUSY * unchanged_ns[len(unchanged_ns) // 10]:
-            parents = [schedules[index] for index in sorted(range(len(times)), key=times.__getitem__)[:PARENTS]]
+            parents = _fastest(finalists, times)
             workbench.progress(f"{op.entry}: {min(times) / yardstick - 1:+.1%} in round {number + 1} of {rounds}")
     return parents[0]
 
 
-def _time(workbench: Workbench, builds: list[Build], op: Op) -> list[float]:
-    stopwatch, runners = workbench.stopwatch, [Runner(build, Task(op=op)) for build in builds]
-    stack = stopwatch.stack_base()
-    slices = [Slice(index, CALLS, 0, stack) for _ in range(READINGS) for index in range(len(runners))]
+def _fastest(schedules: Sequence[Schedule], times: Sequence[float]) -> list[Schedule]:
+    return [schedules[index] for index in sorted(range(len(times)), key=times.__getitem__)[:PARENTS]]
+
+
+def _time(stopwatch: Stopwatch, draft: Build, op: Op, schedules: Sequence[Schedule], readings: int) -> list[float]:
+    """The mean of each one's better readings."""
+    runners = [Runner(patched(draft, op.entry, each), Task(op=op)) for each in schedules]
+    stacks = [stopwatch.stack_base() for _ in range(readings)]
+    slices = [Slice(index, CALLS, 0, stack) for stack in stacks for index in range(len(runners))]
     [times] = stopwatch.time(runners, [stopwatch.launch(runners, slices)], len(slices) * stopwatch.slice_ns)
-    return [min(times[index :: len(runners)]) for index in range(len(runners))]
+    return [fmean(sorted(times[index :: len(runners)])[: readings // 2]) for index in range(len(runners))]
