@@ -1,6 +1,4 @@
-// What kernels of one limb share: batches on whole registers of AVX2, NEON or WASM SIMD, and the last step of a chain.
-//
-// The includer defines mont_mul(), multiply_lanes() and square_lanes().
+// What kernels of one limb share: whole registers of AVX2, NEON or WASM SIMD, and the last step of a scalar product.
 #pragma once
 #ifdef __x86_64__
 #define VECTOR_LANES 4
@@ -59,43 +57,23 @@ INLINE words_t least(words_t x, words_t y) { return vminq_u32(x, y); }
 #endif
 #endif
 
-// x - y, plus the modulus if that is negative.
-INLINE uint64_t subtract_modulo(uint64_t x, uint64_t y, uint64_t modulus) {
+// As opaque(), for limbs of either size.
+INLINE uint64_t opaque_long(uint64_t x) {
+  __asm__("" : "+r"(x));
+  return x;
+}
+
+// x + late - y, plus the modulus if that is negative. x is the first to be ready, so it takes the modulus meanwhile.
+INLINE uint64_t subtract_modulo(uint64_t x, uint64_t late, uint64_t y, uint64_t modulus) {
+  uint64_t sum = x + late;
 #ifdef __x86_64__
-  uint64_t raised = x + modulus;  // x comes before y, so both differences are ready at once.
-  __asm__("sub %[y], %[raised] \n sub %[y], %[x] \n cmovc %[raised], %[x]"
-          : [x] "+&r"(x), [raised] "+&r"(raised)
+  uint64_t raised = opaque_long(x + modulus) + late;
+  __asm__("sub %[y], %[raised] \n sub %[y], %[sum] \n cmovc %[raised], %[sum]"
+          : [sum] "+&r"(sum), [raised] "+&r"(raised)
           : [y] "r"(y)
           : "cc");
-  return x;
+  return sum;
 #else
-  uint64_t borrows = -(uint64_t)(x < y);
-  __asm__("" : "+r"(borrows));  // So that it stays a mask.
-  return x - y + (modulus & borrows);
+  return sum - y + (modulus & opaque_long(-(uint64_t)(sum < y)));
 #endif
 }
-
-INLINE lanes_t multiply_lanes(lanes_t x, lanes_t y);
-INLINE lanes_t square_lanes(lanes_t x);
-
-INLINE void run_batch(element_t *z, const element_t *x, const element_t *y, size_t count, int squares) {
-  enum { WIDTH = sizeof(lanes_t) / sizeof(limb_t), REGISTERS = 2 };
-  size_t i = 0;
-  _Pragma("GCC unroll 1") for (; i < count - count % (REGISTERS * WIDTH); i += REGISTERS * WIDTH) {
-    lanes_t results[REGISTERS];
-    UNROLLED for (int k = 0; k < REGISTERS; k++) {
-      lanes_t x_lanes, y_lanes;
-      __builtin_memcpy(&x_lanes, x + i + k * WIDTH, sizeof(lanes_t));
-      __builtin_memcpy(&y_lanes, y + i + k * WIDTH, sizeof(lanes_t));
-      results[k] = squares ? square_lanes(x_lanes) : multiply_lanes(x_lanes, y_lanes);
-    }
-    UNROLLED for (int k = 0; k < REGISTERS; k++) __builtin_memcpy(z + i + k * WIDTH, results + k, sizeof(lanes_t));
-  }
-  _Pragma("GCC unroll 1") for (; i < count; i++) mont_mul(z[i], x[i], y[i]);
-}
-
-void mont_mul_batch(element_t *z, const element_t *x, const element_t *y, size_t count) {
-  run_batch(z, x, y, count, 0);
-}
-
-void mont_sqr_batch(element_t *z, const element_t *x, size_t count) { run_batch(z, x, x, count, 1); }

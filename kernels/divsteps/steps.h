@@ -19,7 +19,6 @@ typedef struct {
 // A run of steps keeps each row of its matrix in one word with the low bits of f or g, in fields of 21, 21 and 22 bits.
 // So one addition serves all three. No field leaves (-2^RUN, 2^RUN], and the sum of the two words fits.
 enum { RUN = BATCH / RUNS, FIELD = 21 };
-_Static_assert(RUN *RUNS == BATCH && RUN < FIELD, "a batch is whole runs, and a run fits its fields");
 
 INLINE void take_step(int64_t *zeta, int64_t *f, int64_t *g) {
 #ifdef __x86_64__

@@ -9,7 +9,7 @@ static const limb_t WRAP = 0xffffffff;  // R - p
 // (high*R + low) / R, given m = low/p mod R.
 INLINE limb_t reduced(limb_t high, limb_t low, limb_t m) {
   limb_t borrow = m < low;
-  return subtract_modulo(high, subtract_borrow(m, m >> 32, &borrow), MODULUS[0]);
+  return subtract_modulo(high, 0, subtract_borrow(m, m >> 32, &borrow), MODULUS[0]);
 }
 
 void mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) {
@@ -25,23 +25,25 @@ void mont_sqr(limb_t z[LIMBS], const limb_t x[LIMBS]) {
   z[0] = reduced(high, low, low + opaque(low << 32));
 }
 
-// From the four products of halves, by two rounds of 32 bits. p is 1 mod 2^32, so each quotient is a column's low half.
-INLINE lanes_t reduce_columns(column_t low, column_t cross, column_t other_cross, column_t high) {
-  const column_t m_low = low & WRAP;
-  const column_t part = cross + (low >> 32);
-  const column_t middle = other_cross + m_low + (part & WRAP);  // At most 2^64 - 1.
-  const column_t top = high + (part >> 32) + (middle >> 32);
+// The four products of halves.
+typedef struct {
+  column_t low, cross, other_cross, high;
+} unreduced_t;
+
+INLINE unreduced_t multiply_lanes(lanes_t x, lanes_t y) {
+  const digit_t x0 = narrow(x), x1 = narrow_high(x), y0 = narrow(y), y1 = narrow_high(y);
+  // In a square the two cross products are written alike, so the compiler makes only one.
+  return (unreduced_t){multiply(x0, y0), multiply(x1, y0), multiply(y1, x0), multiply(x1, y1)};
+}
+
+// By two rounds of 32 bits. p is 1 mod 2^32, so each quotient is a column's low half.
+INLINE lanes_t reduce_lanes(unreduced_t t) {
+  const column_t m_low = t.low & WRAP;
+  const column_t part = t.cross + (t.low >> 32);
+  const column_t middle = t.other_cross + m_low + (part & WRAP);  // At most 2^64 - 1.
+  const column_t top = t.high + (part >> 32) + (middle >> 32);
   const column_t multiple = multiply(narrow(middle), broadcast(WRAP)) + m_low;
   return top - multiple - ((column_t)(top < multiple) >> 32);
 }
 
-INLINE lanes_t multiply_lanes(lanes_t x, lanes_t y) {
-  const digit_t x0 = narrow(x), x1 = narrow_high(x), y0 = narrow(y), y1 = narrow_high(y);
-  return reduce_columns(multiply(x0, y0), multiply(x1, y0), multiply(x0, y1), multiply(x1, y1));
-}
-
-INLINE lanes_t square_lanes(lanes_t x) {
-  const digit_t x0 = narrow(x), x1 = narrow_high(x);
-  const column_t cross = multiply(x1, x0);
-  return reduce_columns(multiply(x0, x0), cross, cross, multiply(x1, x1));
-}
+#include "common/small_batches.h"

@@ -16,7 +16,7 @@ INLINE limb_t folded(uint64_t t) {
           : "cc");
   return sum;
 #else
-  return (limb_t)subtract_modulo(high + low, P, P);
+  return (limb_t)subtract_modulo(high + low, 0, P, P);
 #endif
 }
 
@@ -24,9 +24,22 @@ void mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) { z
 
 void mont_sqr(limb_t z[LIMBS], const limb_t x[LIMBS]) { z[0] = folded((uint64_t)x[0] * x[0]); }
 
-INLINE lanes_t multiply_lanes(lanes_t x, lanes_t y) {
-  const words_t sum = high_words(products(x + x, y)) + (x * y & P);
-  return least(sum + opaque(-P), sum);  // For NEON, clang would make this constant by negating a float.
+typedef struct {
+  products_t whole;
+  words_t low;
+} unreduced_t;
+
+INLINE unreduced_t multiply_lanes(lanes_t x, lanes_t y) { return (unreduced_t){products(x, y), x * y}; }
+
+INLINE lanes_t reduce_lanes(unreduced_t unreduced) {
+  const products_t t = unreduced.whole;
+#ifdef __x86_64__  // The odd products must end in the high halves of their lanes.
+  const words_t high = (words_t)_mm256_blend_epi32((__m256i)(t.first >> 31), (__m256i)(t.second << 1), 0xaa);
+#else
+  const words_t high = __builtin_shufflevector(narrow(t.first >> 31), narrow(t.second >> 31), 0, 1, 2, 3);
+#endif
+  const words_t sum = high + (unreduced.low & P);
+  return least(sum - P, sum);
 }
 
-INLINE lanes_t square_lanes(lanes_t x) { return multiply_lanes(x, x); }
+#include "common/small_batches.h"

@@ -29,6 +29,8 @@ MEANINGS: dict[str, Meaning] = {
     "fsub v.2d, v.2d, v.2d": replacing(Lanes.real_difference),
     "fmul v.2d, v.2d, v.2d": replacing(Lanes.real_product),
     "fmla v.2d, v.2d, v.2d": lambda lanes, addend, a, b: lanes.fused(a, b, addend),
+    # clang makes some whole-number constants with it.
+    "fneg v.4s, v.4s": lambda lanes, _, a: lanes.each("INT_XOR", 4, a, taint.known(1 << 31, 4) * 4),
 }
 _OPERAND = re.compile(r"\bv(\d+)|#?(0x\w+)$")
 
