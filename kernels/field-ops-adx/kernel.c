@@ -11,8 +11,8 @@ INLINE void move_limbs(limb_t z[LIMBS], const limb_t x[LIMBS]) { FLAT for (int j
 
 INLINE void add(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) {
   limb_t t[LIMBS];
-  move_limbs(t, x);
-  add_to(t, y);
+  move_limbs(t, y);
+  add_from_memory(t, x);
   subtract_modulus_if_possible(t);
   move_limbs(z, t);
 }
@@ -68,7 +68,7 @@ void mont_fp2_sqr(element_t z[2], const element_t x[2]) {
   move_limbs(sum, x[0]);
   add_to(sum, x[1]);
   move_limbs(difference, x[0]);
-  add_to(difference, MODULUS);
+  add_from_memory(difference, MODULUS);
   take_from(difference, x[1]);
   scan(z[1], x[1], twice, 0);
   scan(z[0], sum, difference, 0);
