@@ -7,7 +7,7 @@ from benchmarks.studies import plots
 from benchmarks.studies.lab import Form, load_suite, measure, ratio
 from benchmarks.studies.page import Report, cell, skipped, table
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_core.suite.cases import Workload
+from montfleet_core.suite.cases import Case, Workload
 
 PRODUCTS = 2**20
 
@@ -17,6 +17,10 @@ class Entry:
     form: Form
     published_name: str = ""
     published_ms: float | None = None
+    has_lazy: bool = True  # If not, its branch-free form stands in.
+
+    def case(self, reduction: str, workload: Workload) -> Case:
+        return self.form.case(reduction if self.has_lazy else "branch-free", workload)
 
 
 WASM_ENTRIES = (
@@ -37,7 +41,13 @@ ARM_ENTRIES = (
     Entry(Form("domb", "w64"), "Domb", 104),
     Entry(Form("bm17-simd"), "BM17", 123),
     Entry(Form("slgck14"), "SLGCK14", 182),
+    Entry(Form("emmart", "x2")),
+    Entry(Form("mitscha-baude", "w29")),
+    Entry(Form("mitscha-baude-lanes", "w29-x2")),
+    Entry(Form("mitscha-baude-lanes", "w29-x4")),
     Entry(Form("cios-umulh")),
+    Entry(Form("cios-pipelined")),
+    Entry(Form("umulh-neon"), has_lazy=False),
     Entry(Form("cios-adx")),
 )
 
@@ -60,7 +70,7 @@ def _rerun(
     columns: Mapping[str, tuple[str, Workload]],
 ) -> Report:
     """The first entry is the yardstick, and the first column is the one that is set against the published times."""
-    cases = {name: [entry.form.case(*how) for entry in entries] for name, how in columns.items()}
+    cases = {name: [entry.case(*how) for entry in entries] for name, how in columns.items()}
     results = measure(workbench, load_suite(), (case for column in cases.values() for case in column))
     ms = {name: [_ms(results[case].ns_per_op) for case in column] for name, column in cases.items()}
     main, ours = next(iter(ms.items()))
