@@ -16,6 +16,7 @@
 
 typedef limb_t digit_t;
 
+#include "common/not_inlined.h"
 #include "common/reduced_radix.h"
 
 // A number, known twice over: exactly mod 2^64, and roughly.
@@ -125,6 +126,7 @@ INLINE void scan_columns(limb_t z[LIMBS], const twin_t x[LIMBS], const twin_t y[
   }
   t[LIMBS - 1] = opaque(coarse - taken_off(2 * LIMBS - 1)) + fine;
   REDUCTION_BRANCH_FREE ? add_back_if_negative(z, t) : reduce_digits(z, t);
+  keep_from_being_inlined();
 }
 
 void mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) {

@@ -10,6 +10,7 @@
 //
 // Needs 2p <= R. Operands and results are below p. z may be x or y.
 #include "common/limbs.h"
+#include "common/not_inlined.h"
 
 #define STRAIGHT CLANG_HINT("clang loop unroll(full)")
 
@@ -151,6 +152,7 @@ INLINE void scan_columns(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[
   }
   t[LIMBS - 1] = below.sum.high + below.next.low;
   subtract_if_possible(z, t);
+  keep_from_being_inlined();
 }
 
 void mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) { scan_columns(z, x, y, 0); }
