@@ -88,7 +88,7 @@ def _rerun(
     ]
     text = table([*headers, "Published, relative", f"Ours {main}, relative"], rows, labels=2)
 
-    figure, [axes] = plots.panels(title)
+    figure, [axes] = plots.panels(title, height=0.5 * len(entries) + 0.5)
     info = workbench.device.info
     series = {f"published: {machine}": published_ratios, f"ours, {main}: {info.name} ({info.target})": our_ratios}
     labels = [

@@ -1,6 +1,6 @@
 // Batches on both halves of an AArch64 core at once: two products on NEON, and a third on mul and umulh.
 //
-// Cortex-A72 and A76 take about seven cycles for both halves of a 64-bit product, and one for a pair of 32-bit ones. So
+// On the Neoverse N1 model, both halves of a 64-bit product take six cycles, and a pair of 32-bit ones takes one. So
 // a scalar product lasts a little longer than a pair on 29-bit digits, and its rows are dealt out between their
 // columns. A second pair in each group wins nothing on the models. The rows are those of cios-umulh. They also serve
 // single products, and make the last subtraction for the lanes.
