@@ -87,7 +87,7 @@ INLINE void add_terms(column_t *column, const limb_t x[LIMBS], const limb_t y[LI
       add_term(column, x[i], most(i), y[j], most(j));
     } else if (i < j) {
       const limb_t from_below = j > i + 1 ? x[j - 1] >> (LIMB_BITS - 1) : 0;
-      add_term(column, x[i], most(i), x[j] << 1 | from_below, most_doubled(j));
+      add_term(column, x[j] << 1 | from_below, most_doubled(j), x[i], most(i));
     }
   }
 }
