@@ -200,7 +200,7 @@ def test_a_destination_is_added_once_and_the_list_tells_each_apart(service):
     ]
     added = [service.post("/destinations", url=url) for url in urls]
     assert len({(each["service"], each["fingerprint"]) for each in added}) == len(urls)
-    assert added[3]["service"] == "Slack ops"
+    assert added[3]["recipients"] == ["ops"]
 
     again = service.admin.post("/destinations", json={"url": "JSON://chat.example:80/a"})
     assert (again.status_code, f"destination {added[0]['id']}" in again.text) == (409, True)

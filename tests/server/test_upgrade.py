@@ -135,6 +135,18 @@ def now_without_wrong_kernels(ranking):
     ]
 
 
+def now_names_the_culprit(mover, views):
+    """Where an alert has one among the commits of its push."""
+    commits = {commit["id"]: commit for commit in views["dash.commits"]}
+    [base] = (commits[each["base_id"]] for each in views["dash.submissions"] if each["id"] == mover["submission_id"])
+    for finding in views["dash.findings"]:
+        is_alike = (finding["series_id"], finding["kind"]) == (mover["series_id"], mover["verdict"])
+        if is_alike and base["position"] < finding["position"] <= mover["position"]:
+            culprit = commits[finding["commit_id"]]
+            mover |= {column: culprit[column] for column in ("position", "sha", "subject", "committed_at")}
+            mover["commit_id"] = culprit["id"]
+
+
 def expected_answers():
     answers = released.recorded("answers")
     for device in answers["/api/v1/devices?limit=1000"]["items"]:
@@ -162,6 +174,9 @@ def expected_views():
     now_weakened(loosened("dash.results", "submission_id"), [row["counts"] for row in counted])
     for result in views["dash.results"]:
         now_ordered_with_weakened(result)
+
+    for mover in views["dash.movers"]:
+        now_names_the_culprit(mover, views)
 
     rankings = defaultdict(list)
     for entry in views["dash.rankings"]:

@@ -4,17 +4,18 @@ import typer
 
 from montfleet_cli import options
 from montfleet_cli.remote.client import api
-from montfleet_cli.remote.listing import Project, group, show
+from montfleet_cli.remote.listing import Column, Project, group, show
 from montfleet_cli.terminal import results
 
 
 def list_all(as_json: options.Json = False) -> None:
     """Where alerts go, and whether they arrive."""
-    columns = {
+    columns: dict[str, Column] = {
         ">id": "id",
         "project": "project",
         "name": "name",
         "service": "service",
+        "to": lambda row: ", ".join(row["recipients"]),
         "fingerprint": "fingerprint",
         "least severity": "least_severity",
         ">undelivered": "undelivered",

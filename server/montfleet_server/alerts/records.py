@@ -60,6 +60,7 @@ def raise_alert(commits: ProjectCommits, submission: Submission, search: Regress
     edits, rewritten = Edits(commits, culprit), set()
     for case in search.cases:
         series = session.get_one(Series, case.series_id)
+        finding = _finding(case, good, culprit, edits.name_at(series, culprit))  # First: a restart would waste an id.
         known = grouping.alert_for(cause, series.kernel, case.bad_build, map(_known, reversed(alerts.values())))
         if known:
             alert = alerts[known.id]
@@ -72,7 +73,6 @@ def raise_alert(commits: ProjectCommits, submission: Submission, search: Regress
         if not known or cause.is_sharper_than(known.cause):
             alert.blame, alert.commit, alert.since, alert.submission = cause.blame, culprit, good, submission
         session.add(alert)
-        finding = _finding(case, good, culprit, edits.name_at(series, culprit))
         _add_finding(commits, alert, series, finding, was_rewritten=alert in rewritten)
         alerts[alert.id] = alert
     _close_replaced(commits, search)

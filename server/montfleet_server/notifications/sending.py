@@ -30,18 +30,17 @@ def _notifier(url: str) -> apprise.Apprise:
 
 
 def masked(url: str) -> str:
-    """Only the kind of service, its host where it has one, and its channels or addresses: a path may be a secret."""
+    """Only the kind of service, and its host where it has one: a webhook's path may be its secret."""
     plugin = _notifier(url)[0]
-    host = plugin.host if plugin.host and "." in plugin.host else ""
-    words = plugin.service_name, f"{host}:{plugin.port}" if host and plugin.port else host, *_recipients(plugin)
-    return " ".join(map(str, filter(None, words)))
+    return f"{plugin.service_name} {plugin.host if plugin.host and '.' in plugin.host else ''}".strip()
 
 
-def _recipients(plugin: Any) -> list[str]:
-    """Other services may name a recipient by a secret."""
+def recipients(url: str) -> list[str]:
+    """Email addresses and Slack's channels. Other services may name a recipient by a secret."""
+    plugin = _notifier(url)[0]
     if isinstance(plugin, NotifyEmail):
         return [address for _, address in plugin.targets]
-    return list(plugin.channels) if isinstance(plugin, NotifySlack) else []
+    return list(filter(None, plugin.channels)) if isinstance(plugin, NotifySlack) else []
 
 
 def normalised(url: str) -> str:

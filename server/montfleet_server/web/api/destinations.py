@@ -38,7 +38,8 @@ class DestinationView(View):
     project: str
     name: str | None
     service: str
-    fingerprint: str | None = Field(description="Four digits of a hash of its URL.")
+    recipients: list[str] = []
+    fingerprint: str | None = Field(default=None, description="Four digits of a hash of its URL.")
     least_severity: Severity
     undelivered: int
     last_error: str | None
@@ -47,20 +48,23 @@ class DestinationView(View):
 def _view(session: Db, settings: Config, destination: Destination) -> DestinationView:
     waiting = select(Delivery.error).where(Delivery.destination_id == destination.id, Delivery.delivered_at.is_(None))
     errors = session.scalars(waiting.order_by(Delivery.id)).all()
-    try:
-        url = destination.read_url(settings)
-        service, fingerprint, problem = sending.masked(url), sending.fingerprint(url), next(filter(None, errors), None)
-    except UnreadableSecret as error:
-        service, fingerprint, problem = "unknown", None, str(error)
-    return DestinationView(
+    view = partial(
+        DestinationView,
         id=destination.id,
         project=destination.project.name,
         name=destination.name,
-        service=service,
-        fingerprint=fingerprint,
         least_severity=destination.least_severity,
         undelivered=len(errors),
-        last_error=problem,
+    )
+    try:
+        url = destination.read_url(settings)
+    except UnreadableSecret as error:
+        return view(service="unknown", last_error=str(error))
+    return view(
+        service=sending.masked(url),
+        recipients=sending.recipients(url),
+        fingerprint=sending.fingerprint(url),
+        last_error=next(filter(None, errors), None),
     )
 
 
