@@ -108,7 +108,7 @@ def take_all(server: Up, folder: Path, everything: bool) -> None:
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(server.sign_in_link)
-        address = page.url.removesuffix("/rankings")
+        address = page.url.partition("/rankings")[0]
         for name, path in pages_of(server).items():
             for look, size in LOOKS.items():
                 if everything or f"{name}-{look}" in IN_MANUAL:

@@ -1,7 +1,8 @@
 """The one kind of error that users are meant to read."""
 
 import difflib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import ValidationError
@@ -15,8 +16,19 @@ MAX_CHOICES = 100
 class UserError(Exception):
     """Something that the user can put right. The message names the cause and stands alone."""
 
-    def __init__(self, message: object) -> None:
+    def __init__(self, message: object, subject: str | None = None) -> None:
         super().__init__(shortened(str(message), MAX_MESSAGE_LENGTH))
+        self.subject = subject  # Which of the user's inputs is at fault, so that a form can point to it.
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Gives a subject to errors that have none."""
+    try:
+        yield
+    except UserError as error:
+        error.subject = error.subject or subject
+        raise
 
 
 def shortened(text: str, length: int = MAX_NAME_LENGTH) -> str:
@@ -29,7 +41,7 @@ def unknown_name(kind: str, name: str, known: Collection[str]) -> UserError:
     name, choices = shortened(name), [shortened(each) for each in sorted(known)[:MAX_CHOICES]]
     close = difflib.get_close_matches(name, choices, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"choose from {_listed(choices, len(known), ', ') or 'none'}"
-    return UserError(f"unknown {kind} {name!r}: {hint}")
+    return UserError(f"unknown {kind} {name!r}: {hint}", subject=kind)
 
 
 def describe_invalid(error: ValidationError) -> str:

@@ -64,7 +64,7 @@ def dashboard() -> Dashboard:
     return board(
         "Ranking",
         "The kernels of main on one device, and the winner on each.",
-        page="/rankings",
+        page="/rankings?project=${project:text}&device=${device:text}&field=${field:text}&task=${task:text}",
         variables=[choice(name, sql) for name, sql in queries.items()],
         panels=[
             _times("Reduced kernels", "Their results are below the modulus. Shorter is faster.", "NOT is_lazy"),

@@ -78,13 +78,16 @@ def test_links_to_the_service_open_its_pages(story, title):
     browser = Client(story.service.app, cookies={SESSION_COOKIE: cookie})
     shown = story.board(title, submission=[BROKEN])
     variables = {name[1:]: rows[0]["__value"] for name, rows in shown.items() if name.startswith("$")}
+    variables |= {f"{name[1:]}_text": rows[0]["__text"] for name, rows in shown.items() if name.startswith("$")}
     places = [(BOARDS[title]["links"], {})] + [
         (each, row) for each in BOARDS[title]["panels"] for row in shown[each["title"]][:1]
     ]
     for place, row in places:
         values = variables | row
         for link in re.findall(r'"(\$\{service:raw\}[^"]*)"', json.dumps(place)):
-            url = re.sub(r"\$\{(?:__data\.fields\.)?(\w+)(?::raw)?\}", r"{\1}", link).format_map(values)
+            url = re.sub(
+                r"\$\{(?:__data\.fields\.)?(\w+)(?::raw)?\}", r"{\1}", link.replace(":text", "_text")
+            ).format_map(values)
             assert url.startswith("http://testserver/")
             assert browser.get(url).status_code == 200, url
 

@@ -60,6 +60,7 @@ def test_a_wrong_kernel_has_no_time(service, repo):
         ({"ref": "main", "fields": ["bn254"]}, "unknown field"),
         ({"ref": "main", "devices": ["phone"]}, "unknown device 'phone'"),
         ({"ref": "main", "repo": "file:///elsewhere"}, "same host"),
+        ({"ref": "main", "repo": "http://["}, "not an address"),
         ({"ref": "main", "kernel": ["k"]}, "kernel: unknown key"),
         ({}, "ref: this key is required"),
         ({"ref": "a\0b"}, "ref:"),
@@ -114,6 +115,21 @@ def test_a_commit_on_no_branch_waits_for_approval_and_a_sandbox(service, repo):
     service.settle()
     assert {row["device"] for row in service.get(f"/submissions/{report['id']}")["results"]} == {"pi/host"}
     assert unsandboxed.served == []
+
+
+def test_a_detached_commit_is_fetched_by_its_hash_and_is_not_trusted(service, repo):
+    repo.git("switch", "--quiet", "--detach")
+    put_kernel(repo, cost=90)
+    lost = repo.commit()
+    repo.git("switch", "--quiet", "--detach", "main")
+    put_kernel(repo, cost=105)
+    head = repo.commit()
+
+    for ref, cause in (lost[:10], "give its full hash"), ("1" * 40, "did not hand it out"):
+        assert cause in service.admin.post("/submissions", json={"ref": ref}).json()["detail"]
+    receipt = service.post("/submissions", ref=head[:10], base=lost.upper())
+    untrusted = service.get(f"/submissions/{receipt['id']}")["untrusted"]
+    assert (receipt["awaits_approval"], [each["sha"] for each in untrusted]) == (True, [head, lost])
 
 
 def test_an_untrusted_base_needs_approval_too(service, repo):

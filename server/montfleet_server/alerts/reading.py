@@ -4,7 +4,7 @@ from sqlalchemy.orm import Session
 
 from montfleet_server.alerts.models import AlertState
 from montfleet_server.db import dash
-from montfleet_server.db.dash import Record, Records, Sheet
+from montfleet_server.db.dash import Record, Records, Sheet, Table
 
 _ALERTS = "SELECT * FROM dash.alerts WHERE {where} ORDER BY id"
 _FINDINGS = "SELECT * FROM dash.findings WHERE {where} ORDER BY dash.finding_order(is_fixed, change), series_id"
@@ -18,7 +18,7 @@ def open_alerts(session: Session, project_id: int) -> Records:
     return dash.rows(session, _ALERTS, {"project_id": project_id, "state": AlertState.OPEN.value})
 
 
-def findings(session: Session, alert_id: int) -> Records:
+def findings(session: Session, alert_id: int) -> Table:
     """Worst first."""
     return dash.rows(session, _FINDINGS, {"alert_id": alert_id})
 

@@ -1,6 +1,6 @@
 """Reads the `dash` views. The API, the pages and Grafana all do, so they cannot disagree."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -14,12 +14,21 @@ Record: TypeAlias = Row[*tuple[Any, ...]]
 Records: TypeAlias = Sequence[Record]
 
 
-def rows(session: Session, query: str, where: Mapping[str, object] | None = None, **values: object) -> Records:
+class Table(list[Record]):
+    """Rows that know their columns, even when there are no rows."""
+
+    def __init__(self, found: Iterable[Record] = (), columns: Iterable[str] = ()) -> None:
+        super().__init__(found)
+        self.columns = list(columns)
+
+
+def rows(session: Session, query: str, where: Mapping[str, object] | None = None, **values: object) -> Table:
     """`{where}` in the query becomes a test of each column that has a value, or a list of values."""
     given = {column: value for column, value in (where or {}).items() if value not in (None, "")}
     tests = [f"{name} = ANY(:{name})" if isinstance(given[name], list) else f"{name} = :{name}" for name in given]
     session.flush()  # Plain SQL does not see what the session has yet to write.
-    return session.execute(text(query.format(where=" AND ".join(tests) or "true")), given | values).all()
+    result = session.execute(text(query.format(where=" AND ".join(tests) or "true")), given | values)
+    return Table(result.all(), result.keys())
 
 
 def one(session: Session, view: str, noun: str, number: int, columns: str = "*") -> Record:
@@ -39,20 +48,27 @@ def choices(session: Session, view: str, columns: Sequence[str], where: Mapping[
 class Sheet:
     """One page of a longer list."""
 
-    rows: Records
+    rows: Table
     number: int
     has_more: bool
 
 
 def sheet(session: Session, query: str, where: Mapping[str, object], number: int, size: int) -> Sheet:
     found = rows(session, f"{query} LIMIT {size + 1} OFFSET :skipped", where, skipped=(number - 1) * size)
-    return Sheet(found[:size], number, len(found) > size)
+    return Sheet(Table(found[:size], found.columns), number, len(found) > size)
 
 
 def newest(
-    session: Session, view: str, where: Mapping[str, object], size: int, before: int = MAX_ID, columns: str = "*"
+    session: Session,
+    view: str,
+    where: Mapping[str, object],
+    size: int,
+    before: int = MAX_ID,
+    columns: str = "*",
+    test: str = "true",
+    **values: object,
 ) -> Sheet:
-    """For a list that grows without end, where an offset would grow slow."""
-    query = f"SELECT {columns} FROM dash.{view} WHERE {{where}} AND id < :before ORDER BY id DESC"
-    found = rows(session, f"{query} LIMIT {size + 1}", where, before=before)
-    return Sheet(found[:size], 1, len(found) > size)
+    """For a list that grows without end, where an offset would grow slow. `test` is SQL that takes `values`."""
+    query = f"SELECT {columns} FROM dash.{view} WHERE {{where}} AND ({test}) AND id < :before ORDER BY id DESC"
+    found = rows(session, f"{query} LIMIT {size + 1}", where, before=before, **values)
+    return Sheet(Table(found[:size], found.columns), 1, len(found) > size)

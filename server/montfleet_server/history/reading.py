@@ -4,15 +4,17 @@ from sqlalchemy.orm import Session
 
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_server.db import dash
-from montfleet_server.db.dash import Record, Records
+from montfleet_server.db.dash import Record, Records, Table
 
 _POINTS = "SELECT * FROM dash.points WHERE {where} ORDER BY position DESC LIMIT :last"
 _CAUSES = "SELECT * FROM dash.causes WHERE {where}"
 
 
-def points(session: Session, series: Record, last: int) -> Records:
+def points(session: Session, series: Record, last: int) -> Table:
     """The newest, oldest first."""
-    return dash.rows(session, _POINTS, {"project_id": series.project_id, "series_id": series.id}, last=last)[::-1]
+    found = dash.rows(session, _POINTS, {"project_id": series.project_id, "series_id": series.id}, last=last)
+    found.reverse()
+    return found
 
 
 def causes(session: Session, series_id: int, among: Records) -> dict[int, Record]:

@@ -7,12 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from montfleet_core.errors import UserError
 
 _TOKEN_USER = "x-access-token"  # GitHub's name for it. GitLab and Gitea take any.
 _HELPER = """!f() { printf 'username=%s\\npassword=%s\\n' "$MONTFLEET_GIT_USER" "$MONTFLEET_GIT_PASSWORD"; }; f"""
+
+
+def split_address(url: str) -> SplitResult:
+    try:
+        return urlsplit(url)
+    except ValueError:  # Its words may quote a password.
+        raise UserError("that is not an address such as https://HOST/OWNER/NAME", subject="repo") from None
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ class Remote:
             raise UserError(self.problem)
         if self.token:
             user, _, password = self.token.partition(":") if ":" in self.token else (_TOKEN_USER, "", self.token)
-            address = urlsplit(self.url)
+            address = split_address(self.url)
             settings = {"credential.helper": "", f"credential.{address.scheme}://{address.netloc}.helper": _HELPER}
             variables = {"MONTFLEET_GIT_USER": user, "MONTFLEET_GIT_PASSWORD": password}
             inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0)  # The operator's own settings come first.

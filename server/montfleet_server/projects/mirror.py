@@ -9,20 +9,22 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from montfleet_core.errors import UserError
+from montfleet_core.errors import UserError, about
 from montfleet_core.suite.git import GitError, Repository, as_options, is_relative_to_head
 from montfleet_core.suite.submodules import Submodule
 from montfleet_server.db.encryption import redact
-from montfleet_server.projects.credentials import Remote
+from montfleet_server.projects.credentials import Remote, split_address
 from montfleet_server.projects.submodule_addresses import Address, allowed_address
 from montfleet_server.settings import Settings
 
 _BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 _REVIEW_REF = re.compile(r"(refs/)?((pull|merge-requests)/\d+/(head|merge))")
 _PLAIN_REF = re.compile(r"[^-+^:*\s][^:*\s]*")
+_HASH = re.compile("[0-9a-f]{4,64}", re.IGNORECASE)
+_FULL_HASH_LENGTHS = 40, 64
 _OTHER_HASH = re.compile(r"mismatched algorithms|does not support (algorithm|this repository's object format)")
+_NO_SUCH_REF = re.compile("couldn't find remote ref|invalid refspec|not our ref")
 _IF_PRIVATE = "(A private one needs a trusted commit, and a place in the server's MONTFLEET_PRIVATE_SUBMODULES.)"
 _FETCH_SETTINGS = {
     # No garbage collection: a bisection may yet need a commit that was force-pushed away.
@@ -88,17 +90,21 @@ class Mirror:
         if review := _REVIEW_REF.fullmatch(ref):
             return self._fetch_one(self._remote, f"refs/{review[2]}")
         _refuse_head(ref)
-        return self.repository.find(f"refs/heads/{ref}") or self.repository.resolve(ref)
+        if sha := self.repository.find(f"refs/heads/{ref}") or self.repository.find(ref):
+            return sha
+        return self._fetch_detached(ref.lower()) if _HASH.fullmatch(ref) else self.repository.resolve(ref)
 
     def resolve_in_fork(self, fork: str, ref: str) -> str:
         """A fork must be served as the project is: same scheme, same host. It never gets the project's secret."""
-        own, theirs = urlsplit(self._remote.url), urlsplit(fork)
+        own, theirs = split_address(self._remote.url), split_address(fork)
         if own.scheme not in ("http", "https") or (theirs.scheme, theirs.netloc) != (own.scheme, own.netloc):
-            raise UserError("repo: a fork must have an http(s) address on the same host as the project's repository")
+            rule = "a fork must have an http(s) address on the same host as the project's repository"
+            raise UserError(f"repo: {rule}", subject="repo")
         _refuse_head(ref)
         if not _PLAIN_REF.fullmatch(ref):
             raise UserError(f"unknown ref {ref!r}: in a fork, name a branch or a tag")
-        return self._fetch_one(Remote(fork), ref)
+        with about("repo"):
+            return self._fetch_one(Remote(fork), ref, subject="ref")
 
     def is_trusted(self, sha: str) -> bool:
         """Whether someone who can push to the project has vouched for the commit."""
@@ -142,9 +148,35 @@ class Mirror:
         if not self.repository.find(sha):
             raise GitError(f"{remote.url} has no commit {sha[:10]}. Has it been pushed?")
 
-    def _fetch_one(self, remote: Remote, ref: str) -> str:
+    def _fetch_detached(self, start: str) -> str:
+        """A commit that no branch or tag reaches. It gets no ref here, so it stays untrusted."""
+        sha = start if len(start) in _FULL_HASH_LENGTHS else self._complete_hash(start)
+        try:
+            return self._fetch_one(self._remote, sha)
+        except UserError:
+            raise UserError(
+                f"no branch or tag reaches {sha[:10]}, and the repository did not hand it out by its hash: "
+                "check the hash, or push the commit to a branch"
+            ) from None
+
+    def _complete_hash(self, start: str) -> str:
+        """Git fetches only by a full hash, and tells only those of tips, such as a detached HEAD."""
+        tips = self._call(self._remote, "ls-remote", "--", self._remote.url)
+        found: set[str] = set(re.findall(rf"^{start}\w*", tips, re.MULTILINE))
+        if len(found) != 1:
+            raise UserError(
+                f"unknown ref {start!r}: if it is a commit that no branch or tag reaches, give its full hash"
+            )
+        return found.pop()
+
+    def _fetch_one(self, remote: Remote, ref: str, subject: str | None = None) -> str:
         with self._exclusive():
-            self._fetch(remote, "--no-tags", refspecs=(ref,))
+            try:
+                self._fetch(remote, "--no-tags", refspecs=(ref,))
+            except UserError as error:
+                if _NO_SUCH_REF.search(str(error)):
+                    raise UserError(f"unknown ref {ref!r}: that repository does not have it", subject) from None
+                raise
             return self.repository.resolve("FETCH_HEAD")
 
     def _fetch(self, remote: Remote, option: str, refspecs: tuple[str, ...]) -> None:

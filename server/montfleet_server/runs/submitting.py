@@ -1,5 +1,6 @@
 """Turns a ref into a submission with a job for each device."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -7,7 +8,7 @@ from pydantic import Base64Bytes, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from montfleet_core.errors import UserError
+from montfleet_core.errors import UserError, about
 from montfleet_core.judging.thresholds import Thresholds
 from montfleet_core.model import Label, Line, Name
 from montfleet_core.protocol.jobs import Ranks
@@ -63,21 +64,38 @@ class Question:
     trusts_head: bool | None = None  # By default, if a branch or tag of the project has it.
 
 
-def submit(commits: ProjectCommits, request: SubmissionRequest, token: Token) -> Submission:
-    """Raises UserError for anything that can be known to be wrong before a device starts."""
+def submit(commits: ProjectCommits, request: SubmissionRequest, token: Token, form_id: str = "") -> Submission:
+    """Raises UserError for anything that can be known to be wrong before a device starts.
+
+    The same form, sent again with the same text and head, gives the submission that it made.
+    """
     devices, upload = choose_devices(commits.session, request.devices), None
     if request.worktree is not None:
         check_size("worktree", map(len, request.worktree.values()))
         upload = Snapshot.of_upload(Bundle(request.worktree), token.name)
         read_ahead(commits.session, upload.digest, upload.packed, commits.project.suite_folder)
     commits.fetch()
-    return restartable(commits.session, lambda: ask(commits, _question(commits, request, token, upload), devices))
+
+    def ask_once() -> Submission:
+        question = _question(commits, request, token, upload)  # It locks the project, so a second click waits here.
+        key = _form_key(form_id, token, request, question.head) if form_id else None
+        earlier = commits.session.scalar(select(Submission).filter_by(form_key=key)) if key else None
+        submission = earlier or ask(commits, question, devices)
+        submission.form_key = key
+        return submission
+
+    return restartable(commits.session, ask_once)
+
+
+def _form_key(form_id: str, token: Token, request: SubmissionRequest, head: Commit) -> str:
+    return hashlib.sha256(ascii((form_id, token.name, request, head.id)).encode()).hexdigest()
 
 
 def _question(commits: ProjectCommits, request: SubmissionRequest, token: Token, upload: Snapshot | None) -> Question:
     commits.refresh()
     mirror, main = commits.mirror, commits.project.main_branch
-    sha = mirror.resolve_in_fork(request.repo, request.ref) if request.repo else mirror.resolve(request.ref)
+    with about("ref"):
+        sha = mirror.resolve_in_fork(request.repo, request.ref) if request.repo else mirror.resolve(request.ref)
     head = commits.pin(sha)
     is_other_branch = request.ref != main and mirror.is_branch(request.ref)
     is_private = request.base or request.repo or request.worktree is not None or request.operands
@@ -85,7 +103,8 @@ def _question(commits: ProjectCommits, request: SubmissionRequest, token: Token,
     if on_main and sha == commits.tip:
         list_main_builds(commits.session, commits.project, head)
     if request.base:
-        base: Commit | None = commits.pin(mirror.resolve(request.base))
+        with about("base"):
+            base: Commit | None = commits.pin(mirror.resolve(request.base))
     else:
         base = base_on_main(commits.session, head) if on_main else fork_point(commits, head, commits.tip)
     selection = Selection.model_validate(request.model_dump(include=set(Filters.model_fields)))
@@ -99,7 +118,7 @@ def _question(commits: ProjectCommits, request: SubmissionRequest, token: Token,
 def fork_point(commits: ProjectCommits, head: Commit, target: str) -> Commit:
     if sha := commits.mirror.repository.merge_base(target, head.sha):
         return commits.pin(sha)
-    raise UserError(f"{head.short_sha} shares no history with {commits.project.main_branch}: name a base")
+    raise UserError(f"{head.short_sha} shares no history with {commits.project.main_branch}: name a base", "base")
 
 
 def base_on_main(session: Session, head: Commit) -> Commit | None:

@@ -36,6 +36,7 @@ from montfleet_server.web.api.tokens import router as tokens
 from montfleet_server.web.bodies import ValueLimit
 from montfleet_server.web.operating import router as operating
 from montfleet_server.web.pages import site
+from montfleet_server.web.pages.forms import describe_plainly
 from montfleet_server.web.pages.routes import router as pages
 from montfleet_server.web.requests import RequestObserver, request_histogram
 from montfleet_server.worker import Worker
@@ -71,7 +72,7 @@ def create_app(settings: Settings, *, with_worker: bool = True) -> FastAPI:
     api.include_router(listings)
     app.include_router(api)
     app.include_router(operating)
-    app.include_router(pages)
+    app.include_router(pages, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=site.FOLDER / "static"))
     app.add_middleware(ValueLimit, agent_prefix=API_PREFIX + agent.prefix)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
@@ -89,18 +90,20 @@ def _explain_absence(request: Request, _: Exception) -> Response:
 
 
 def _explain(request: Request, error: Exception) -> Response:
+    is_for_a_program = request.url.path.startswith((API_PREFIX, "/readyz", "/metrics"))
     if isinstance(error, UserError):
         status, detail = status_of(error), str(error)
     elif isinstance(error, RequestValidationError):
         faults = [{**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()]
-        status, detail = HTTPStatus.UNPROCESSABLE_ENTITY, describe_faults(faults)
+        describe = describe_faults if is_for_a_program else describe_plainly
+        status, detail = HTTPStatus.UNPROCESSABLE_ENTITY, describe(faults)
     else:
         _log.warning("%s %s: %s", request.method, request.url.path, getattr(error, "orig", error))
         is_clash = isinstance(error, IntegrityError)
         status = HTTPStatus.CONFLICT if is_clash else HTTPStatus.SERVICE_UNAVAILABLE
         detail = "another request changed the same thing: try again" if is_clash else "the database is unavailable"
     detail = detail.encode(errors="replace").decode()
-    if request.url.path.startswith((API_PREFIX, "/readyz", "/metrics")):
+    if is_for_a_program:
         challenge = {"WWW-Authenticate": "Bearer"} if status is HTTPStatus.UNAUTHORIZED else None
         return JSONResponse({"detail": detail}, status, challenge)
     return site.error_page(request, status, detail)

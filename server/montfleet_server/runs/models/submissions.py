@@ -37,6 +37,7 @@ class Submission(Entity):
     has_several_changes: Mapped[bool | None]  # None until a job on main has been analysed.
     trigger: Mapped[Trigger]
     submitted_by: Mapped[str | None]
+    form_key: Mapped[str | None] = mapped_column(unique=True)  # A hash of the form that made it, and of its head.
     filters: Mapped[Json]  # Only those that differ from the defaults, so an unfiltered submission has {}.
     threshold: Mapped[float]
     kernel_thresholds: Mapped[Json] = mapped_column(server_default="{}")

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
+from urllib.parse import quote
 
 from fastapi import APIRouter
 from pydantic import Field
@@ -105,7 +106,8 @@ def list_destinations(_: Admin, session: Db, settings: Config, paging: Paging) -
 def send_test_message(_: Admin, session: Db, settings: Config, destination_id: Id) -> None:
     """Sends a message now, and says why if it does not arrive."""
     destination = fetch(session, Destination, destination_id)
-    body = f"Alerts of {destination.project.name} will come here.\n{settings.link('/alerts')}"
+    name = destination.project.name
+    body = f"Alerts of {name} will come here.\n{settings.link('/alerts?project=' + quote(name))}"
     if error := sending.send(destination.read_url(settings), "A test from montfleet", body):
         raise UserError(f"the test message was not delivered: {error}")
 

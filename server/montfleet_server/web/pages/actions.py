@@ -1,5 +1,7 @@
 """What people do from a page. Each needs the same role as its twin in the API, and calls the same code."""
 
+import secrets
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Annotated
 
@@ -7,14 +9,16 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, ValidationError
 
-from montfleet_core.errors import UserError, describe_invalid
+from montfleet_core.errors import UserError
 from montfleet_server.db.tables import fetch
-from montfleet_server.errors import status_of
+from montfleet_server.errors import Conflict
 from montfleet_server.projects import service as projects
 from montfleet_server.projects.commits import ProjectCommits
 from montfleet_server.runs import control, submitting
 from montfleet_server.runs.models.submissions import Submission
 from montfleet_server.web.endpoints import Config, Db, Id
+from montfleet_server.web.pages.forms import refusal
+from montfleet_server.web.pages.places import complete_address
 from montfleet_server.web.pages.site import render
 from montfleet_server.web.pages.visit import SignedInAdmin, SignedInSubmitter, Visitor
 
@@ -22,8 +26,7 @@ router = APIRouter()
 
 
 class SubmissionForm(BaseModel):
-    """As it was typed, so that it can be shown again beside what is wrong with it."""
-
+    form_id: str = ""  # New each time that the form is shown.
     ref: str = ""
     base: str = ""
     repo: str = ""
@@ -32,15 +35,12 @@ class SubmissionForm(BaseModel):
     devices: str = ""
 
     def request(self) -> submitting.SubmissionRequest:
-        typed = {name: text.strip() for name, text in self if text.strip()}
+        typed = {name: text.strip() for name, text in self if text.strip() and name != "form_id"}
         lists = {
             name: list(filter(None, map(str.strip, typed.get(name, "").split(","))))
             for name in ("kernels", "fields", "devices")
         }
-        try:
-            return submitting.SubmissionRequest.model_validate(typed | lists)
-        except ValidationError as error:
-            raise UserError(describe_invalid(error)) from None
+        return submitting.SubmissionRequest.model_validate(typed | lists)
 
 
 def _show(path: str) -> Response:
@@ -48,8 +48,9 @@ def _show(path: str) -> Response:
 
 
 @router.get("/submit")
-def show_form(request: Request, _: SignedInSubmitter) -> Response:
-    return render(request, "submit.html", form=SubmissionForm(), problem=None)
+def show_form(request: Request, visit: Visitor, _: SignedInSubmitter) -> Response:
+    complete_address(request, project=visit.project)
+    return render(request, "submit.html", form_id=secrets.token_urlsafe())
 
 
 @router.post("/submit")
@@ -64,14 +65,17 @@ def submit(
     try:
         with session.begin_nested():
             commits = ProjectCommits(session, settings, projects.find(session, visit.project))
-            return _show(submitting.submit(commits, form.request(), token).path)
-    except UserError as error:
-        return render(request, "submit.html", status_of(error), form=form, problem=str(error))
+            return _show(submitting.submit(commits, form.request(), token, form.form_id).path)
+    except (UserError, ValidationError) as error:
+        status, problems = refusal(error)
+        return render(request, "submit.html", status, form_id=secrets.token_urlsafe(), problems=problems)
 
 
 @router.post("/submissions/{submission_id}/approve")
 def approve(token: SignedInAdmin, session: Db, submission_id: Id) -> Response:
-    control.approve(session, submission := fetch(session, Submission, submission_id), token.name)
+    submission = fetch(session, Submission, submission_id)
+    with suppress(Conflict):  # An earlier click, or somebody else, came first. The report says how it stands.
+        control.approve(session, submission, token.name)
     return _show(submission.path)
 
 
@@ -83,5 +87,7 @@ def cancel(token: SignedInSubmitter, session: Db, submission_id: Id) -> Response
 
 @router.post("/submissions/{submission_id}/retry")
 def retry(_: SignedInSubmitter, session: Db, submission_id: Id) -> Response:
-    control.retry(session, submission := fetch(session, Submission, submission_id))
+    submission = fetch(session, Submission, submission_id)
+    with suppress(Conflict):
+        control.retry(session, submission)
     return _show(submission.path)

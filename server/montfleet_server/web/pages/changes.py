@@ -72,7 +72,7 @@ def changes(
         files=files,
         shown=files[end - FILES_PER_PAGE : end],
         first=end - FILES_PER_PAGE + 1,
-        sheet=dash.Sheet([], page, has_more=len(files) > end),
+        sheet=dash.Sheet(dash.Table(), page, has_more=len(files) > end),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import Query, Response
 from pydantic_core import to_json, to_jsonable_python
 
-from montfleet_server.db.dash import Records
+from montfleet_server.db.dash import Table
 from montfleet_server.web.pages.site import HEADERS
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # Also at full width.
@@ -22,7 +22,7 @@ class Format(StrEnum):
 Download = Annotated[Format | None, Query(alias="format")]
 
 
-def export(rows: Records, name: str, kind: Format) -> Response:
+def export(rows: Table, name: str, kind: Format) -> Response:
     """`name` goes into a header, so it is never a user's text."""
     items = to_jsonable_python([dict(row._mapping) for row in rows])
     headers = HEADERS | {"Content-Disposition": f'attachment; filename="{name}.{kind}"'}
@@ -31,7 +31,7 @@ def export(rows: Records, name: str, kind: Format) -> Response:
     table = io.StringIO()
     # Text is always quoted, so a spreadsheet that splits at semicolons finds no new cell in it.
     writer = csv.writer(table, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([*items[:1], *(map(_cell, item.values()) for item in items)])
+    writer.writerows([rows.columns, *(map(_cell, item.values()) for item in items)])
     return Response(table.getvalue(), headers=headers, media_type="text/csv")
 
 

@@ -13,6 +13,7 @@ from montfleet_server.web.endpoints import Db, Id
 from montfleet_server.web.pages.charts import Axis, Trace, sparkline
 from montfleet_server.web.pages.export import Download, export
 from montfleet_server.web.pages.filters import Choice, PageNumber
+from montfleet_server.web.pages.places import complete_address
 from montfleet_server.web.pages.site import render
 from montfleet_server.web.pages.visit import Visitor
 
@@ -47,6 +48,7 @@ def list_series(
     own, filters = {"project_id": visit.project_id}, {"kernel": kernel, "field": field, "device": device, "task": task}
     if download:
         return export(dash.rows(session, _SERIES, own | filters), "series", download)
+    complete_address(request, project=visit.project)
     sheet = dash.sheet(session, _SERIES, own | filters, page, SERIES_PER_PAGE)
     recent = defaultdict(list)
     for point in dash.rows(session, _RECENT, {"series_id": [row.id for row in sheet.rows]}, project=visit.project_id):

@@ -23,6 +23,7 @@ from montfleet_server.runs.models.results import Result
 from montfleet_server.web.endpoints import Db
 from montfleet_server.web.pages import code
 from montfleet_server.web.pages.filters import PLAIN_TEXT, Choice
+from montfleet_server.web.pages.places import complete_address
 from montfleet_server.web.pages.sides import sides_of_alert, sides_of_submission
 from montfleet_server.web.pages.site import render
 from montfleet_server.web.pages.visit import Visitor
@@ -84,6 +85,8 @@ def kernel(
     )
     if not (either := head or base):
         raise NotFound(f"there is no kernel {name!r} at {sides.head.short_sha}")
+    if not (alert or submission):
+        complete_address(request, project=visit.project, submission=shown.id)
 
     results = {"submission_id": shown.id, "job_id": sides.job_ids, "kernel": name}
     builds = dash.rows(session, _BUILDS, results)

@@ -12,6 +12,7 @@ from montfleet_server.web.endpoints import Db
 from montfleet_server.web.pages.charts import Axis
 from montfleet_server.web.pages.export import Download, export
 from montfleet_server.web.pages.filters import Choice
+from montfleet_server.web.pages.places import complete_address
 from montfleet_server.web.pages.site import render
 from montfleet_server.web.pages.visit import Visitor
 
@@ -38,12 +39,15 @@ def rankings(
         return export(dash.rows(session, _STANDINGS, own | wanted), "rankings", download)
     runs = sorted(dash.rows(session, _RUNS, own), key=lambda run: run.field != HEADLINE_FIELDS[0])
     run = next((each for each in runs if _matches(each, wanted)), None)
+    shown = {column: getattr(run, column) for column in wanted} if run else {}
+    complete_address(request, project=visit.project, **shown)
     standings = dash.rows(session, _STANDINGS, {"race_id": run.id}) if run else []
     return render(
         request,
         "rankings.html",
         choices={column: _values_of(column, runs) for column in wanted},
         run=run,
+        shown=shown,
         standings=standings,
         axis=Axis.covering([0, *(row.ns_high or row.ns_per_op for row in standings)], steps=8),
         winners=_winners_by_device_and_field(session, run) if run else {},

@@ -6,6 +6,7 @@ from montfleet_server.db import dash
 from montfleet_server.web.endpoints import Db
 from montfleet_server.web.pages.charts import Axis
 from montfleet_server.web.pages.export import Download, export
+from montfleet_server.web.pages.places import complete_address
 from montfleet_server.web.pages.site import render
 from montfleet_server.web.pages.visit import Visitor
 
@@ -30,6 +31,7 @@ def regressions(request: Request, visit: Visitor, session: Db, download: Downloa
     own = {"project_id": visit.project_id}
     if download:
         return export(dash.rows(session, _MOVERS, own, size=1000), "movers", download)
+    complete_address(request, project=visit.project)
     movers = dash.rows(session, _MOVERS, own, size=_SHOWN)
     return render(
         request,

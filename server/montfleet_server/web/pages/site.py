@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
-from urllib.parse import quote, urlencode
 
 import jinja2
 from fastapi import Request
@@ -18,6 +17,8 @@ from montfleet_core.reports.profiles import describe_profile
 from montfleet_core.suite.cases import form_name, is_library
 from montfleet_server.db.dash import Record
 from montfleet_server.db.tables import now
+from montfleet_server.web.pages import places
+from montfleet_server.web.pages.forms import WHOLE_FORM
 
 FOLDER = Path(__file__).parent
 SESSION_COOKIE = "montfleet_session"
@@ -28,19 +29,8 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_NOT_SENT = "your sign-in has ended, so nothing was done. Sign in to go back to the page, with what you typed."
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
-_FOR_ONE_VIEW = {"page": None, "before": None, "format": None}
-
-
-def address(path: str, **query: object) -> str:
-    given = {key: value for key, value in query.items() if value not in (None, "")}
-    return quote(path) + (f"?{urlencode(given)}" if given else "")
-
-
-def _here(request: Request, /, **changes: object) -> str:
-    """This page with some of its filters changed, from its first row."""
-    query = {key: value for key, value in {**request.query_params, **_FOR_ONE_VIEW, **changes}.items() if value}
-    return f"?{urlencode(query)}"
 
 
 def _profile(row: Record) -> str:
@@ -83,7 +73,7 @@ _templates.filters |= {
 }
 _templates.tests["library"] = is_library
 _templates.globals |= {
-    "address": address,
+    "address": places.address,
     "form_name": form_name,
     "ns_interval": partial(figures.interval, write=figures.nanoseconds),
     "percent_interval": partial(figures.interval, write=figures.percent),
@@ -93,14 +83,28 @@ _templates.globals |= {
 
 
 def render(request: Request, template: str, status: int = HTTPStatus.OK, /, **context: object) -> HTMLResponse:
-    shared = {"request": request, "visit": getattr(request.state, "visit", None), "here": partial(_here, request)}
+    shared = {
+        "request": request,
+        "visit": getattr(request.state, "visit", None),
+        "typed": getattr(request.state, "typed", {}),
+        "problems": {},
+        "here": partial(places.here, request),
+        "place": partial(places.place_of, request),
+    }
     return HTMLResponse(_templates.get_template(template).render(shared | context), status, HEADERS)
+
+
+def sign_in_page(request: Request, status: int, destination: str, problems: dict[str, str]) -> HTMLResponse:
+    response = render(request, "sign_in.html", status, problems=problems, destination=destination)
+    if destination:
+        places.remember(response, destination)
+    return response
 
 
 def error_page(request: Request, status: HTTPStatus, detail: str) -> HTMLResponse:
     if status is not HTTPStatus.UNAUTHORIZED:
-        return render(request, "error.html", status, title=status.phrase, detail=detail)
+        return render(request, "error.html", status, status=status, detail=detail)
     if request.url.path.startswith("/sign-in"):
-        return render(request, "sign_in.html", status, problem=detail, destination="/")
-    wanted = f"{quote(request.scope['path'])}?{request.url.query}".rstrip("?") if request.method == "GET" else "/"
-    return render(request, "sign_in.html", status, problem=None, destination=wanted)
+        return sign_in_page(request, status, request.cookies.get(places.PLACE_COOKIE, ""), {WHOLE_FORM: detail})
+    problems = {} if request.method == "GET" else {WHOLE_FORM: _NOT_SENT}
+    return sign_in_page(request, status, places.place_of(request), problems)

@@ -1,9 +1,11 @@
 """The list of submissions, and each one's report."""
 
+import re
 from collections import defaultdict
 
 from fastapi import APIRouter, Request, Response
 
+from montfleet_core.judging.outcome import Outcome
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.reports.submissions import State
 from montfleet_server.db import dash
@@ -15,6 +17,7 @@ from montfleet_server.web.endpoints import Config, Db, Id
 from montfleet_server.web.pages.charts import change_axis
 from montfleet_server.web.pages.export import Download, export
 from montfleet_server.web.pages.filters import Before, Choice, PageNumber
+from montfleet_server.web.pages.places import complete_address
 from montfleet_server.web.pages.site import render
 from montfleet_server.web.pages.visit import Visitor
 
@@ -23,6 +26,9 @@ router = APIRouter()
 SUBMISSIONS_PER_PAGE = 25
 RESULTS_PER_PAGE = 100
 _ALL = "all"
+_HELD = "held"
+_LEAST_HASH_DIGITS = 4
+_REF_OR_HASH = "ref ~ :part OR starts_with(head, :hash)"
 _NOTABLE = [verdict.value for verdict in Verdict if verdict.is_notable]
 _RESULTS = """
     SELECT * FROM dash.results WHERE {where}
@@ -38,15 +44,32 @@ def submissions(
     session: Db,
     ref: Choice = "",
     state: Choice = "",
+    outcome: Choice = "",
     trigger: Choice = "",
     before: Before = MAX_ID,
     download: Download = None,
 ) -> Response:
-    where = {"project_id": visit.project_id, "ref": ref.strip(), "state": state, "trigger": trigger}
-    sheet = dash.newest(session, "submissions", where, SUBMISSIONS_PER_PAGE, before)
+    where = {"project_id": visit.project_id, "outcome": outcome, "trigger": trigger, **_in_state(state)}
+    text = ref.strip()
+    sought = {"part": _in_any_case(text), "hash": text.lower() if len(text) >= _LEAST_HASH_DIGITS else None}
+    sheet = dash.newest(session, "submissions", where, SUBMISSIONS_PER_PAGE, before, "*", _REF_OR_HASH, **sought)
     if download:
         return export(sheet.rows, "submissions", download)
-    return render(request, "submissions.html", sheet=sheet, choices={"state": State, "trigger": Trigger})
+    complete_address(request, project=visit.project)
+    choices = {"state": [_HELD, *State], "outcome": Outcome, "trigger": Trigger}
+    return render(request, "submissions.html", sheet=sheet, choices=choices)
+
+
+def _in_state(state: str) -> dict[str, object]:
+    """One that waits for approval is stored as queued, and shown as held."""
+    if state == _HELD:
+        return {"awaits_approval": True}
+    return {"state": state, "awaits_approval": False} if state else {}
+
+
+def _in_any_case(text: str) -> str:
+    """A regular expression. The database's own ways of ignoring case may know only ASCII."""
+    return "".join(f"(?:{'|'.join(map(re.escape, (each, each.lower(), each.upper())))})" for each in text)
 
 
 @router.get("/submissions/{submission_id}")

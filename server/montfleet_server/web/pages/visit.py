@@ -18,7 +18,8 @@ from montfleet_server.projects.audience import Audience, audience_of
 from montfleet_server.projects.models import Project
 from montfleet_server.web.endpoints import Config, Db
 from montfleet_server.web.pages.filters import Choice
-from montfleet_server.web.pages.site import SESSION_COOKIE, address
+from montfleet_server.web.pages.places import address
+from montfleet_server.web.pages.site import SESSION_COOKIE
 
 _NO_PROJECT = 0  # Matches no row, so a new service shows its empty states.
 
@@ -54,7 +55,7 @@ class Visit:
 
     def link(self, path: str, **query: object) -> str:
         """To another page about the same project."""
-        return address(path, project=self.project if len(self.projects) > 1 else None, **query)
+        return address(path, project=self.project, **query)
 
 
 def _session_token(session: Db, secret: Annotated[str | None, Cookie(alias=SESSION_COOKIE)] = None) -> Token | None:

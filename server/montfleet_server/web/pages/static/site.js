@@ -21,6 +21,18 @@ addEventListener("change", ({ target }) => {
   if (isPointing && target.matches(".filters select")) target.form.requestSubmit();
 });
 
+// Back may bring a page out of memory, with the choice that led away from it.
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  document.activeElement?.closest(".filters :focus")?.blur();
+  for (const form of document.querySelectorAll(".filters")) form.reset();
+});
+
+// The second click of a double click may land on the next page, where Retry has taken the place of Cancel.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+});
+
 function closeMenus(except) {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(except);
 }
@@ -57,6 +69,7 @@ function enliven(chart) {
 }
 
 // Live updates: fetch this very page again, and take over those of its marked regions that have changed.
+const PATIENCE_MS = 15_000;
 const lastSeen = new Map();
 
 function isInUse(region) {
@@ -77,10 +90,21 @@ function takeOver(region, fresh) {
   (region.querySelector(sameLink) ?? around?.querySelector("summary") ?? around)?.focus({ preventScroll: true });
 }
 
+// Only a change is written, so that a screen reader says it once.
+function tell(trouble) {
+  const notice = document.getElementById("connection");
+  if (notice.dataset.trouble === trouble) return;
+  notice.dataset.trouble = trouble;
+  notice.innerHTML = trouble && document.getElementById(`if-${trouble}`).innerHTML;
+}
+
 async function refresh() {
-  const response = await fetch(location.href);
-  if (response.status >= 500) return;
+  const response = await fetch(location.href, { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (response.status === 401) return tell("signed-out");
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!response.ok || !("refreshSeconds" in page.body.dataset)) return tell("unreachable");
+  tell("signedIn" in document.body.dataset && !("signedIn" in page.body.dataset) ? "signed-out" : "");
+  if (response.redirected) history.replaceState(null, "", response.url); // A first ranking completes the address.
   let isBehind = false;
   for (const region of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(region.id);
@@ -95,13 +119,12 @@ async function stayLive() {
   for (const region of document.querySelectorAll("[data-live]")) lastSeen.set(region.id, region.innerHTML);
   while (Number(document.body.dataset.refreshSeconds)) {
     await new Promise((wake) => setTimeout(wake, 1000 * document.body.dataset.refreshSeconds));
-    if (!document.hidden) await refresh().catch(() => {}); // The server may be restarting.
+    if (!document.hidden) await refresh().catch(() => tell("unreachable"));
   }
 }
 
 addEventListener("DOMContentLoaded", () => {
   document.getElementById("theme").addEventListener("click", switchTheme);
-  document.querySelector(".masthead [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   document.querySelectorAll(".chart").forEach(enliven);
   stayLive();
 });
