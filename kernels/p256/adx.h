@@ -1,15 +1,6 @@
 // The parts of kernel.c, on mulx, adcx and adox.
 #pragma once
-#include "common/adx_square.h"
-
-// t = x*y.
-INLINE void multiply_whole(limb_t t[2 * LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) {
-  set_row(t, x, y[0]);
-  FLAT for (int i = 1; i < LIMBS; i++) {
-    t[i + LIMBS] = 0;
-    add_row(t + i, x, y[i]);
-  }
-}
+#include "common/adx_whole.h"
 
 // clang-format off
 // t = (t + m*p) / D, for m = t[0]. Shifts are faster here than a second multiplication.

@@ -1,7 +1,7 @@
 // The folds on mulx, adcx and adox. A product needs only one after its last row: that row takes x*D mod p, one limb
 // lower, so the sum has 7 limbs and a bit. x*D mod p does not wait for y, so in a chain it is ready early.
 #pragma once
-#include "common/adx_square.h"
+#include "common/adx_whole.h"
 
 // clang-format off
 // The sum carries on OF, and the sum plus p on CF.
@@ -103,9 +103,9 @@ void mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) {
   add_and_settle(z, t, t + LIMBS);
 }
 
-void mont_sqr(limb_t z[LIMBS], const limb_t x[LIMBS]) {
-  limb_t t[2 * LIMBS], folded[LIMBS] = {0};
-  square_whole(t, x);
+// z = t mod p.
+INLINE void fold(limb_t z[LIMBS], limb_t t[2 * LIMBS]) {
+  limb_t folded[LIMBS] = {0};
   folded[0] = multiply_add(fold_four_limbs(t, 1), WRAP, 0, &folded[1]);
   add_and_settle(z, t, folded);
 }

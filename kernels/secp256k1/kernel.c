@@ -27,10 +27,27 @@ void mont_mul(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) {
   multiply_whole(t, x, y);
   fold(z, t);
 }
+#endif
 
-void mont_sqr(limb_t z[LIMBS], const limb_t x[LIMBS]) {
+INLINE void square(limb_t z[LIMBS], const limb_t x[LIMBS]) {
   limb_t t[2 * LIMBS];
   square_whole(t, x);
   fold(z, t);
 }
-#endif
+
+void mont_sqr(limb_t z[LIMBS], const limb_t x[LIMBS]) { square(z, x); }
+
+// In a batch no product waits for another, so the fewest instructions win. Inlined, it takes a quarter longer on Zen 3.
+__attribute__((noinline)) static void multiply_one(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) {
+  limb_t t[2 * LIMBS];
+  multiply_whole(t, x, y);
+  fold(z, t);
+}
+
+void mont_mul_batch(element_t *z, const element_t *x, const element_t *y, size_t count) {
+  _Pragma("GCC unroll 1") for (; count; count--, z++, x++, y++) multiply_one(*z, *x, *y);
+}
+
+void mont_sqr_batch(element_t *z, const element_t *x, size_t count) {
+  _Pragma("GCC unroll 1") for (; count; count--, z++, x++) square(*z, *x);
+}

@@ -1,4 +1,4 @@
-// The whole square of four limbs, on x86-64 with BMI2 and ADX.
+// The whole product and square of four limbs, on x86-64 with BMI2 and ADX.
 //
 // A limb that was just stored is fetched by mov. Zen 3 then hands it over at once, where mulx would wait 6 cycles.
 #pragma once
@@ -57,3 +57,12 @@ INLINE void square_whole(limb_t t[8], const limb_t v[4]) {
                    : "rdx", "cc");
 }
 // clang-format on
+
+// t = x*y.
+INLINE void multiply_whole(limb_t t[2 * LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]) {
+  set_row(t, x, y[0]);
+  FLAT for (int i = 1; i < LIMBS; i++) {
+    t[i + LIMBS] = 0;
+    add_row(t + i, x, y[i]);
+  }
+}
