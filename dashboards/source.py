@@ -10,6 +10,7 @@ from grafana_foundation_sdk.models.common import DataSourceRef
 from dashboards import SOURCE_TYPE, SOURCE_UID
 
 SOURCE = DataSourceRef(type_val=SOURCE_TYPE, uid=SOURCE_UID)
+MARKED_DEVICE = "device || CASE WHEN is_retired THEN ' (retired)' ELSE '' END"
 
 
 def tidy(sql: str) -> str:

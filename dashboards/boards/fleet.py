@@ -30,7 +30,7 @@ def dashboard() -> Dashboard:
         "The first 200 unfinished jobs: those that are running, and then the most urgent.",
         f"""
         SELECT submission_id::text AS "Submission", ref AS "Ref", device AS "Device", purpose AS "Purpose",
-               state AS "State", activity AS "Activity", faults AS "Faults", queued_at AS "Queued"
+               state AS "State", progress AS "Activity", faults AS "Faults", queued_at AS "Queued"
         FROM dash.jobs WHERE finished_at IS NULL AND device_id = {any_of("device")}
         ORDER BY state <> 'running', priority, id LIMIT 200
         """,

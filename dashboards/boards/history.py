@@ -5,7 +5,7 @@ from grafana_foundation_sdk.models.dashboard import VariableOption
 from dashboards import panels
 from dashboards.frame import PROJECTS, board, choice
 from dashboards.panels import Style, chart, coloured, fraction, hidden, listing, nanoseconds, opens_submission
-from dashboards.source import SOURCE, Sql, chosen
+from dashboards.source import MARKED_DEVICE, SOURCE, Sql, chosen
 
 _IS_SHOWN = f"series_id = {chosen('case')} AND $__timeFilter(committed_at)"
 # A time holds until the next commit. So the last point before the range is drawn at its start, however old it is.
@@ -78,9 +78,10 @@ def dashboard() -> Dashboard:
 
 
 _DEVICES = f"""
-    SELECT name AS __text, id AS __value FROM dash.devices d
+    SELECT {MARKED_DEVICE} AS __text, id AS __value
+    FROM (SELECT id, name AS device, duty = 'retired' AS is_retired FROM dash.devices) d
     WHERE EXISTS (SELECT FROM dash.series WHERE project_id = {chosen("project")} AND device_id = d.id)
-    ORDER BY id
+    ORDER BY is_retired, id
 """
 _CASES = f"""
     SELECT concat_ws(' ', form, field, task, '(' || NULLIF(s.toolchain, d.toolchain) || ')') AS __text, s.id AS __value

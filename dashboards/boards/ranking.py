@@ -4,7 +4,7 @@ from grafana_foundation_sdk.models import units
 
 from dashboards.frame import PROJECTS, board, board_link, cell, choice
 from dashboards.panels import HALF_WIDTH, Style, ago, bars, hidden, linked, listing, nanoseconds, opens_history
-from dashboards.source import chosen
+from dashboards.source import MARKED_DEVICE, chosen
 from montfleet_core.suite.cases import Task
 from montfleet_core.suite.fields import HEADLINE_FIELDS
 
@@ -12,7 +12,10 @@ _IN_PROJECT = f"project_id = {chosen('project')}"
 _ON_DEVICE = f"{_IN_PROJECT} AND device_id = {chosen('device')}"
 _IN_RUN = f"{_ON_DEVICE} AND field = ${{field:sqlstring}} AND task = ${{task:sqlstring}}"
 
-_DEVICES = f"SELECT DISTINCT device AS __text, device_id AS __value FROM dash.races WHERE {_IN_PROJECT} ORDER BY 2"
+_DEVICES = f"""
+    SELECT {MARKED_DEVICE} AS __text, device_id AS __value FROM dash.races WHERE {_IN_PROJECT}
+    GROUP BY device, device_id, is_retired ORDER BY is_retired, device_id
+"""
 _FIELDS = f"""
     SELECT field AS __text, field AS __value FROM dash.races WHERE {_ON_DEVICE}
     GROUP BY field ORDER BY field <> '{HEADLINE_FIELDS[0]}', field
@@ -49,12 +52,13 @@ def dashboard() -> Dashboard:
         "Winners",
         "The fastest kernel at this task, for each device and field.",
         f"""
-        SELECT device AS "Device", field AS "Field", CASE WHEN is_lazy THEN 'lazy' ELSE 'reduced' END AS "Kind",
+        SELECT {MARKED_DEVICE} AS "Device", field AS "Field",
+               CASE WHEN is_lazy THEN 'lazy' ELSE 'reduced' END AS "Kind",
                form AS "Winner", ns_per_op AS "Median", array_to_string(tied_with, ', ') AS "Tied with",
                device_id::text
         FROM dash.winners
         WHERE {_IN_PROJECT} AND task = ${{task:sqlstring}}
-        ORDER BY is_lazy, device, field
+        ORDER BY is_retired, is_lazy, device, field
         """,
         linked("Winner", board_link("This ranking", "Ranking", **there)),
         hidden("device_id"),

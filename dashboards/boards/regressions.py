@@ -2,7 +2,7 @@ from grafana_foundation_sdk.builders.dashboard import Dashboard
 
 from dashboards.frame import PROJECTS, board, cell, choices, page_link
 from dashboards.panels import ago, coloured, fraction, hidden, linked, listing, opens_history, opens_submission
-from dashboards.source import any_of
+from dashboards.source import MARKED_DEVICE, any_of
 
 
 def _commit(is_range: str) -> str:
@@ -17,7 +17,7 @@ def dashboard() -> Dashboard:
         "Regressions on main that are neither fixed nor accepted, each with its worst case. Empty is good.",
         f"""
         SELECT id::text AS "Alert", severity AS "Severity", kind AS "Kind", project AS "Project",
-               concat_ws(' ', form, field, task) AS "Worst case", device AS "Device", change AS "Change",
+               concat_ws(' ', form, field, task) AS "Worst case", {MARKED_DEVICE} AS "Device", change AS "Change",
                findings AS "Cases", {_commit("blame <> 'commit' AND since IS NOT NULL")}, state AS "State",
                created_at AS "Raised", project_id::text, device_id::text, series_id::text
         FROM dash.alerts
@@ -52,7 +52,7 @@ def dashboard() -> Dashboard:
         "Largest movers",
         "The largest paired changes in the last 100 commits of main. A positive change is slower.",
         f"""
-        SELECT concat_ws(' ', form, field, task) AS "Case", device AS "Device", verdict AS "Verdict",
+        SELECT concat_ws(' ', form, field, task) AS "Case", {MARKED_DEVICE} AS "Device", verdict AS "Verdict",
                change AS "Change", {_commit("since IS NOT NULL")},
                submission_id::text, project_id::text, device_id::text, series_id::text
         FROM dash.movers

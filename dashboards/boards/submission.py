@@ -48,7 +48,8 @@ def dashboard() -> Dashboard:
         "Jobs",
         "One for each device, and any that follow up on what it found.",
         f"""
-        SELECT device AS "Device", purpose AS "Purpose", state AS "State", coalesce(error, activity) AS "Detail",
+        SELECT device AS "Device", purpose AS "Purpose", state AS "State",
+               coalesce(NULLIF(progress, ''), error) AS "Detail",
                extract(epoch FROM finished_at - started_at)::float8 AS "Took"
         FROM dash.jobs WHERE {_IS_SHOWN} ORDER BY id
         """,

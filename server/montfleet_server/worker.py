@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session, sessionmaker
 
 from montfleet_server.access.grafana import evict_overstayers
 from montfleet_server.alerts.analysis import analyse
+from montfleet_server.alerts.trail import note_retired_devices
 from montfleet_server.db.isolation import on_its_own
 from montfleet_server.db.tasks import BackgroundTask, TryLater, defer, is_waiting
 from montfleet_server.db.unlocked import restartable
@@ -92,6 +93,7 @@ class Worker:
             steps[f"announcing alerts of project {number}"] = partial(
                 announce_alerts, settings=settings, project_id=number
             )
+        steps["noting alerts on retired devices"] = note_retired_devices
         steps["announcing silent agents"] = partial(announce_silence, settings=settings)
         steps["ending Grafana's long queries"] = evict_overstayers
         if settings.sample_days:

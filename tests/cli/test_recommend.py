@@ -276,6 +276,13 @@ def test_the_fleets_rankings_choose_and_the_ranked_commit_is_what_is_exported(fl
         run("--fleet")
 
 
+def test_a_retired_device_has_a_say_only_when_it_is_named(fleet, bare_service):
+    bare_service.call("PATCH", "/devices/2", duty="retired")
+    assert recommended("--fleet")["kernel"] == "a"
+    named = run("--fleet", "--device", "phone/host")
+    assert ("use b." in named.stdout, "phone/host is retired" in named.stderr) == (True, True)
+
+
 def test_the_fleet_recommends_what_its_devices_have_proved(fleet, bare_service):
     assert "no eligible kernel is proved" in run("--fleet", status=2, needs_proof=True).stderr
     builds_of_b = "SELECT build FROM dash.rankings WHERE kernel = 'b'"

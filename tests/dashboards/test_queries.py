@@ -225,6 +225,20 @@ def firing(run):
     return found
 
 
+def test_a_retired_device_is_marked_and_is_never_the_default(story):
+    def names(run, title, panel, column):
+        [query] = (each for each in board_queries(BOARDS[title], run) if each.name == f"{title}: {panel}")
+        return list(dict.fromkeys(columns(run(query), column)))
+
+    with story.service.sessions() as session:
+        connection = session.connection().connection.driver_connection
+        connection.execute(f"update devices set duty = 'retired' where id = {PI}")
+        run, both = partial(run_on, connection), ["mac/host", "pi/host (retired)"]
+        assert names(run, "Ranking", "$device", "__text") == names(run, "History", "$device", "__text") == both
+        assert names(run, "Ranking", "Winners", "Device") == both
+        assert sorted(names(run, "Regressions", "Largest movers", "Device")) == both
+
+
 def test_rules_fire_for_the_devices_that_are_ill(story):
     assert firing(story.run) == {
         "Device offline": ["mac/host"],

@@ -42,10 +42,13 @@ def test_each_form_lets_in_exactly_its_roles(service, regression, fork, visitor)
         (f"{fork}/cancel", {}, "submitter"),
         (f"{fork}/retry", {}, "submitter"),
         ("/alerts/1/triage", {"state": "acknowledged"}, "submitter"),
+        ("/fleet/1", {"duty": "draining"}, "admin"),
     ]:
         count = roles.index(least) + 1
         answers = [client.post(path, data=form, follow_redirects=False).status_code for client in clients[:count]]
         assert answers == [401, *[403] * (count - 2), 303], path
+    assert 'action="/fleet' not in clients[2].get("/fleet").text
+    assert [client.get("/fleet/1/retire").status_code for client in clients] == [401, 403, 403, 200]
     assert '<form method="post" action="/submissions' not in clients[1].get(fork).text
 
 
@@ -88,6 +91,8 @@ def test_bad_input_gets_a_page_that_names_the_cause(regression, visitor):
         (admin.get("/history/1?last=0"), 422, "Last: "),
         (admin.get("/rankings?device=missing"), 200, "No such ranking"),
         (admin.post("/submit", data={"ref": "main", "kernels": "k, othre"}), 422, "did you mean"),
+        (admin.post("/fleet/99", data={"duty": "active"}), 404, "no device 99"),
+        (admin.post("/fleet/1", data={"duty": "gone"}), 422, "draining"),
         (admin.post("/alerts/1/triage", data={"state": "accepted", "reason": " "}), 422, "needs a reason"),
     ]:
         assert (answer.status_code, words in answer.text, "<main" in answer.text) == (status, True, True), answer.url

@@ -105,7 +105,7 @@ def now_offline(device):
 
 def now_says_why_it_waits(job):
     if job["state"] == "queued":
-        job["activity"] = "the device is offline"
+        job["activity"] = f"the device is {'drained and ' * (job['device'] == 'lab/host')}offline"
 
 
 def now_weakened(results, counts):
@@ -276,6 +276,16 @@ def test_a_promise_that_was_loosened_on_main_is_weakened_in_the_history_too(post
 
 
 # Secrets, devices and alerts.
+
+
+def test_a_device_that_had_left_was_last_seen_at_its_last_sign_of_life(postgres, restored):
+    url = postgres(restored)
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("update devices set is_offered = false where name = 'pi/host'")
+        connection.execute("update agents set last_seen_at = now() + interval '1 day'")
+        upgrade(url)
+        query = "select name, last_seen_at >= read_at from dash.devices where last_seen_at < now()"
+        assert connection.execute(query).fetchall() == [("pi/host", True)]
 
 
 def test_tokens_keep_their_roles_and_a_revoked_one_stays_so(service):

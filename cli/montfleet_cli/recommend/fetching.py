@@ -6,6 +6,7 @@ from montfleet_agent.devices.names import is_wide_browser
 from montfleet_agent.recommend.choice import ONLY_WIDE_ARITHMETIC
 from montfleet_agent.recommend.fleet import FleetRanking
 from montfleet_cli.remote.client import api
+from montfleet_cli.remote.rankings import without_retired
 from montfleet_core.errors import UserError
 from montfleet_core.suite.selection import Selection
 
@@ -13,12 +14,12 @@ from montfleet_core.suite.selection import Selection
 def fetch_rankings(
     selection: Selection, devices: Sequence[str], project: str | None, *, with_wide_browsers: bool
 ) -> list[FleetRanking]:
-    """One for each device. With none named, for all that have one."""
+    """One for each device. With none named, for all in service that have one."""
     [field] = selection.fields
     [task] = selection.tasks()
     by_device: dict[str, FleetRanking] = {}
     for device in devices or (None,):
-        items = api().items("/rankings", project=project, device=device, field=field)
+        items = without_retired(api().items("/rankings", project=project, device=device, field=field), device)
         of_task = [item for item in items if all(item[key] == value for key, value in task)]
         if not of_task:
             raise UserError(f"{device or 'the fleet'} has no ranking of {task} on {field}: see `montfleet rankings`")

@@ -29,13 +29,13 @@ def show_one(number: int, as_json: options.Json = False) -> None:
     alert = api().get(f"/alerts/{number}")
     if as_json:
         return print_json(alert)
-    lines = f"{alert['headline']} ({alert['state']})", alert["cause"], alert["fix"], alert["url"]
+    lines = f"{alert['headline']} ({alert['state']})", alert["cause"], alert["fix"], alert["retirement"], alert["url"]
     results.print("\n".join(filter(None, lines)) + "\n", soft_wrap=True)
     columns: dict[str, Column] = {
         "kernel": lambda row: form_name(row["kernel"], row["variant"]),
         "field": "field",
         "task": lambda row: f"{row['op']} {row['workload']}",
-        "device": "device",
+        "device": lambda row: row["device"] + " (retired)" * row["is_retired"],
         ">change": lambda row: percent(row["change"]),
         ">interval": lambda row: interval(row["change_low"], row["change_high"], percent),
         "why": lambda row: "fixed" if row["is_fixed"] else "accepted" if row["is_accepted"] else row["reason"],

@@ -9,15 +9,16 @@ from montfleet_cli.remote.listing import Column, group, minute, show
 from montfleet_cli.terminal import notes, print_json, print_plain, results
 from montfleet_core.errors import unknown_name
 
-Names = Annotated[str, typer.Argument(help="A device, or an agent for all of its devices.")]
+Names = Annotated[str, typer.Argument(help="A device, or an agent for those of its devices that are not retired.")]
 
 
 def _state(device: Json) -> str:
-    if device["duty"] != "active":
-        return str(device["duty"]) + ", busy" * bool(device["running_jobs"])
+    words = [] if device["duty"] == "active" else [device["duty"]]
     if not device["online"]:
-        return f"offline (last seen {minute(device['last_seen_at'])} UTC)"
-    return "busy" if device["running_jobs"] else "idle"
+        words.append(f"offline (last seen {minute(device['last_seen_at'])} UTC)")
+    elif device["running_jobs"]:
+        words.append("busy")
+    return ", ".join(words) or "idle"
 
 
 def _need(device: Json) -> str:
@@ -63,7 +64,8 @@ def _change(name: str, **changes: object) -> None:
     chosen = [device for device in devices if name.lower() in (device["name"].lower(), device["agent"])]
     if not chosen:
         raise unknown_name("device", name, [device["name"] for device in devices])
-    for device in chosen:
+    in_service = [device for device in chosen if device["duty"] != "retired"]
+    for device in in_service or chosen:
         changed = api().patch(f"/devices/{device['id']}", **changes)
         results.print(f"{changed['name']}: {_state(changed)}, {_need(changed)}")
 

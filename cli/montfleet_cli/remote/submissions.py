@@ -115,7 +115,8 @@ def show_one(
     if report.outcome and not (as_json or markdown == Path("-")):
         reports.print_outcome(report.outcome, report.outcome_reason or "")
     if report.state is not State.DONE:
-        notes.print(f"Submission {number} is {report.state}: {report.error or report.headline}", soft_wrap=True)
+        why = report.error or "; ".join(report.delays) or report.headline
+        notes.print(f"Submission {number} is {report.state}: {why}", soft_wrap=True)
     raise typer.Exit(ExitStatus.of(report.outcome))
 
 
@@ -132,9 +133,9 @@ def _print_untrusted(report: Report, console: Console) -> None:
 
 
 def _wait_for(number: int, deadline: float) -> None:
-    last_answer = time.monotonic()
+    last_answer, told = time.monotonic(), set[str]()
     with progress() as tell:
-        while time.monotonic() < deadline:
+        while True:
             try:
                 report = _report(number, results=False)
             except Unreachable as error:
@@ -145,8 +146,13 @@ def _wait_for(number: int, deadline: float) -> None:
                 if report.state.is_over:
                     return
                 last_answer = time.monotonic()
+                for delay in sorted(set(report.delays) - told):
+                    notes.print(delay, soft_wrap=True)
+                    told.add(delay)
                 activities = [f"{job.device}: {job.activity}" for job in report.jobs if job.activity]
                 tell("; ".join([report.headline, *activities]))
+            if time.monotonic() >= deadline:
+                return
             time.sleep(POLL_SECONDS)
 
 

@@ -41,6 +41,7 @@ class Run:
 
     is_against_itself: bool = False  # Head and base are one commit, off main.
     silent_devices: Sequence[str] = ()  # The required ones that did not finish.
+    retired_devices: Sequence[str] = ()  # Likewise, but they cannot be asked again.
     error: str | None = None  # Why it was stopped, or could not start.
 
 
@@ -89,6 +90,8 @@ def _gaps(judged: Sequence[Cases], run: Run) -> Iterator[str]:
         yield "head and base are one commit, so nothing was compared: if it is merged already, name an earlier base"
     if run.silent_devices:
         yield f"{_listed(run.silent_devices)} did not answer: retry, or mark the device optional and submit again"
+    if run.retired_devices:
+        yield f"{_listed(run.retired_devices)} did not answer before being retired: submit again"
     if kernels := _not_compared(judged, NotCompared.BASE_UNREADABLE):
         yield f"{_listed(kernels)} could not be compared, since the base has no readable form: name another base"
     if kernels := _not_compared(judged, NotCompared.HEAD_SKIPPED):

@@ -84,6 +84,15 @@ class Report(Receipt):
         return f"Submitted by {self.submitted_by or f'a {self.trigger}'}.{approval}"
 
     @property
+    def delays(self) -> list[str]:
+        """While no job runs: the devices that it is waiting for, and why."""
+        if self.state.is_over or any(job.state in ("running", "analysing") for job in self.jobs):
+            return []
+        queued = [job for job in self.jobs if job.state == "queued"]
+        awaited = [job for job in queued if job.is_required] or queued
+        return list(dict.fromkeys(f"waiting for {job.device}: {job.activity}" for job in awaited if job.activity))
+
+    @property
     def headline(self) -> str:
         """One line that counts what was not measured too."""
         if self.awaits_approval:

@@ -45,7 +45,7 @@ def ended(job: Job) -> EndedJob:
         base=ref_or_none(job.base),
         is_filtered=bool(job.submission.filters),
         is_timed=job.device.kind is not DeviceKind.EMULATOR,
-        is_finished=job.state is JobState.ANALYSING,
+        is_finished=job.state is JobState.ANALYSING and not job.device.is_retired,
     )
 
 

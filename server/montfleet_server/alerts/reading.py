@@ -18,6 +18,11 @@ def open_alerts(session: Session, project_id: int) -> Records:
     return dash.rows(session, _ALERTS, {"project_id": project_id, "state": AlertState.OPEN.value})
 
 
+def only_on_retired_devices(session: Session) -> Records:
+    query = "SELECT id, only_on_retired FROM dash.alerts WHERE is_unresolved AND only_on_retired IS NOT NULL"
+    return dash.rows(session, query)
+
+
 def findings(session: Session, alert_id: int) -> Table:
     """Worst first."""
     return dash.rows(session, _FINDINGS, {"alert_id": alert_id})

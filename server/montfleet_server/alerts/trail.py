@@ -1,7 +1,9 @@
 """An alert's changes of state, each of which leaves an event."""
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from montfleet_server.alerts import reading, wording
 from montfleet_server.alerts.models import UNRESOLVED, Alert, AlertEvent, AlertState
 from montfleet_server.db.tables import now
 
@@ -16,6 +18,14 @@ def reopen(session: Session, alert: Alert, why: str) -> None:
     alert.state, alert.fixed_by, alert.fixed_since = AlertState.OPEN, None, None
     alert.reopenings, alert.opened_at = alert.reopenings + 1, now()
     add(session, alert, why)
+
+
+def note_retired_devices(session: Session) -> None:
+    """Once, on each unresolved alert that no device in service can close."""
+    for row in reading.only_on_retired_devices(session):
+        note = wording.retirement(row)
+        if not session.scalar(select(AlertEvent.id).filter_by(alert_id=row.id, note=note).limit(1)):
+            add(session, session.get_one(Alert, row.id), note)
 
 
 def close_if_settled(alert: Alert) -> bool:

@@ -39,6 +39,15 @@ def fix(alert: Record) -> str | None:
     return f"Fixed by {_short(alert.fixed_by)}" if alert.fixed_by else None
 
 
+def retirement(alert: Record) -> str | None:
+    if not alert.only_on_retired:
+        return None
+    devices = ", ".join(alert.only_on_retired)
+    return (
+        f"All that is left of it is on retired devices ({devices}), so no commit can close it: accept it, or resume one"
+    )
+
+
 def describe(finding: Record) -> str:
     case = finding.kernel if is_unreadable(finding) else f"{finding.form} {finding.field} {finding.task}"
     return f"{case} on {finding.device}: {_size(finding)}"

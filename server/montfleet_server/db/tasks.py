@@ -3,7 +3,8 @@
 from enum import StrEnum
 
 import procrastinate
-from sqlalchemy import text
+from sqlalchemy import ColumnElement, SQLColumnExpression, Text, cast, column, exists, table, text
+from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Session
 
 
@@ -27,6 +28,7 @@ class TryLater(Exception):
 
 
 _QUEUE = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())  # Never opened: it borrows connections.
+_TASKS = table("procrastinate_jobs", column("task_name"), column("args", JSONB)).c
 
 
 def is_waiting(session: Session, task: BackgroundTask, subject: int, *, due_only: bool = False) -> bool:
@@ -35,6 +37,11 @@ def is_waiting(session: Session, task: BackgroundTask, subject: int, *, due_only
                  and (not :due_only or scheduled_at is null or scheduled_at <= now())
                limit 1"""
     return session.scalar(text(query), {"task": task.value, "subject": str(subject), "due_only": due_only}) is not None
+
+
+def has_tries_left(task: BackgroundTask, subject: SQLColumnExpression[int]) -> ColumnElement[bool]:
+    """The worker deletes a task when it is done, and when it gives up on it."""
+    return exists().where(_TASKS.task_name == task.value, _TASKS.args["subject"].astext == cast(subject, Text))
 
 
 def defer(session: Session, task: BackgroundTask, subject: int, *, seconds: int = 0) -> None:

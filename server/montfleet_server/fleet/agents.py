@@ -7,14 +7,14 @@ from typing import NamedTuple
 from sqlalchemy import Engine, bindparam, func, select, text
 from sqlalchemy.orm import Session, joinedload
 
-from montfleet_core.errors import unknown_name
+from montfleet_core.errors import UserError, unknown_name
 from montfleet_core.protocol.jobs import PROTOCOL_VERSION, Credentials, Inventory
 from montfleet_server.access import tokens
 from montfleet_server.access.models import Role, Token, Use
 from montfleet_server.access.tokens import require
 from montfleet_server.db.tables import lock, now
 from montfleet_server.errors import Conflict, NotFound
-from montfleet_server.fleet.models import Agent, Availability, Device
+from montfleet_server.fleet.models import Agent, Device
 
 ENROLMENT_LIFETIME = timedelta(days=1)
 _NO_DEVICE = -1  # Matches no row.
@@ -60,13 +60,23 @@ def enrol(session: Session, secret: str) -> Credentials:
     return Credentials(name=name, token=bearer)
 
 
-def identify(session: Session, secret: str) -> Agent:
+def authenticate(session: Session, secret: str) -> Agent:
     token, agent = session.execute(_BY_SECRET, {"hash": tokens.hash_of(secret)}).first() or (None, None)
     require(tokens.valid(token, Use.BEARER), Role.AGENT)
     assert agent
+    return agent
+
+
+def identify(session: Session, secret: str) -> Agent:
+    """It notes the call too."""
+    agent = authenticate(session, secret)
+    _note_call(agent)
+    return agent
+
+
+def _note_call(agent: Agent) -> None:
     if now() - agent.last_seen_at > _SEEN_PRECISION:
         agent.last_seen_at = now()
-    return agent
 
 
 def check_in(engine: Engine, secret: str) -> CheckIn | None:
@@ -84,7 +94,10 @@ def has_called_since(session: Session, earlier: CheckIn) -> bool:
 
 
 def store_inventory(session: Session, agent: Agent, inventory: Inventory) -> list[str]:
-    """Returns the names of the devices that have arrived since the last one."""
+    """Returns the names of the devices that have arrived since the last one.
+
+    The call must not have been noted yet: an agent that was off for a week did not see a missing device just now.
+    """
     if inventory.protocol != PROTOCOL_VERSION:
         older = "agent" if inventory.protocol < PROTOCOL_VERSION else "server"
         raise Conflict(
@@ -96,6 +109,8 @@ def store_inventory(session: Session, agent: Agent, inventory: Inventory) -> lis
     arrivals = [name for name in offered if not (name in known and known[name].is_offered)]
     for name, device in known.items():
         device.is_offered = name in offered
+        device.left_at = None if device.is_offered else device.left_at or agent.last_seen_at
+    _note_call(agent)
     for name, info in offered.items():
         device = known.get(name) or Device(
             agent_id=agent.id,
@@ -112,11 +127,14 @@ def store_inventory(session: Session, agent: Agent, inventory: Inventory) -> lis
 
 def choose_devices(session: Session, names: Sequence[str] = ()) -> list[Device]:
     """Those that answer to any of the names, even if they are unplugged now. With no names, all that are offered."""
-    in_service = select(Device).where(Device.availability != Availability.RETIRED).order_by(Device.id)
-    devices = session.scalars(in_service.options(joinedload(Device.agent))).all()
+    known = session.scalars(select(Device).order_by(Device.id).options(joinedload(Device.agent))).all()
+    devices = [device for device in known if not device.is_retired]
     for name in names:
-        if not any(device.answers_to(name) for device in devices):
-            raise unknown_name("device", name, [device.name for device in devices])
+        if any(device.answers_to(name) for device in devices):
+            continue
+        if retired := next((device for device in known if device.answers_to(name)), None):
+            raise UserError(f"{retired.name} is retired: name another device, or resume it")
+        raise unknown_name("device", name, [device.name for device in devices])
     return [device for device in devices if (any(map(device.answers_to, names)) if names else device.is_offered)]
 
 

@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from sqlalchemy import ForeignKey, UniqueConstraint, false
@@ -41,6 +41,7 @@ class Device(Entity):
     sandboxed: Mapped[bool]
     environment: Mapped[Json]
     is_offered: Mapped[bool]  # Whether its agent's last inventory had it.
+    left_at: Mapped[datetime | None]  # While it is not offered: its agent's last call before that.
     availability: Mapped[Availability] = mapped_column("duty", default=Availability.ACTIVE)
     is_optional: Mapped[bool] = mapped_column(server_default=false())
     created_at: Mapped[Timestamp]
@@ -56,13 +57,17 @@ class Device(Entity):
         return self.is_offered and now() - self.agent.last_seen_at < SILENCE_BEFORE_OFFLINE
 
     @property
+    def is_retired(self) -> bool:
+        return self.availability is Availability.RETIRED
+
+    @property
     def can_work(self) -> bool:
         return self.is_online and self.availability is Availability.ACTIVE
 
     @property
     def is_required(self) -> bool:
         """Whether a submission is incomplete without its answer."""
-        return not self.is_optional and self.availability is not Availability.DRAINING
+        return not self.is_optional and self.availability is Availability.ACTIVE
 
     def answers_to(self, name: str) -> bool:
         """`android` and `android:SERIAL` both stand for `android:SERIAL@big`."""

@@ -7,14 +7,16 @@ from sqlalchemy.orm import Session
 
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.reports.submissions import State
+from montfleet_server.db import dash
 from montfleet_server.db.tables import lock
 from montfleet_server.errors import Conflict
-from montfleet_server.fleet.models import Availability
 from montfleet_server.runs import jobs
 from montfleet_server.runs.models.jobs import Job, JobState
 from montfleet_server.runs.models.results import Result
 from montfleet_server.runs.models.submissions import Submission
 from montfleet_server.runs.state import settle, stop
+
+_CAN_RETRY = "SELECT id FROM dash.jobs WHERE {where} AND can_retry"
 
 
 def _lock_jobs(session: Session, submission: Submission, *states: JobState) -> Sequence[Job]:
@@ -47,7 +49,12 @@ def cancel(session: Session, submission: Submission, reason: str) -> None:
 def retry(session: Session, submission: Submission) -> None:
     """Queues again the jobs that did not finish. They go on from what they had answered."""
     ended = _lock_jobs(session, submission, JobState.FAILED, JobState.EXPIRED, JobState.CANCELLED)
-    unfinished = [job for job in ended if job.device.availability is not Availability.RETIRED]
+    possible = {job.id for job in dash.rows(session, _CAN_RETRY, {"submission_id": submission.id})}
+    unfinished = [job for job in ended if job.id in possible]
+    if ended and not unfinished:
+        device = ended[0].device
+        why = "is retired" if device.is_retired else "has lost its sandbox"
+        raise Conflict(f"submission {submission.id} cannot be retried, since {device.name} {why}: submit again")
     if not unfinished:
         raise Conflict(f"submission {submission.id} has no failed, expired or cancelled job to retry")
     submission.state, submission.error, submission.finished_at = State.QUEUED, None, None

@@ -86,6 +86,12 @@ def end_analysis(session: Session, job: Job) -> None:
     settle(session, job.submission)
 
 
+def give_up_analysis(session: Session, job: Job) -> None:
+    if job.state is JobState.ANALYSING:
+        _mark_ended(job, JobState.FAILED, f"the server could not analyse job {job.id}: its log says why")
+    end_analysis(session, job)
+
+
 def _ask_for_analysis(session: Session, job: Job) -> None:
     job.awaits_analysis = True
     defer(session, BackgroundTask.ANALYSE_JOB, job.id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy import ColumnElement, Select, case, func, select
 from sqlalchemy.orm import Session, joinedload
 from sqlalchemy.orm import defer as leave_unloaded
 
@@ -26,9 +26,10 @@ def settle(session: Session, submission: Submission) -> None:
     lock(session, submission)
     before = submission.state, submission.outcome, submission.outcome_reason
     jobs = _jobs_of(session, submission)
-    if not submission.state.is_over and _is_waiting(jobs):
+    failure = conclude_early(_cases_of(session, jobs, Result.verdict.in_(_BAD)))
+    if not submission.state.is_over and _is_waiting(jobs, has_failed=failure is not None):
         submission.state = State.RUNNING if any(job.started_at for job in jobs) else State.QUEUED
-        _record(submission, conclude_early(_cases_of(session, jobs, Result.verdict.in_(_BAD))))
+        _record(submission, failure)
     else:
         _finish(session, submission, jobs)
     if before != (submission.state, submission.outcome, submission.outcome_reason):
@@ -43,9 +44,14 @@ def stop(session: Session, submission: Submission, state: State, error: str) -> 
 
 
 def conclude_earlier_submissions(session: Session) -> None:
-    """Those that ended under a schema that kept no outcome. Nobody is told of them again."""
+    """Those that ended under a schema that kept no outcome."""
     unconcluded = select(Submission).where(Submission.finished_at.is_not(None), Submission.outcome.is_(None))
-    for submission in session.scalars(unconcluded.with_for_update(key_share=True, skip_locked=True)).all():
+    conclude_again(session, unconcluded)
+
+
+def conclude_again(session: Session, ended: Select[Submission]) -> None:
+    """Nobody is told of them again."""
+    for submission in session.scalars(ended.with_for_update(key_share=True, skip_locked=True)).all():
         jobs = _jobs_of(session, submission)
         _record(submission, conclude(_cases_of(session, jobs), _run_of(submission, jobs)))
 
@@ -69,18 +75,20 @@ def _jobs_of(session: Session, submission: Submission) -> Sequence[Job]:
     return session.scalars(query.execution_options(populate_existing=True)).all()
 
 
-def _is_waiting(jobs: Sequence[Job]) -> bool:
-    """An optional device that cannot work is waited for only until another has answered. Its job stays queued."""
+def _is_waiting(jobs: Sequence[Job], *, has_failed: bool) -> bool:
+    """A device that cannot work is waited for only while the outcome hangs on it. Its job stays queued."""
     if any(job.awaits_analysis for job in jobs):
         return True
     open_jobs = [job for job in jobs if job.finished_at is None]
-    if len(open_jobs) == len(jobs):
+    if any(job.state is not JobState.QUEUED or job.device.can_work for job in open_jobs):
         return True
-    return any(job.is_required or job.state is not JobState.QUEUED or job.device.can_work for job in open_jobs)
+    if has_failed:
+        return False
+    return len(open_jobs) == len(jobs) or any(job.is_required for job in open_jobs)
 
 
 def _finish(session: Session, submission: Submission, jobs: Sequence[Job]) -> None:
-    """It runs again if an optional device answers late."""
+    """It runs again if a device that was not waited for answers late."""
     cases = _cases_of(session, jobs)
     if jobs and submission.state is not State.CANCELLED:
         submission.error = _why_nothing_was_judged(session, jobs, cases)
@@ -99,10 +107,12 @@ def _why_nothing_was_judged(session: Session, jobs: Sequence[Job], cases: Sequen
 
 def _run_of(submission: Submission, jobs: Sequence[Job]) -> Run:
     required = (job for job in jobs if job.is_required and job.purpose is Purpose.JUDGE)
+    silent = [job.device for job in required if job.state is not JobState.DONE]
     is_cancelled = submission.state is State.CANCELLED
     return Run(
         is_against_itself=submission.head_id == submission.base_id and not submission.on_main,
-        silent_devices=[job.device.name for job in required if job.state is not JobState.DONE],
+        silent_devices=[device.name for device in silent if not device.is_retired],
+        retired_devices=[device.name for device in silent if device.is_retired],
         error=f"it was cancelled: {submission.error}" if is_cancelled else submission.error,
     )
 

@@ -143,7 +143,9 @@ def ask(commits: ProjectCommits, question: Question, devices: Sequence[Device]) 
         devices = [device for device in devices if device.sandboxed]
     if not devices:
         if submission.is_trusted:
-            raise UserError("no device has joined yet: add one with `montfleet devices add NAME`")
+            raise UserError(
+                "no device is in service: resume or connect one, or add one with `montfleet devices add NAME`"
+            )
         side = submission.untrusted[0].side
         raise UserError(f"the {side} is on no branch or tag of the project, and none of these devices can sandbox it")
     session.add(submission)

@@ -48,6 +48,6 @@ def _free_name(session: Session, wanted: str) -> str:
 def enrol_local_agent(session: Session, inventory: Inventory) -> Credentials:
     invitation = agents.invite(session, LOCAL_AGENT)
     credentials = agents.enrol(session, invitation)
-    agent = agents.identify(session, credentials.token)
+    agent = agents.authenticate(session, credentials.token)
     devices.take_inventory(session, agent, inventory)
     return credentials

@@ -114,7 +114,7 @@ class EndedJob:
     base: CommitRef | None
     is_filtered: bool = False
     is_timed: bool = True
-    is_finished: bool = True  # If it failed, expired or was cancelled, its device is asked nothing more.
+    is_finished: bool = True  # If it was cut short, or its device is retired, that is asked nothing more.
 
     def is_current_for(self, series: SeriesState) -> bool:
         """An answer about an old commit says nothing about main as it is now."""

@@ -40,6 +40,7 @@ class Job(Entity):
         Index("jobs_open_idx", "device_id", "state", postgresql_where=text("finished_at IS NULL")),
         Index(None, "device_id", "id"),
         Index("jobs_unthinned_idx", "finished_at", postgresql_where="has_samples"),
+        Index("jobs_unanalysed_idx", "id", postgresql_where="awaits_analysis"),
     )
 
     submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), index=True)

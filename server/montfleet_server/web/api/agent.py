@@ -38,6 +38,10 @@ def _caller(session: Db, secret: Secret) -> Agent:
     return agents.identify(session, secret)
 
 
+def _unnoted_caller(session: Db, secret: Secret) -> Agent:
+    return agents.authenticate(session, secret)
+
+
 Caller = Annotated[Agent, Depends(_caller)]
 
 
@@ -48,7 +52,7 @@ def enrol(session: Db, secret: Secret) -> Credentials:
 
 
 @router.put("/inventory", status_code=204)
-def take_inventory(agent: Caller, session: Db, inventory: Inventory) -> None:
+def take_inventory(agent: Annotated[Agent, Depends(_unnoted_caller)], session: Db, inventory: Inventory) -> None:
     devices.take_inventory(session, agent, inventory)
 
 

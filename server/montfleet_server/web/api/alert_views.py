@@ -31,6 +31,7 @@ class FindingView(View):
     first_change: float | None
     is_accepted: bool
     is_fixed: bool
+    is_retired: bool  # Its device.
 
 
 class EventView(View):
@@ -55,6 +56,7 @@ class AlertView(View):
     fixed_by: str | None
     fixed_since: str | None  # If it is set, the fix may be any commit after it, up to `fixed_by`.
     fix: str | None
+    retirement: str | None  # Set if only retired devices could close it.
     reason: str | None
     triaged_by: str | None
     submission: int
@@ -70,6 +72,7 @@ def view_of(session: Session, settings: Settings, alert: Record) -> AlertView:
         "headline": wording.headline(alert),
         "cause": wording.cause(alert),
         "fix": wording.fix(alert),
+        "retirement": wording.retirement(alert),
         "reproduce": wording.reproduction(alert),
         "commit": alert.sha,
         "submission": alert.submission_id,

@@ -2,6 +2,7 @@ from datetime import datetime
 
 from fastapi import APIRouter
 from pydantic import Field
+from sqlalchemy.orm import Session
 
 from montfleet_core.model import Model, Name
 from montfleet_core.protocol.devices import DeviceKind
@@ -55,6 +56,10 @@ class DeviceChange(Model):
     duty: Availability | None = None
     is_optional: bool | None = Field(default=None, description="Whether submissions may pass without it.")
 
+    def apply(self, session: Session, device_id: int) -> None:
+        device = fetch(session, Device, device_id)
+        restartable(session, lambda: devices.change_device(session, device, self.duty, self.is_optional))
+
 
 def _view(row: dash.Record) -> DeviceView:
     return DeviceView.model_validate({**row._mapping, "online": row.is_online})
@@ -67,9 +72,11 @@ def list_devices(_: Viewer, session: Db, paging: Paging, agent: Name | None = No
 
 @router.patch("/devices/{device_id}")
 def change_device(_: Admin, session: Db, device_id: Id, change: DeviceChange) -> DeviceView:
-    """Drains a device, retires it, makes it active again, or marks it optional. Retiring ends its open jobs."""
-    device = fetch(session, Device, device_id)
-    restartable(session, lambda: devices.change_device(session, device, change.duty, change.is_optional))
+    """Drains a device, retires it, makes it active again, or marks it optional. Retiring ends its open jobs.
+
+    Only `active` brings a retired device back: draining one is a conflict.
+    """
+    change.apply(session, device_id)
     return _view(dash.one(session, "devices", "device", device_id))
 
 

@@ -32,6 +32,7 @@ class SeriesView(View):
     inputs: Inputs
     anchor: str | None
     is_removed: bool
+    is_retired: bool  # Its device.
 
 
 class PointView(View):

@@ -21,6 +21,7 @@ router = APIRouter(tags=["results"])
 
 class RankingView(View):
     device: str
+    is_retired: bool  # If so, the ranking is never renewed.
     field: str
     op: Op
     workload: Workload

@@ -1,16 +1,21 @@
 """Devices belong to no project, so this page is never public."""
 
 from collections import Counter, defaultdict
+from http import HTTPStatus
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Form, Request, Response
+from fastapi.responses import RedirectResponse
 
 from montfleet_server.db import dash
-from montfleet_server.web.endpoints import Db
+from montfleet_server.fleet.models import Availability
+from montfleet_server.web.api.devices import DeviceChange
+from montfleet_server.web.endpoints import Db, Id
 from montfleet_server.web.pages.charts import sparkline
 from montfleet_server.web.pages.export import Download, export
 from montfleet_server.web.pages.filters import Choice, PageNumber
 from montfleet_server.web.pages.site import render
-from montfleet_server.web.pages.visit import SignedIn
+from montfleet_server.web.pages.visit import SignedIn, SignedInAdmin
 
 router = APIRouter()
 
@@ -22,7 +27,7 @@ _READINGS = """
     ORDER BY taken_at
 """
 _QUEUE = """
-    SELECT id, submission_id, ref, device, purpose, state, activity, error, queued_at
+    SELECT id, submission_id, ref, device, purpose, state, progress, queued_at
     FROM dash.jobs WHERE finished_at IS NULL AND {where} ORDER BY state <> 'running', priority, id
 """
 
@@ -57,3 +62,27 @@ def fleet(
         noise={key: sparkline([each.noise for each in found], 1) for key, found in readings.items()},
         queue=dash.sheet(session, _QUEUE, {"device_id": shown}, 1, PER_PAGE),
     )
+
+
+@router.get("/fleet/{device_id}/retire")
+def confirm_retiring(request: Request, _: SignedInAdmin, session: Db, device_id: Id) -> Response:
+    """A page of its own, which no live update touches."""
+    device = dash.one(session, "devices", "device", device_id)
+    if device.duty == Availability.RETIRED:
+        return _back_to(request, device_id)
+    return render(request, "retire.html", device=device)
+
+
+@router.post("/fleet/{device_id}")
+def change_device(
+    request: Request, _: SignedInAdmin, session: Db, device_id: Id, change: Annotated[DeviceChange, Form()]
+) -> Response:
+    """Each button names the state that it wants, so a second press changes nothing."""
+    change.apply(session, device_id)
+    return _back_to(request, device_id)
+
+
+def _back_to(request: Request, device_id: int) -> Response:
+    """With the filters that the page had."""
+    page = f"/fleet?{request.url.query}".rstrip("?")
+    return RedirectResponse(f"{page}#row-{device_id}", HTTPStatus.SEE_OTHER)

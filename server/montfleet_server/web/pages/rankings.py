@@ -37,7 +37,7 @@ def rankings(
     wanted = {"device": device, "field": field, "task": task}
     if download:
         return export(dash.rows(session, _STANDINGS, own | wanted), "rankings", download)
-    runs = sorted(dash.rows(session, _RUNS, own), key=lambda run: run.field != HEADLINE_FIELDS[0])
+    runs = sorted(dash.rows(session, _RUNS, own), key=lambda run: (run.is_retired, run.field != HEADLINE_FIELDS[0]))
     run = next((each for each in runs if _matches(each, wanted)), None)
     shown = {column: getattr(run, column) for column in wanted} if run else {}
     complete_address(request, project=visit.project, **shown)
@@ -48,6 +48,7 @@ def rankings(
         choices={column: _values_of(column, runs) for column in wanted},
         run=run,
         shown=shown,
+        runs_by_device={each.device: each for each in runs},
         standings=standings,
         axis=Axis.covering([0, *(row.ns_high or row.ns_per_op for row in standings)], steps=8),
         winners=_winners_by_device_and_field(session, run) if run else {},

@@ -30,7 +30,7 @@ addEventListener("pageshow", ({ persisted }) => {
 
 // The second click of a double click may land on the next page, where Retry has taken the place of Cancel.
 addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+  if (event.detail > 1 && event.target.closest("form[method=post] :is(button, .button)")) event.preventDefault();
 });
 
 function closeMenus(except) {
@@ -73,6 +73,7 @@ const PATIENCE_MS = 15_000;
 const lastSeen = new Map();
 
 function isInUse(region) {
+  if (region.matches(":active")) return true; // A button that is replaced while it is held down gets no click.
   const isChoosing = region.contains(document.activeElement) && document.activeElement.matches("select, input");
   return isChoosing || (!getSelection().isCollapsed && getSelection().containsNode(region, true));
 }
