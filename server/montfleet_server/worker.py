@@ -16,8 +16,12 @@ from montfleet_server.alerts.trail import note_retired_devices
 from montfleet_server.db.isolation import on_its_own
 from montfleet_server.db.tasks import BackgroundTask, TryLater, defer, is_waiting
 from montfleet_server.db.unlocked import restartable
-from montfleet_server.forges.github.pulls import judge_pull_request
-from montfleet_server.forges.github.reporting import report_to_github
+from montfleet_server.forges.catching_up import CATCH_UP_SECONDS, catch_up
+from montfleet_server.forges.commands import answer_run_request
+from montfleet_server.forges.merge_queue import watch_merge_queue
+from montfleet_server.forges.models import ForgeLink
+from montfleet_server.forges.pulls import judge_pull_request
+from montfleet_server.forges.reporting import report_to_forge
 from montfleet_server.notifications.announcing import announce_alerts, announce_silence
 from montfleet_server.notifications.sending import deliver
 from montfleet_server.projects.commits import ProjectCommits
@@ -35,12 +39,15 @@ _log = logging.getLogger(__name__)
 
 
 def _watch_project(session: Session, settings: Settings, project_id: int) -> None:
-    watch(ProjectCommits(session, settings, session.get_one(Project, project_id)))
+    commits = ProjectCommits(session, settings, session.get_one(Project, project_id))
+    watch(commits)
+    if commits.project.fetch_error is None:
+        watch_merge_queue(commits)
 
 
-def _ask_to_watch(session: Session, project_id: int) -> None:
-    if not is_waiting(session, BackgroundTask.WATCH_PROJECT, project_id):
-        defer(session, BackgroundTask.WATCH_PROJECT, project_id)
+def _ask_once(task: BackgroundTask, project_id: int, session: Session) -> None:
+    if not is_waiting(session, task, project_id):
+        defer(session, task, project_id)
 
 
 _HANDLERS: Mapping[BackgroundTask, Callable[[Session, Settings, int], None]] = {
@@ -49,7 +56,9 @@ _HANDLERS: Mapping[BackgroundTask, Callable[[Session, Settings, int], None]] = {
     BackgroundTask.ANNOUNCE_ALERTS: announce_alerts,
     BackgroundTask.DELIVER: deliver,
     BackgroundTask.JUDGE_PULL_REQUEST: judge_pull_request,
-    BackgroundTask.REPORT_TO_GITHUB: report_to_github,
+    BackgroundTask.ANSWER_RUN_REQUEST: answer_run_request,
+    BackgroundTask.CATCH_UP_WITH_FORGE: catch_up,
+    BackgroundTask.REPORT_TO_FORGE: report_to_forge,
 }
 
 
@@ -86,10 +95,15 @@ class Worker:
         is_on_the_hour, settings = timestamp % 3600 < 60, self._settings
         with self._sessions() as session:
             projects = session.execute(select(Project.id, Project.polls).order_by(Project.id)).all()
+            linked = set(session.scalars(select(ForgeLink.project_id)))
         steps = dict[str, Callable[[Session], object]]()
         for number, polls in projects:
             if polls or is_on_the_hour:
-                steps[f"asking to watch project {number}"] = partial(_ask_to_watch, project_id=number)
+                steps[f"asking to watch project {number}"] = partial(_ask_once, BackgroundTask.WATCH_PROJECT, number)
+            if number in linked and timestamp % CATCH_UP_SECONDS < 60:
+                steps[f"asking to catch up on project {number}"] = partial(
+                    _ask_once, BackgroundTask.CATCH_UP_WITH_FORGE, number
+                )
             steps[f"announcing alerts of project {number}"] = partial(
                 announce_alerts, settings=settings, project_id=number
             )

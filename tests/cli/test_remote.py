@@ -86,10 +86,13 @@ def test_devices_are_added_drained_and_retired(run):
 
 def test_projects_and_tokens_are_managed(run, service, repo):
     run("projects", "add", str(repo.path), "--name", "Second")
-    run("projects", "set", "second", "--threshold", "2", "--no-poll")
+    run("projects", "set", "second", "--threshold", "2", "--no-poll", "--run-on-request", "--comment-on-change")
     policy = json.loads(run("projects", "--json"))["items"][0]
     assert (policy["threshold"], policy["polls"], policy["remeasure_hours"]) == (0.02, False, 24)
+    assert (policy["runs_on_request"], policy["comments_on_change"]) == (True, True)
     assert "/projects/second/webhook" in run("projects", "github", "second")
+    gitlab = "projects", "gitlab", "second", "a/b/c", "--token", "t", "--api-url", "http://127.0.0.1:1"
+    assert "a/b/c on GitLab" in run(*gitlab)
 
     token = run("tokens", "create", "ci").strip()
     assert service.client(token).get("/devices").status_code == 200

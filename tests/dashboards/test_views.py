@@ -78,7 +78,7 @@ def test_no_view_reads_a_secret(story):
     """)
     names = [name for (name,) in used]
     assert "results.verdict" in names
-    assert not [name for name in names if re.search("token|secret|repository|url|destination|deliver|github", name)]
+    assert not [name for name in names if re.search("token|secret|repository|url|destination|deliver|forge", name)]
 
 
 def test_every_view_and_column_is_documented(story):

@@ -149,5 +149,5 @@ def unstarted_team(team_on, bare_service, repo):
 def team(team_on, service):
     """The fake device `pi/host` has judged main, which has the kernels `k` and `other`."""
     team = team_on(service)
-    service.worker.do(BackgroundTask.REPORT_TO_GITHUB, 1)
+    service.worker.do(BackgroundTask.REPORT_TO_FORGE, 1)
     return team

@@ -10,10 +10,8 @@ POLICY = [
     ("GET /(healthz|readyz)", EVERYONE),
     ("POST /agent/enrolment|POST /projects/.*/webhook", set()),  # They have secrets of their own.
     (".* /agent/.*", {"agent"}),
-    (
-        ".* /(tokens|destinations|invitations).*|.*/github.*|POST .*/approve|(POST|PATCH|PUT) /(projects|devices).*",
-        ADMINS,
-    ),
+    (".* /(tokens|destinations|invitations).*|.*/git(hub|lab).*", ADMINS),
+    ("POST .*/approve|(POST|PATCH|PUT) /(projects|devices).*", ADMINS),
     ("GET .*|POST /sign-in-links", VIEWERS),
     (".* /(submissions|alerts|mutes).*", SUBMITTERS),
 ]

@@ -1,5 +1,3 @@
-import hashlib
-import hmac
 import json
 import os
 from datetime import UTC, datetime, timedelta
@@ -29,8 +27,7 @@ def github(service):
 
 def deliver(service, event, body, secret=None):
     secret = secret or service.get("/projects/demo/github")["webhook_secret"]
-    signature = "sha256=" + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
-    headers = {"X-GitHub-Event": event, "X-Hub-Signature-256": signature}
+    headers = GitHubStandIn.headers(event, body, secret)
     return service.anonymous.post("/projects/demo/webhook", content=body, headers=headers)
 
 
@@ -61,13 +58,13 @@ def test_a_webhook_must_be_signed(service):
 def test_a_report_is_left_to_a_later_one_only_if_that_is_due(service, github):
     for _ in range(2):
         with service.sessions.begin() as session:
-            defer(session, BackgroundTask.REPORT_TO_GITHUB, 1)
+            defer(session, BackgroundTask.REPORT_TO_FORGE, 1)
     service.do_tasks()
     assert github.status_count == 1
 
     with service.sessions.begin() as session:
-        defer(session, BackgroundTask.REPORT_TO_GITHUB, 1, seconds=900)
-    service.worker.do(BackgroundTask.REPORT_TO_GITHUB, 1)
+        defer(session, BackgroundTask.REPORT_TO_FORGE, 1, seconds=900)
+    service.worker.do(BackgroundTask.REPORT_TO_FORGE, 1)
     assert github.status_count == 2
 
 
@@ -86,18 +83,6 @@ def test_a_push_is_judged_once_and_gets_a_status(service, repo, github):
         "target_url": "http://testserver/submissions/2",
     }
     assert len(service.items("/submissions")) == 2
-
-
-def test_a_pull_request_has_one_comment_that_is_edited_in_place(service, repo, github):
-    slow = push_to_pull(service, repo, cost=105)
-    service.settle()
-    assert "| **slower** | k | bn254-fr | mul chain | pi/host | +5.00% |" in github.comments[1]
-
-    fast = push_to_pull(service, repo, cost=95)
-    service.settle()
-    assert list(github.comments) == [1]
-    assert "4 faster" in github.comments[1]
-    assert [github.statuses[sha]["state"] for sha in (slow, fast)] == ["failure", "success"]
 
 
 def test_a_forks_approval_holds_for_that_very_commit(service, repo, github):

@@ -17,6 +17,7 @@ from benchmarks.rig.listener import inbox, listening
 from montfleet_agent.service.state import StateFolder
 from montfleet_core.protocol.jobs import Release
 from montfleet_server import serving
+from montfleet_server.db.tasks import BackgroundTask
 from montfleet_server.projects import service as projects
 from montfleet_server.projects.models import Commit, Project
 from montfleet_server.projects.suites import suite_of
@@ -25,6 +26,7 @@ from montfleet_server.settings import Settings
 from tests.support import released
 from tests.support.agent import SteppedAgent
 from tests.support.fake_device import FakeDevice, put_kernel
+from tests.support.forge import Pull
 from tests.support.git_server import private_git
 from tests.support.github import GitHubStandIn
 from tests.support.released import SECRETS, STORY
@@ -77,7 +79,7 @@ def service(postgres, upgraded, tmp_path):
     with service_on(postgres(upgraded), tmp_path) as service:
         service.sql(f"update projects set repository = '{tmp_path}/' || name")
         service.sql("update destinations set url = ''")
-        service.sql("update github_links set api_url = ''")
+        service.sql("update forge_links set api_url = ''")
         yield service
 
 
@@ -324,7 +326,7 @@ def test_the_webhook_secret_and_the_github_token_carry_a_pull_request_on(service
     github.comments[pull["comment"]] = "It is slower."
     service.sql("delete from procrastinate_jobs")  # Another project's.
     with listening(github) as address:
-        service.sql(f"update github_links set api_url = 'http://{address}'")
+        service.sql(f"update forge_links set api_url = 'http://{address}'")
         assert deliver(SECRETS["webhook_secrets"]["real"]) == 401
         assert deliver(SECRETS["webhook_secrets"]["demo"]) == 202
         service.do_tasks()
@@ -334,6 +336,27 @@ def test_the_webhook_secret_and_the_github_token_carry_a_pull_request_on(service
     assert github.statuses[head]["state"] != "success"
     assert list(github.comments) == [pull["comment"]]
     assert head[:10] in github.comments[pull["comment"]]
+
+
+def test_a_report_that_was_waiting_is_made_and_a_judged_pull_request_is_not_judged_again(postgres, restored, tmp_path):
+    pull, url = STORY["pull-request"], postgres(restored)
+    with psycopg.connect(url) as connection:
+        connection.execute("delete from procrastinate_jobs")
+        task = "insert into procrastinate_jobs (queue_name, task_name, args) values ('default', 'report_to_github', %s)"
+        connection.execute(task, [json.dumps({"subject": pull["submission"]})])
+    upgrade(url)
+    github = GitHubStandIn("renamed/since")
+    github.TOKEN, github.former_names = SECRETS["github_token"], [pull["repository"]]
+    github.comments[pull["comment"]] = "It is running."
+    github.pulls[pull["number"]] = Pull(pull["number"], pull["head"], updated_at=datetime.now(UTC))
+    with service_on(url, tmp_path) as service, listening(github) as address:
+        [(project_id,)] = service.sql(f"update forge_links set api_url = 'http://{address}' returning project_id")
+        service.worker.do(BackgroundTask.CATCH_UP_WITH_FORGE, project_id)
+        assert service.do_tasks() == 1
+        link = service.get("/projects/demo/github")
+    assert (link["forge"], link["repository"], link["error"]) == ("github", "renamed/since", None)
+    assert (list(github.statuses), list(github.comments)) == ([pull["head"]], [pull["comment"]])
+    assert pull["head"][:10] in github.comments[pull["comment"]]
 
 
 def test_private_repositories_keep_their_secrets(service, tmp_path):

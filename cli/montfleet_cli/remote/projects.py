@@ -13,6 +13,13 @@ from montfleet_core.suite.git import name_of_repository
 AskToken = Annotated[bool, typer.Option("--token", help="Ask for an https token, or read MONTFLEET_GIT_TOKEN.")]
 InGrafana = Annotated[bool | None, typer.Option(help="Let every Grafana viewer read its results, though private.")]
 DeployKey = Annotated[Path | None, typer.Option(help="A private ssh key's file, with no passphrase.")]
+NewSecret = Annotated[bool, typer.Option("--new-secret", help="Replace the webhook's secret.")]
+
+_TITLES = {"github": "GitHub", "gitlab": "GitLab"}
+_EVENTS = {
+    "github": "pushes, pull requests, issue comments and merge groups",
+    "gitlab": "pushes, merge requests and comments",
+}
 
 
 def list_all(as_json: options.Json = False) -> None:
@@ -76,11 +83,20 @@ def set_policy(
         bool | None, typer.Option("--public/--private", help="Results and sources need no token.")
     ] = None,
     grafana: InGrafana = None,
+    run_on_request: Annotated[
+        bool | None,
+        typer.Option("--run-on-request/--run-always", help="Judge a pull request only if a label or comment asks."),
+    ] = None,
+    comment_on_change: Annotated[
+        bool | None,
+        typer.Option("--comment-on-change/--comment-always", help="Comment only if a kernel changed."),
+    ] = None,
 ) -> None:
     """Change a project's policy."""
     share = None if threshold is None else threshold / 100
     readers = {"is_public": public, "in_grafana": grafana}
-    api().patch(f"/projects/{name}", threshold=share, polls=poll, remeasure_hours=remeasure_hours, **readers)
+    pulls = {"runs_on_request": run_on_request, "comments_on_change": comment_on_change}
+    api().patch(f"/projects/{name}", threshold=share, polls=poll, remeasure_hours=remeasure_hours, **readers, **pulls)
 
 
 @commands.command()
@@ -110,19 +126,39 @@ def github(
     repository: Annotated[str | None, typer.Argument(help="OWNER/NAME, to post statuses and comments there.")] = None,
     api_url: Annotated[str | None, typer.Option(help="For GitHub Enterprise.")] = None,
     token: Annotated[str | None, typer.Option(envvar="MONTFLEET_GITHUB_TOKEN", help="Asked for if unset.")] = None,
-    new_secret: Annotated[bool, typer.Option("--new-secret", help="Replace the webhook's secret.")] = False,
+    new_secret: NewSecret = False,
 ) -> None:
     """Show the webhook's address and secret, and connect the project to GitHub."""
+    _connect("github", name, repository, api_url, token, new_secret)
+
+
+@commands.command()
+def gitlab(
+    name: str,
+    repository: Annotated[str | None, typer.Argument(help="GROUP/NAME, to post statuses and notes there.")] = None,
+    api_url: Annotated[str | None, typer.Option(help="The address of a self-managed GitLab.")] = None,
+    token: Annotated[str | None, typer.Option(envvar="MONTFLEET_GITLAB_TOKEN", help="Asked for if unset.")] = None,
+    new_secret: NewSecret = False,
+) -> None:
+    """Show the webhook's address and secret, and connect the project to GitLab."""
+    _connect("gitlab", name, repository, api_url, token, new_secret)
+
+
+def _connect(
+    forge: str, name: str, repository: str | None, api_url: str | None, token: str | None, new_secret: bool
+) -> None:
+    path = f"/projects/{name}/{forge}"
     if repository:
-        token = token or typer.prompt("GitHub token", hide_input=True)
-        api().call("PUT", f"/projects/{name}/github", {"repository": repository, "token": token, "api_url": api_url})
+        token = token or typer.prompt(f"{_TITLES[forge]} token", hide_input=True)
+        api().call("PUT", path, {"repository": repository, "token": token, "api_url": api_url})
     if new_secret:
-        api().post(f"/projects/{name}/github/new-secret")
-    link = api().get(f"/projects/{name}/github")
+        api().post(f"{path}/new-secret")
+    link = api().get(path)
+    posts_to = f"{link['repository']} on {_TITLES[link['forge']]}" if link["repository"] else "nowhere yet"
     results.print(
-        f"Webhook:   {link['webhook_url']} (events: pushes and pull requests)",
+        f"Webhook:   {link['webhook_url']} (events: {_EVENTS[forge]})",
         f"Secret:    {link['webhook_secret'] or 'unreadable'}",
-        f"Posts to:  {link['repository'] or 'nowhere yet'}",
+        f"Posts to:  {posts_to}",
         *([f"Problem:   {link['error']}"] if link["error"] else []),
         sep="\n",
         soft_wrap=True,

@@ -12,16 +12,25 @@ MAX_LENGTH = 60_000  # GitHub refuses a comment of 65,536 characters.
 _MAX_CELL_LENGTH = 300
 _MAX_HEADLINE_LENGTH = 1000
 _HEADER = "| Verdict | Kernel | Field | Task | Device | Change | Interval | Why |\n|---|---|---|---|---|--:|--:|---|"
+# Forges find these after they have read the Markdown, so a backslash is not enough. The second line is GitLab's.
+_STARTS_A_REFERENCE = re.compile(
+    r"""@ | \# | :(?=\S) | www(?=\.) | (?i:gh)-(?=\d)
+    | [!$%&^~](?=[\w"]|\\_) | [{\[](?=[+-])""",
+    re.VERBOSE,
+)
 
 
 def plain(text: str, limit: int = _MAX_CELL_LENGTH) -> str:
     """Users' text can neither format, link, break a table nor mention anyone."""
     escaped = re.sub(r"[\\`*_\[\]<>|~&$!#]", r"\\\g<0>", harmless(" ".join(text[:limit].split())))
-    return re.sub(r"@|#|:(?=\S)|www(?=\.)", "\\g<0>\u200b", escaped)
+    return _STARTS_A_REFERENCE.sub("\\g<0>\u200b", escaped)
 
 
 def summarise(report: Report) -> str:
-    """Worst first, so that what is cut for length is what matters least."""
+    """Worst first, so that what is cut for length is what matters least.
+
+    No line starts with a user's text, which GitLab could take for a quick action.
+    """
     against = f" against {report.base[:10]}" if report.base else ""
     lines = [
         f"### montfleet: {plain(report.headline, _MAX_HEADLINE_LENGTH)}",

@@ -10,7 +10,7 @@ from montfleet_core.scaffolding.wrappers import c, cargo, go
 from montfleet_core.scaffolding.wrappers.skeleton import Project, Skeleton, quoted
 from montfleet_core.suite.borrowing import SUITE_FILE
 from montfleet_core.suite.bundle import is_hidden
-from montfleet_core.suite.git import Repository
+from montfleet_core.suite.git import Repository, name_of_repository
 from montfleet_core.suite.kernels import MANIFEST_FILE
 
 _TEMPLATE = Path(__file__).with_name("repository_template")
@@ -29,7 +29,7 @@ def set_up_repository(
     if repository is None:
         raise UserError("there is no git repository here: run `git init` first")
     contents = {suite / SUITE_FILE: (_TEMPLATE / SUITE_FILE).read_text()}
-    contents[_WORKFLOW] = (_TEMPLATE / "workflow.yml").read_text()
+    contents[_WORKFLOW] = (_TEMPLATE / "workflow.yml").read_text().replace("PROJECT_NAME", _project_name(repository))
     skeleton = None
     if not any((repository.path / suite).glob(f"*/{MANIFEST_FILE}")):
         skeleton = _skeleton_for(repository, suite) if wraps else None
@@ -47,6 +47,11 @@ def set_up_repository(
             path.write_text(content, "utf-8")
             on_made(name)
     return skeleton
+
+
+def _project_name(repository: Repository) -> str:
+    """The one that `projects add` would choose."""
+    return name_of_repository(repository.text("config", "--default", str(repository.path), "remote.origin.url"))
 
 
 def _skeleton_for(repository: Repository, suite: Path) -> Skeleton | None:

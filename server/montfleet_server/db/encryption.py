@@ -29,6 +29,8 @@ class SecretKind(Enum):
     WEBHOOK_SECRET = "the webhook secret of {}", "projects github {} --new-secret"
     GITHUB_TOKEN = "the GitHub token of {}", "projects github {} OWNER/NAME"
     GITHUB_ADDRESS = "the GitHub address of {}", "projects github {} OWNER/NAME --api-url URL"
+    GITLAB_TOKEN = "the GitLab token of {}", "projects gitlab {} GROUP/NAME"
+    GITLAB_ADDRESS = "the GitLab address of {}", "projects gitlab {} GROUP/NAME --api-url URL"
     DESTINATION = "the URL of destination {}", "destinations set {} URL"
 
 

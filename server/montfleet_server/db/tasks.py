@@ -16,7 +16,9 @@ class BackgroundTask(StrEnum):
     ANNOUNCE_ALERTS = "announce_alerts"
     DELIVER = "deliver"
     JUDGE_PULL_REQUEST = "judge_pull_request"
-    REPORT_TO_GITHUB = "report_to_github"
+    ANSWER_RUN_REQUEST = "answer_run_request"
+    CATCH_UP_WITH_FORGE = "catch_up_with_forge"
+    REPORT_TO_FORGE = "report_to_forge"
 
 
 class TryLater(Exception):

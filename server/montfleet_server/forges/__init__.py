@@ -1,1 +1,1 @@
-"""Pull requests, commit statuses and comments."""
+"""Pull requests, commit statuses and comments. What differs between forges is behind interface.py."""

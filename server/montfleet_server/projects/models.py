@@ -25,6 +25,8 @@ class Project(Entity):
     webhook_secret: Mapped[str]
     is_public: Mapped[bool]  # Readable with no token.
     in_grafana: Mapped[bool] = mapped_column(server_default="false")  # Though it is private.
+    runs_on_request: Mapped[bool] = mapped_column(server_default="false")  # Of pull requests.
+    comments_on_change: Mapped[bool] = mapped_column(server_default="false")
     fetch_error: Mapped[str | None]  # From the last time that main was watched.
     listed_bundle: Mapped[str | None]  # The digest of the suite that its main builds were listed from.
     created_at: Mapped[Timestamp]

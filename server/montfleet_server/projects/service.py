@@ -33,6 +33,8 @@ class Policy(Model):
     remeasure_hours: int = Field(default=24, ge=0, le=8760, description="Time main afresh this often. 0: never.")
     is_public: bool = Field(default=False, description="Let anyone read its results and submitted sources.")
     in_grafana: bool = Field(default=False, description="Let every Grafana viewer read its results, though private.")
+    runs_on_request: bool = Field(default=False, description="Judge a pull request only if a label or comment asks.")
+    comments_on_change: bool = Field(default=False, description="Comment on a pull request only if a kernel changed.")
 
 
 class Secret(Model):

@@ -58,7 +58,7 @@ def conclude_again(session: Session, ended: Select[Submission]) -> None:
 
 def tell_forge(session: Session, submission: Submission) -> None:
     if submission.trigger.comes_from_forge:
-        defer(session, BackgroundTask.REPORT_TO_GITHUB, submission.id)
+        defer(session, BackgroundTask.REPORT_TO_FORGE, submission.id)
 
 
 def _announce(session: Session, submission: Submission) -> None:

@@ -33,6 +33,7 @@ from montfleet_server.runs.state import stop, tell_forge
 _PRIORITIES = {
     Trigger.PERSON: Priority.PERSON,
     Trigger.PULL_REQUEST: Priority.PERSON,
+    Trigger.MERGE_QUEUE: Priority.PERSON,
     Trigger.PUSH: Priority.PUSH,
     Trigger.SCHEDULE: Priority.SCHEDULE,
     Trigger.BACKFILL: Priority.BACKFILL,

@@ -26,7 +26,7 @@ from montfleet_server.web.api.agent import router as agent
 from montfleet_server.web.api.alerts import router as alerts
 from montfleet_server.web.api.destinations import router as destinations
 from montfleet_server.web.api.devices import router as devices
-from montfleet_server.web.api.github import router as github
+from montfleet_server.web.api.forges import router as forges
 from montfleet_server.web.api.history import router as history
 from montfleet_server.web.api.listings import router as listings
 from montfleet_server.web.api.projects import router as projects
@@ -67,7 +67,7 @@ def create_app(settings: Settings, *, with_worker: bool = True) -> FastAPI:
     app.state.settings, app.state.wakeups = settings, wakeups
     app.state.engine, app.state.sessions = engine, sessions
     api = APIRouter(prefix=API_PREFIX)
-    for router in submissions, alerts, rankings, history, devices, projects, github, destinations, tokens, agent:
+    for router in submissions, alerts, rankings, history, devices, projects, forges, destinations, tokens, agent:
         api.include_router(router)
     api.include_router(listings)
     app.include_router(api)

@@ -1,1 +1,1 @@
-"""Webhooks from GitHub, and statuses and comments back to it."""
+"""GitHub, and GitHub Enterprise."""

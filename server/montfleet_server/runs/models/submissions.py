@@ -14,6 +14,7 @@ from montfleet_server.projects.models import Commit, Project
 class Trigger(StrEnum):
     PERSON = "person"
     PULL_REQUEST = "pull-request"
+    MERGE_QUEUE = "merge-queue"
     PUSH = "push"
     SCHEDULE = "schedule"
     BACKFILL = "backfill"
@@ -21,7 +22,7 @@ class Trigger(StrEnum):
     @property
     def comes_from_forge(self) -> bool:
         """A person's own submission may be filtered, so it never sets a commit's status."""
-        return self in (Trigger.PULL_REQUEST, Trigger.PUSH)
+        return self in (Trigger.PULL_REQUEST, Trigger.MERGE_QUEUE, Trigger.PUSH)
 
 
 class Submission(Entity):

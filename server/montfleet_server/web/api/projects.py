@@ -22,6 +22,8 @@ class ProjectView(View):
     remeasure_hours: int
     is_public: bool
     in_grafana: bool
+    runs_on_request: bool
+    comments_on_change: bool
     fetch_error: str | None
     created_at: datetime
 
