@@ -39,8 +39,9 @@ gate-libraries: libraries  ## Put them through the gate.
 	$(BIN)/montfleet libraries check --field secp256k1-fp --field p256-fp --device host --device qemu-aarch64
 	$(BIN)/montfleet libraries check plonky3 fiat-crypto --device host --device node --device qemu-aarch64
 
-peers: .venv/dev.installed libraries  ## Time our fastest kernels against the fastest libraries.
-	$(BIN)/python -m benchmarks.peers $(ARGS)
+peers: .venv/dev.installed  ## Time our fastest kernels against the fastest libraries. Try ARGS=--json.
+	@$(BIN)/montfleet libraries install >&2
+	@$(BIN)/python -m benchmarks.peers $(ARGS)
 
 examples: .venv/dev.installed  ## Judge real projects in place. Names go in ARGS.
 	$(BIN)/python -m examples $(ARGS)
@@ -77,9 +78,10 @@ pins-on/%:
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "montfleet needs Python 3.11 or later")'
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -m venv .venv
 
 .venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --requirement $< --editable .
+	@echo "Installing $< into .venv" >&2
+	@$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --requirement $< --editable .
 	@$(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib || true  # As pip would, but on every core.
 	@touch $@ .venv/server.installed  # Each set of requirements includes the server's.

@@ -36,7 +36,7 @@ def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[
     for _, group in groupby(filter(selection.features, suite.recipes.values()), lambda each: each.field):
         entries = {recipe: selection.tasks_for(recipe) for recipe in group}
         workbench.check(entries, selection.features)
-        rankings = run_rankings(workbench, suite, entries, selection.operands)
+        rankings = run_rankings(workbench, entries, selection.operands)
         standings = [standing for ranking in rankings for standing in rank(ranking)]
         rows = [BenchRow.ranked(standing, info.name, info.toolchain) for standing in standings]
         for recipe, tasks in entries.items():
@@ -50,7 +50,7 @@ def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[
 
 
 def run_rankings(
-    workbench: Workbench, suite: Suite, entries: Mapping[Recipe, Sequence[Task]], recording: Recording | None = None
+    workbench: Workbench, entries: Mapping[Recipe, Sequence[Task]], recording: Recording | None = None
 ) -> list[RankingRun]:
     """A ranking for each task, among the checked recipes of one field and the libraries. All share their launches."""
     if not workbench.device.info.is_timed:

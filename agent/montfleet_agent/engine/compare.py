@@ -116,7 +116,7 @@ class Comparison:
                 for recipe in recipes
                 if recipe in newcomers or recipe in featured
             }
-            rankings = run_rankings(self._workbench, self._head, entries, self._selection.operands)
+            rankings = run_rankings(self._workbench, entries, self._selection.operands)
         return Findings(
             evidence=[self._answer(recipe, task, rankings=rankings) for recipe, task in self._open_cases(recipes, ops)],
             rankings=rankings if featured else [],
