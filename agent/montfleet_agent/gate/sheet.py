@@ -1,6 +1,6 @@
 """A sheet: the gate's operands with their answers, encoded once for all the builds that share them."""
 
-import pickle
+import json
 import zlib
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -65,7 +65,7 @@ def shared_sheet(layout: Layout, limit: int, op: Op, cache: Cache | None = None)
 def _stored_operands(cache: Cache, layout: Layout, limit: int, op: Op) -> list[Row]:
     key = f"operands/{digest(GATE_VERSION, repr(layout), hex(limit), op)}"
     if stored := cache.get(key):
-        return list(map(Row._make, pickle.loads(zlib.decompress(stored))))
+        return list(map(Row._make, json.loads(zlib.decompress(stored))))
     rows = operands(layout, limit, op)
-    cache.put(key, zlib.compress(pickle.dumps(list(map(tuple, rows))), level=1))
+    cache.put(key, zlib.compress(json.dumps(rows).encode(), level=1))
     return rows
