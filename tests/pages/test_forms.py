@@ -49,6 +49,15 @@ def test_signing_in_by_token_or_link_leads_back_to_what_was_typed(page, service,
     expect(page.get_by_label("Reason")).to_have_value('It is "safer"; 5% is fine')
     assert service.get("/alerts/1")["state"] == "open"
 
+    page.goto("/fleet?kind=host")
+    end_sessions(service)
+    press(page, "Drain")
+    expect(page.get_by_role("heading")).to_have_text("Sign in")
+    page.complaints.clear()
+    sign_in(page, service)
+    expect(page.locator("#devices caption")).to_have_text("Devices · kind host")
+    expect(page.locator("#devices .badge")).to_have_text("idle")
+
 
 def test_a_slow_double_click_does_not_press_the_button_of_the_next_page(page, service):
     sign_in(page, service)

@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.pages.browsing import follow, press, sign_in
+from tests.support.pushing import push
 
 HURRY = "{ const wait = setTimeout; setTimeout = (wake, ms) => wait(wake, ms / 20); }"
 
@@ -45,10 +46,15 @@ def test_a_report_tells_of_an_outage_and_of_a_lost_sign_in_and_outlives_being_ca
     page.complaints.clear()
 
 
-def test_the_first_ranking_completes_the_address(page, service):
+def test_the_first_ranking_completes_the_address_and_a_focused_filter_holds_up_no_other(page, service, repo):
     page.add_init_script(HURRY)
     service.sql("update rankings set is_current = false")
     sign_in(page, service)
     expect(page).to_have_url(re.compile(r"/rankings\?project=demo$"))
     service.sql("update rankings set is_current = true")
     expect(page).to_have_url(re.compile(r"\?project=demo&device=pi%2Fhost&field=bn254-fr&task=mul\+chain$"))
+
+    page.get_by_label("Device").focus()
+    push(service, repo, cost=50)
+    expect(page.locator(".ranking td.strong")).to_have_text(["50.00", "200.0"])
+    expect(page.get_by_label("Device")).to_be_focused()

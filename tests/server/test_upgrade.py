@@ -485,6 +485,7 @@ def test_every_old_suite_gets_its_outline_when_it_is_needed(service):
 
 
 def test_old_rows_have_their_submissions_threshold_and_no_profile(service):
+    assert service.sql("select distinct form_key from submissions") == [(None,)]
     report = report_on(service, "real-wrong-report")
     assert report["notes"] == []
     assert {(row["threshold"], row["profile"]) for row in report["results"]} == {(0.005, None)}

@@ -69,6 +69,7 @@ function enliven(chart) {
 }
 
 // Live updates: fetch this very page again, and take over those of its marked regions that have changed.
+// A table is a region of its own within its card, so that it goes on while a filter has the focus.
 const PATIENCE_MS = 15_000;
 const lastSeen = new Map();
 
