@@ -3,16 +3,20 @@ BIN := .venv/bin
 C_SOURCES = $(shell find kernels agent tests benchmarks -name '*.[ch]')
 LIBRARIES = $(notdir $(patsubst %/kernel.toml,%,$(wildcard agent/montfleet_agent/libraries/adapters/*/kernel.toml)))
 
-.PHONY: up install test test-deploy gate gate-libraries libraries peers examples lint format pins check-pins
+.PHONY: up install test test-lengthy test-deploy gate gate-libraries libraries peers examples lint format pins check-pins
 
 up: install  ## Run the database, the server and a local agent. Options go in ARGS.
 	@exec $(BIN)/montfleet up $(ARGS)
 
 install: .venv/server.installed  ## Install into .venv.
 
+PYTEST = $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder --ignore tests/deploy --ignore tests/slow
 test: .venv/dev.installed  ## Run the tests.
 	@$(BIN)/python -m compileall -q core agent server cli  # Or, under PYTHONDONTWRITEBYTECODE, each command does.
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder --ignore tests/deploy --ignore tests/slow $(ARGS)
+	$(PYTEST) -m 'not lengthy' $(ARGS)
+
+test-lengthy: .venv/dev.installed  ## Run the longest tests: fuzzing, restarts, long histories and outside libraries.
+	$(PYTEST) -m lengthy $(ARGS)
 
 test-deploy: .venv/dev.installed .venv/deploy.installed  ## Try Compose, Ansible and the package. Slow, and needs root.
 	cd ansible && PATH="$(CURDIR)/$(BIN):$$PATH" ansible-lint --offline --profile production

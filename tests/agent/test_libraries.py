@@ -24,6 +24,7 @@ from montfleet_core.suite.selection import Selection
 from montfleet_core.targets import Target
 from tests.conftest import missing
 
+pytestmark = pytest.mark.lengthy  # They build outside libraries.
 BLST, WASMCURVES = map(library_named, ("blst", "wasmcurves"))
 ONE_CASE = Selection(fields=["bn254-fr"], ops=["mul"], workloads=["chain"])
 

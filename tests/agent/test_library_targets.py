@@ -17,6 +17,8 @@ from montfleet_core.suite.selection import Selection
 from montfleet_core.targets import Target
 from tests.conftest import missing
 
+pytestmark = pytest.mark.lengthy  # They build outside libraries.
+
 
 @contextmanager
 def folder_for(library, builder):

@@ -184,6 +184,7 @@ def test_bad_settings_name_their_cause(changes, complaint, builder, tmp_path):
         LinkedBrowsers(builder, replace(SETTINGS, **changes), tmp_path)
 
 
+@pytest.mark.lengthy
 def test_a_job_waits_for_a_browser_that_is_away(visit, tmp_path):
     repo = Repo(tmp_path / "project")
     repo.put_fixture("only", "sound")

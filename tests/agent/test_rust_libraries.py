@@ -21,6 +21,7 @@ from montfleet_core.targets import Target
 from tests.conftest import missing
 from tests.support.fake_device import FakeDevice, source
 
+pytestmark = pytest.mark.lengthy  # They build outside libraries.
 PROVEKIT = library_named("provekit")
 
 

@@ -73,6 +73,7 @@ def assert_right(folder, compiler="gcc", **fields):
     assert run_together(exports, folder, [compiler], host_target()) == b"".join(each.expected() for each in exports)
 
 
+@pytest.mark.lengthy
 def test_a_bundled_kernel_exports_readably_and_reproducibly_for_gcc_and_clang(repo, lifter):
     named = str(KERNELS), "--kernel", "cios", "--variant", "w32"
     said = run(*named, "--output", "one.c").stdout
@@ -92,6 +93,7 @@ def test_a_bundled_kernel_exports_readably_and_reproducibly_for_gcc_and_clang(re
         assert_right(repo.path, compiler, one="bn254-fr")
 
 
+@pytest.mark.lengthy
 def test_two_fields_of_a_kernel_with_borrowed_units_and_defines_share_a_program(repo):
     repo.write("kernels/suite.toml", 'paths = ["../src"]')
     repo.write("src/field.h", "#pragma once\nvoid NAME(limb_t z[LIMBS], const limb_t x[LIMBS], const limb_t y[LIMBS]);")

@@ -11,6 +11,7 @@ from montfleet_cli.terminal import print_json
 ESCAPES = "\x1b]0;title\x07 \x9b2J \x7f \r \u202e \u2066 \u200f"
 PROGRAM = """
 import logging, sys, threading, warnings
+import typer
 from rich.text import Text
 from montfleet_cli import logs, main, terminal
 from montfleet_core.errors import UserError
@@ -19,6 +20,8 @@ text = sys.argv.pop() + "\\udc9b end"
 
 def fail():
     raise ValueError(text)
+
+main.app = typer.Typer(pretty_exceptions_enable=False)
 
 @main.app.command()
 def write(form: logs.LogFormat):
@@ -42,7 +45,7 @@ main.main()
 def test_no_way_of_writing_lets_an_escape_through(form, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
-    ran = subprocess.run([sys.executable, "-c", PROGRAM, "write", form, ESCAPES], capture_output=True)
+    ran = subprocess.run([sys.executable, "-c", PROGRAM, form, ESCAPES], capture_output=True)
     written = (ran.stdout + ran.stderr).decode()
     assert ran.returncode == 2, written
     assert written.count("0;title") >= 10

@@ -1,10 +1,13 @@
 """The scale benchmark writes rows by hand, so a change of schema could leave it behind. Nothing is timed here."""
 
+import pytest
+
 from benchmarks.scale.ingesting import HEAVIEST_COMMIT, ingest
 from benchmarks.scale.reading import PAGES, p95_seconds
 from benchmarks.scale.service import filled_service
 
 
+@pytest.mark.lengthy
 def test_it_fills_reads_and_ingests(tmp_path):
     with filled_service(tmp_path, devices=1, commits=50) as service:
         assert service.value("select count(*) from dash.results") == 5000

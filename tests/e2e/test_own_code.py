@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+import pytest
+
 from benchmarks.rig.listener import listening
 from benchmarks.rig.repository import FIXTURES, Repo
 from benchmarks.rig.running import montfleet, up
@@ -18,6 +20,7 @@ def field_header(fixture):
     return (FIXTURES / fixture / "kernel.c").read_text().replace("void mont_mul(", "static inline void field_mul(")
 
 
+@pytest.mark.lengthy
 def test_an_edit_to_a_private_header_is_slower_before_it_is_committed_and_an_alert_once_pushed(tmp_path):
     repo = Repo(tmp_path / "prover")
     repo.write("src/field.h", field_header("sound"))

@@ -37,6 +37,7 @@ def kill_database(data):
     os.kill(pid, signal.SIGKILL)
 
 
+@pytest.mark.lengthy
 def test_ctrl_c_stops_everything_and_a_second_start_finds_the_data(project, tmp_path):
     data = tmp_path / "data"
     with up(data, *project) as first:
@@ -64,6 +65,7 @@ def test_ctrl_c_stops_everything_and_a_second_start_finds_the_data(project, tmp_
     assert (second.process.returncode, processes_that_use(data)) == (0, [])
 
 
+@pytest.mark.lengthy
 def test_a_start_after_a_kill_takes_over(project, tmp_path):
     data = tmp_path / "data"
     with up(data, *project) as first:

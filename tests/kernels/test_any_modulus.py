@@ -40,6 +40,7 @@ def suite():
         ("long", "w32", ANY_MODULUS + NEED_A_SPARE_BIT),
     ],
 )
+@pytest.mark.lengthy
 def test_portable_kernels_pass_the_gate(workbench, field, variant, kernels):
     bench = workbench()
     with bench.analysis_put_off():  # It is slow on long moduli, and the arithmetic is what is tried here.

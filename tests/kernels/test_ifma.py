@@ -67,6 +67,7 @@ def test_a_slip_loses_the_proof(builder, decoders, file, sound, faulty):
 
 
 @pytest.mark.parametrize("field", ["bls12-381-fq", "secp256k1-fp"])
+@pytest.mark.lengthy
 def test_its_logic_passes_the_gate(builder, device, field):
     host = device("host")
     if host.info.target is Target.ARMV7:

@@ -51,6 +51,8 @@ def test_faults_that_are_found_after_the_ranking_still_count(unstarted_team, dev
     ranked = service.items("/rankings")[0]["results"]
     assert {row["kernel"]: row["constant_time"] for row in ranked} == {"steady": True, "frank": False}
     for address in "/rankings", "/submissions/1":
-        tags = re.findall(r">(\w+)</a>" + 2 * r"\s*<span[^>]*>([\w ]+)</span>", team.browser.get(address).text)
+        tags = re.findall(
+            r'>(\w+)</a>\s*<span class="tags">' + 2 * r"\s*<span[^>]*>([\w ]+)</span>", team.browser.get(address).text
+        )
         assert set(tags) == {("steady", "proved", "constant time"), ("frank", "not proved", "variable time")}
     assert "its address depends on an operand" in team.browser.get("/kernels/frank").text

@@ -32,6 +32,7 @@ def test_a_slower_that_a_fresh_run_does_not_confirm_is_dropped(service, repo):
 
 
 @pytest.mark.parametrize("position", [0, 13, 31])
+@pytest.mark.lengthy
 def test_one_slow_commit_among_32_is_named_and_its_revert_closes_the_alert(service, repo, position):
     commits = [change(repo, cost=102 if number >= position else 100, edit=number) for number in range(32)]
     service.pass_a_minute()
@@ -86,6 +87,7 @@ def test_a_second_regression_on_top_of_an_open_one_is_its_own_alert(service, rep
 
 
 @pytest.mark.parametrize("one_by_one", [True, False])
+@pytest.mark.lengthy
 def test_ten_commits_of_three_tenths_of_a_percent_raise_one_alert(service, repo, one_by_one):
     anchor, commits = repo.git("rev-parse", "HEAD"), []
     for step in range(1, 11):

@@ -48,6 +48,7 @@ def browser(service, repo):
 
 
 @pytest.mark.parametrize("mode", schemathesis.GenerationMode)
+@pytest.mark.lengthy
 def test_no_request_causes_a_server_error(service, repo, mode):
     """No task is done here, so no address that gets stored is ever called."""
     service.post("/submissions", ref="main")
@@ -71,6 +72,7 @@ def test_no_request_causes_a_server_error(service, repo, mode):
     fuzz(service.app.openapi(), mode, send)
 
 
+@pytest.mark.lengthy
 def test_no_page_or_form_causes_a_server_error(browser):
     """The project is a folder, so no fork is ever fetched."""
 

@@ -140,6 +140,7 @@ def test_a_deleted_comment_is_posted_anew_and_a_lost_answer_makes_no_second(serv
     assert "4 slower" in comment
 
 
+@pytest.mark.lengthy
 def test_a_huge_report_fits_worst_first_and_names_stay_text(service, repo, github):
     names = [f"{'_' * 120}{number}" for number in range(55)]  # Escaped, their rows pass GitHub's limit.
     for name in names:

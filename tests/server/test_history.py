@@ -107,6 +107,7 @@ def test_a_new_compiler_is_marked_and_blamed_on_no_commit(service, repo):
     assert service.items("/alerts") == []
 
 
+@pytest.mark.lengthy
 def test_a_device_that_got_slower_is_found_by_its_change_point(service):
     [agent], noise = service.agents, random.Random(1)
     for day in range(2 * STEP):
@@ -118,6 +119,7 @@ def test_a_device_that_got_slower_is_found_by_its_change_point(service):
     assert service.items("/alerts") == []
 
 
+@pytest.mark.lengthy
 def test_a_step_in_backfilled_history_is_nominated_and_a_paired_run_decides(bare_service, repo):
     service, noise, commits = bare_service, random.Random(1), []
     for number in range(2 * STEP):
