@@ -15,7 +15,7 @@ test: .venv/dev.installed  ## Run the tests.
 	@$(BIN)/python -m compileall -q core agent server cli  # Or, under PYTHONDONTWRITEBYTECODE, each command does.
 	$(PYTEST) -m 'not lengthy' $(ARGS)
 
-test-lengthy: .venv/dev.installed  ## Run the longest tests: fuzzing, restarts, long histories and outside libraries.
+test-lengthy: .venv/dev.installed  ## Run the longest tests: fuzzing, restarts, long histories, most browser journeys and outside libraries.
 	$(PYTEST) -m lengthy $(ARGS)
 
 test-deploy: .venv/dev.installed .venv/deploy.installed  ## Try Compose, Ansible and the package. Slow, and needs root.

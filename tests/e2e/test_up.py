@@ -8,6 +8,8 @@ import pytest
 from benchmarks.rig.repository import Repo
 from benchmarks.rig.running import eventually, montfleet, up
 
+pytestmark = pytest.mark.lengthy
+
 
 @pytest.fixture
 def project(tmp_path):
@@ -37,7 +39,6 @@ def kill_database(data):
     os.kill(pid, signal.SIGKILL)
 
 
-@pytest.mark.lengthy
 def test_ctrl_c_stops_everything_and_a_second_start_finds_the_data(project, tmp_path):
     data = tmp_path / "data"
     with up(data, *project) as first:
@@ -65,7 +66,6 @@ def test_ctrl_c_stops_everything_and_a_second_start_finds_the_data(project, tmp_
     assert (second.process.returncode, processes_that_use(data)) == (0, [])
 
 
-@pytest.mark.lengthy
 def test_a_start_after_a_kill_takes_over(project, tmp_path):
     data = tmp_path / "data"
     with up(data, *project) as first:

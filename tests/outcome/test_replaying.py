@@ -11,6 +11,8 @@ from montfleet_core.suite.locating import load_sides
 from montfleet_core.suite.selection import Selection
 from tests.support.fake_device import FakeDevice, put_kernel, source
 
+pytestmark = pytest.mark.lengthy
+
 
 def release(repo, tag, **behaviour):
     repo.write("src/field.h", source(**behaviour))

@@ -6,10 +6,13 @@ import re
 from html import unescape
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.pages.browsing import follow, sign_in
 from tests.support.pushing import change, push
+
+pytestmark = pytest.mark.lengthy
 
 LISTS = "/", "/submissions", "/rankings", "/history", "/alerts"
 # What is wider than its box or the screen. A list is asked how wide it would like to be.

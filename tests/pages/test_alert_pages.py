@@ -2,10 +2,13 @@
 
 import shlex
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.pages.browsing import follow, press, sign_in, was_refused_once
 from tests.support.pushing import change, push
+
+pytestmark = pytest.mark.lengthy
 
 README = "Edit the README"
 

@@ -1,11 +1,14 @@
 """The fleet, in a real browser."""
 
+import pytest
 from playwright.sync_api import expect
 
 from montfleet_core.protocol.devices import DeviceKind
 from montfleet_core.protocol.jobs import PROTOCOL_VERSION, Inventory
 from tests.pages.browsing import follow, press, sign_in, was_refused_once
 from tests.support.pushing import push
+
+pytestmark = pytest.mark.lengthy
 
 
 def test_an_admin_changes_a_device_on_a_phone(page, service):

@@ -1,11 +1,14 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.rig.listener import listening
 from tests.pages.browsing import sign_in
 from tests.support.forge import People
 from tests.support.gitlab import GitLabStandIn
+
+pytestmark = pytest.mark.lengthy
 
 
 def test_a_status_and_a_comment_lead_to_the_report_and_to_what_a_fork_changed(page, service, repo):

@@ -4,10 +4,13 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.pages.browsing import press, sign_in, was_refused_once
 from tests.support.pushing import change
+
+pytestmark = pytest.mark.lengthy
 
 REF = "Branch, tag or commit"
 

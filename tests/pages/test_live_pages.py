@@ -2,10 +2,13 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.pages.browsing import follow, press, sign_in
 from tests.support.pushing import push
+
+pytestmark = pytest.mark.lengthy
 
 HURRY = "{ const wait = setTimeout; setTimeout = (wake, ms) => wait(wake, ms / 20); }"
 

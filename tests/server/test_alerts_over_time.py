@@ -6,6 +6,8 @@ from tests.support.fake_device import source
 from tests.support.inbox import inbox_of
 from tests.support.pushing import alerts, change, push
 
+pytestmark = pytest.mark.lengthy
+
 
 @pytest.fixture
 def inbox(service):
