@@ -1,7 +1,6 @@
 """Kernels that Cargo or Go builds. `make examples` has those with real dependencies."""
 
 import zipfile
-from dataclasses import replace
 
 import pytest
 
@@ -18,7 +17,6 @@ from montfleet_core.judging.evidence import Evidence
 from montfleet_core.judging.outcome import Cases, Run, conclude
 from montfleet_core.judging.verdicts import Verdict, judge
 from montfleet_core.suite.cases import Case, Task
-from montfleet_core.suite.kernels import Suite
 from montfleet_core.targets import Target
 from tests.conftest import missing
 from tests.support.packages import CRATE, GO_PACKAGE, edited, suite_of
@@ -28,6 +26,10 @@ KEY = "k", "default", "bn254-fr"
 FORMS = {
     "cargo": (CRATE, "../field/src/lib.rs", "../field/src/mu.txt"),
     "go": (GO_PACKAGE, "../field/field.go", "../field/shared/mu.h"),
+}
+NEW_GO_DEPENDENCY = {
+    "../field/go.mod": GO_PACKAGE["../field/go.mod"] + "require example.org/new v1.0.0",
+    "../field/new.go": 'package field\nimport _ "example.org/new"',
 }
 
 
@@ -48,9 +50,13 @@ def checked(device, builder):
     return check
 
 
-def build_hash(builder, files):
+def built(builder, files):
     recipe = suite_of(files).recipes[KEY]
-    return builder.kernel(recipe, recipe.contract, Target.X86_64).hash
+    return builder.kernel(recipe, recipe.contract, Target.X86_64)
+
+
+def build_hash(builder, files):
+    return built(builder, files).hash
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -68,10 +74,17 @@ def test_a_listing_has_the_packages_own_code(form, builder):
     assert "  mulq " in listing_of(builder.kernel(recipe, recipe.contract, Target.X86_64), Target.X86_64)
 
 
-def test_a_replayed_crate_may_be_older_than_todays_lock(builder):
-    older = suite_of(edited(CRATE, "../Cargo.toml", "1.0.0", "0.9.0")).bundle
-    recipe = Suite.read(replace(older, is_replayed=True), "kernels").recipes[KEY]
-    assert "mont_mul" in builder.kernel(recipe, recipe.contract, Target.X86_64).entry_points
+@pytest.mark.parametrize(
+    "files", [edited(CRATE, "../Cargo.toml", "1.0.0", "1.1.0"), edited(GO_PACKAGE, "../field/go.mod", "1.22", "1.23")]
+)
+def test_a_new_version_in_the_borrowed_manifest_needs_no_edit_to_the_kernel(files, builder):
+    assert "mont_mul" in built(builder, files).entry_points
+
+
+def test_the_constructor_of_rusts_library_does_not_stop_analysis_and_a_crates_own_is_kept(builder):
+    assert not built(builder, CRATE).why_not_followed
+    own = """extern "C" fn start() {}\n#[used]\n#[link_section = ".init_array"]\nstatic S: extern "C" fn() = start;\n"""
+    assert "constructors" in built(builder, CRATE | {"k/src/lib.rs": own + CRATE["k/src/lib.rs"]}).why_not_followed
 
 
 def test_with_no_sandbox_the_machine_code_is_the_same(builder, tmp_path):
@@ -111,6 +124,8 @@ def locked(**entry):
         (locked(version="../../1"), "package.0.version"),
         (CRATE | {"k/Cargo.lock": "<<<<<<<"}, "not valid TOML"),
         (edited(CRATE, "k/Cargo.toml", "../../field", "../../other"), "suite.toml"),
+        (edited(CRATE, "../field/Cargo.toml", "features", "dependencies.new = '1'\nfeatures"), "cargo update"),
+        (GO_PACKAGE | NEW_GO_DEPENDENCY, "go mod tidy"),
         (GO_PACKAGE | {"k/go.sum": "-x v1.0.0 h1:a="}, "go.sum:1"),
         (GO_PACKAGE | {"k/go.sum": "a.org/../../b v1.0.0 h1:a="}, "go.sum:1"),
         (edited(GO_PACKAGE, "k/k.go", "field.Mul", "field.Typo"), "undefined: field.Typo"),
@@ -122,6 +137,7 @@ def test_a_bad_package_fails_with_its_cause(files, said, checked):
     check = checked(files)
     assert check.status == "failed"
     assert said in check.reason
+    assert "telemetry" not in (check.log or "")
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,11 @@ _FOR_C_COMPILERS = Path("/etc/alternatives"), Path("/usr/include")
 _POINTS_INTO_SOURCE = re.compile(r"^ *--> |^\S+\.(go|s):\d+", re.MULTILINE)
 _ERROR = re.compile(r"^(error|go: |\S+\.(go|s):\d+).*", re.MULTILINE)
 _NOT_FOUND = re.compile(r"no such file or directory|replacement directory .* does not exist|no required module", re.I)
+_NOT_LOCKED = re.compile("no matching package|failed to select a version|missing go.sum|updates to go.mod needed")
+_HINTS = {
+    _NOT_FOUND: f". A file is missing. {NOT_BORROWED}",
+    _NOT_LOCKED: ". If dependencies changed, run `cargo update --workspace` or `go mod tidy` in the kernel's folder",
+}
 
 # Given a way to make something, and all that it depends on, gives it from the cache if it can.
 Remember = Callable[[Callable[[], bytes], str], bytes]
@@ -86,7 +91,7 @@ class Workspace:
         # In the sandbox it writes only to its own folder, which nothing but the kernel can fill.
         check_machine_after("compile", replace(ended, log="") if sandbox.isolates else ended)
         cause = found[0] if (found := _ERROR.search(log)) else log.strip().partition("\n")[0] or ended.cause
-        hint = f". A file is missing. {NOT_BORROWED}" if _NOT_FOUND.search(log) else ""
+        hint = next((hint for sign, hint in _HINTS.items() if sign.search(log)), "")
         raise BuildError(f"does not compile: {cause}{hint}", log, is_repeatable=bool(_POINTS_INTO_SOURCE.search(log)))
 
     @contextmanager

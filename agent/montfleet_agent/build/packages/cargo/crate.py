@@ -30,6 +30,8 @@ _TOO_OLD = re.compile(
 _NO_LINKER = "linker `cc` not found"
 # rustc's own lld finds itself through /proc, which the sandbox does not have.
 _LINKER = '#!/bin/sh\nexec /usr/bin/cc "$@" -fuse-ld=bfd\n'
+# It only notes a program's arguments, and analysis follows no build that has one. A crate's own have other names.
+_WITHOUT_STDS_CONSTRUCTOR = "SECTIONS { /DISCARD/ : { *(.init_array.00099) } }"
 
 
 def build_crate(workspace: Workspace, settings: Settings, target: Target) -> bytes:
@@ -85,10 +87,9 @@ def _run_cargo(
         (workspace.given / "linker").write_text(_LINKER)
         (workspace.given / "linker").chmod(0o755)
         variables[f"CARGO_TARGET_{rustc.host.upper().replace('-', '_')}_LINKER"] = f"{root}/linker"
-    # Today's lock has today's versions of the borrowed crates. Either way, only what it names has been fetched.
-    locking = "--offline" if workspace.sources.is_replayed else "--frozen"
+    # Not `--frozen`: a borrowed crate may have another version than in the lock. Only what that names was fetched.
     command = [
-        *("cargo", "rustc", "--lib", "--crate-type=staticlib", "--release", f"--target={triple}", locking),
+        *("cargo", "rustc", "--lib", "--crate-type=staticlib", "--release", f"--target={triple}", "--offline"),
         *("--quiet", "--color=never", f"--jobs={JOBS}", f"--features={','.join(settings.features)}"),
         *(
             "--config",
@@ -105,7 +106,8 @@ def _reachable_part(workspace: Workspace, archive: bytes) -> bytes:
     """The archive has all of the standard library."""
     names = sorted({name.decode() for name in _ENTRY_POINT.findall(archive)})[:1000]
     roots = (f"--undefined={name}" for name in names)
-    command = "ld.lld", "--relocatable", "--gc-sections", "--unique", *roots
+    (workspace.folder / "discard.ld").write_text(_WITHOUT_STDS_CONSTRUCTOR)
+    command = "ld.lld", "--relocatable", "--gc-sections", "--unique", "--script=discard.ld", *roots
     if "mont_mul" not in names:
         reason = 'does not link: the crate exports no mont_mul. It must be `extern "C"` and `#[no_mangle]`'
         raise BuildError(reason, "", is_repeatable=True)

@@ -77,6 +77,7 @@ class _GoBuild:
         self._fetched = fetch_modules(go, self._read(Package.GO), self._read("go.sum"), self._modules)
 
     def assembly(self) -> str:
+        self._turn_telemetry_off()
         import_path = self._prepare_imports()
         listing = Listing(self._run(f'{self._build(".")}\ncat "$TMPDIR/log"').decode(errors="replace"))
         entries = entry_points(listing, import_path)
@@ -94,6 +95,11 @@ class _GoBuild:
             return variables().initialised(name, listed)
 
         return link(entries, find)
+
+    def _turn_telemetry_off(self) -> None:
+        """Its failure to start in the sandbox would head every log."""
+        (folder := self._workspace.given / ".config/go/telemetry").mkdir(parents=True)
+        (folder / "mode").write_text("off")
 
     def _prepare_imports(self) -> str:
         """Returns the package's own import path."""
@@ -134,6 +140,8 @@ class _GoBuild:
         return shlex.join([str(self._go.program), *arguments])
 
     def _run(self, script: str) -> bytes:
+        # A borrowed module may ask for a newer Go than the kernel's go.mod does. Any error is the next step's to tell.
+        script = f"{self._command('list', '-mod=mod', self._tags, '.')} >/dev/null 2>&1 || true\n{script}"
         variables = self._variables | {"GOCACHE": str(self._workspace.root / "cache")}
         return self._workspace.run(script, variables, (*self._go.files, self._standard, *self._fetched))
 
