@@ -71,6 +71,12 @@ def test_a_workspace_lends_the_field_crate_and_what_that_needs(init):
     assert "use my_ff::" in (suite / "first/src/lib.rs").read_text()
 
 
+def test_a_crate_is_built_in_the_projects_own_profile(init):
+    manifest = "[package]\nname = 'fr'\n[profile.release]\nlto = true\ndebug = 'full'\npackage.'*'.opt-level = 2"
+    suite, _ = init({"Cargo.toml": manifest, "src/lib.rs": ""})
+    assert tomllib.loads((suite / "first/Cargo.toml").read_text())["profile"] == tomllib.loads(manifest)["profile"]
+
+
 def test_a_go_module_lends_the_field_package_and_what_that_imports(init):
     files = {"go.mod": "module example.org/zk/v2\n\ngo 1.23\n", "curve/a.go": "", "internal/cpu/a.go": ""}
     suite, _ = init(files | {"ecc/fr/a.go": 'import "example.org/zk/v2/internal/cpu"'})

@@ -40,7 +40,7 @@ def skeleton_for(project: Project) -> Skeleton | None:
     name = _manifest(project, folder).get("package", {}).get("name", "yours")
     files = {
         "kernel.toml": MANIFEST,
-        _CARGO_FILE: _CRATE.format(name=quoted(name), path=quoted(project.from_kernel(folder))),
+        _CARGO_FILE: _CRATE.format(name=quoted(name), path=quoted(project.from_kernel(folder))) + _profile(project),
         "src/lib.rs": _SOURCE.format(name=name.replace("-", "_")),
         ".gitignore": "/target\n!Cargo.lock\n",
     }
@@ -49,6 +49,20 @@ def skeleton_for(project: Project) -> Skeleton | None:
     borrowed = project.existing(_CARGO_FILE, *(posixpath.join(crate, part) for crate in crates for part in parts))
     step = f"name your field's type in {project.kernel_folder}/src/lib.rs, and run `cargo generate-lockfile` there"
     return Skeleton("Cargo", files, list(dict.fromkeys(borrowed)), step)
+
+
+def _profile(project: Project) -> str:
+    """The kernel is a workspace of its own, and would otherwise be built unlike the code that is shipped."""
+    settings = _manifest(project, "").get("profile", {}).get("release", {})
+    return "\n[profile.release]  # A copy of your own.\n" + "".join(_as_toml(settings)) if settings else ""
+
+
+def _as_toml(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _as_toml(value, f"{prefix}{quoted(key)}.")
+        else:
+            yield f"{prefix}{quoted(key)} = {quoted(value)}\n"
 
 
 def _with_path_dependencies(project: Project, first: str) -> list[str]:
