@@ -86,6 +86,7 @@ def test_enter_only_adds_a_note_and_the_trail_keeps_them_all(page, service, repo
     press(page, "Accept")
     steps = ["Raised", "Noted by admin: Looking", "Acknowledged by admin", "Accepted by admin: An experiment"]
     expect(page.locator(".trail li")).to_contain_text(steps)
+    assert page.locator("#triage").inner_text().lower().count("raised") == 1
 
     page.goto("/")
     expect(page.locator(".tile").first).to_contain_text("Main still has 1 accepted fault")
