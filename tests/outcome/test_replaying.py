@@ -86,9 +86,12 @@ def test_a_commit_that_deletes_the_suite_is_not_replayed(repo):
     assert load_sides("main", "topic", "kernels").head.is_unreadable
 
 
+def points(service):
+    return service.get(f"/series/{service.items('/series?kernel=k')[0]['id']}")["points"]
+
+
 def costs(service):
-    points = service.get(f"/series/{service.items('/series?kernel=k')[0]['id']}")["points"]
-    return [point["ns_per_op"] for point in points]
+    return [point["ns_per_op"] for point in points(service)]
 
 
 def test_backfill_replays_and_says_what_it_left_out(team, repo):
@@ -99,14 +102,15 @@ def test_backfill_replays_and_says_what_it_left_out(team, repo):
     said = team.run("projects", "backfill", "demo").stdout
     service.settle()
     assert "(Begin): kernels: the commit has no suite, nor any file that one of today's kernels reads" in said
-    assert "(A change): these devices have judged it" in said
-    assert "Queued 4 commits.\n4 of them have no suite, so today's is used" in said
+    assert "Queued 5 commits.\n4 of them have no suite, so today's is used" in said
     assert costs(service) == [100, 110, None, 90, 90]
+    assert points(service)[-1]["verdict"] == "identical"  # The wrapper's commit, which was at first `added`.
     assert len(service.get(f"/series/{service.items('/series?kernel=other')[0]['id']}")["points"]) == 1
 
     put_wrapper(repo, "Mended.")
     team.push()
-    assert len(service.post("/projects/demo/backfill", commits=4)["items"]) == 2
+    again = service.post("/projects/demo/backfill", commits=4)
+    assert (len(again["items"]), "these devices have judged it" in again["left_out"][-1]["reason"]) == (2, True)
     service.settle()
     assert costs(service) == [100, 110, None, 90, 90, 90]
     assert team.alerts() == []

@@ -76,11 +76,13 @@ def test_backfill_fills_a_new_devices_history_and_raises_no_alert(bare_service, 
     service.post("/projects", name="demo", repository=str(repo.path))
     service.add_agent("pi")
     service.settle()
+    pass_a_day(service)
 
-    assert len(service.post("/projects/demo/backfill", commits=10)["items"]) == 3
+    assert len(service.post("/projects/demo/backfill", commits=10)["items"]) == 4
     service.settle()
 
-    assert [point["ns_per_op"] for point in history(service)["points"]] == [100, 110, 120, 90]
+    points = [(point["verdict"], point["ns_per_op"]) for point in history(service)["points"]]
+    assert points == [("added", 100), ("slower", 110), ("slower", 120), ("faster", 90)]
     assert service.post("/projects/demo/backfill", commits=10)["items"] == []
     assert service.items("/alerts") == []
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from montfleet_core.model import Model
-from montfleet_core.suite.kernels import Suite
 from montfleet_server.db.unlocked import restartable
 from montfleet_server.fleet.models import Device
 from montfleet_server.projects.commits import ProjectCommits
@@ -45,8 +44,8 @@ def _backfill(commits: ProjectCommits, shas: Sequence[str], devices: Sequence[De
             done.left_out.append(leave_out(reason=next(iter(suite.problems.values()))))
             continue
         judged = in_full(project) & (Submission.head_id == commit.id)
-        if base and _may_have_moved(suite_of(project, base), suite):  # Only a run against the base would show it.
-            judged &= Submission.base_id.is_not(None)
+        if base:  # The first commit that was judged had no base, so what it changed is not yet known.
+            judged &= Submission.base_id.is_not(None) & (Submission.base_id != commit.id)
         behind = without_job(session, devices, judged)
         if devices and not behind:
             done.left_out.append(leave_out(reason="these devices have judged it, or have it in their queues"))
@@ -55,7 +54,3 @@ def _backfill(commits: ProjectCommits, shas: Sequence[str], devices: Sequence[De
             done.queued.append(ask(commits, question, behind))
         base = commit
     return done
-
-
-def _may_have_moved(base: Suite, head: Suite) -> bool:
-    return not all(map(head.successor, base.kernels)) and not head.kernels.keys() <= base.kernels.keys()
