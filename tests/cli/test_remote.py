@@ -90,6 +90,8 @@ def test_projects_and_tokens_are_managed(run, service, repo):
     policy = json.loads(run("projects", "--json"))["items"][0]
     assert (policy["threshold"], policy["polls"], policy["remeasure_hours"]) == (0.02, False, 24)
     assert (policy["runs_on_request"], policy["comments_on_change"]) == (True, True)
+    repo.git("branch", "trunk")
+    assert "the branch trunk" in run("projects", "move", "second", "--main-branch", "trunk")
     assert "/projects/second/webhook" in run("projects", "github", "second")
     gitlab = "projects", "gitlab", "second", "a/b/c", "--token", "t", "--api-url", "http://127.0.0.1:1"
     assert "a/b/c on GitLab" in run(*gitlab)

@@ -57,7 +57,8 @@ def test_no_request_causes_a_server_error(service, repo, mode):
     def send(case, hits):
         if hits:
             case.path_parameters = {key: "demo" if key == "name" else 2 for key in case.path_parameters or ()}
-        if case.operation.label == "POST /api/v1/projects" and isinstance(case.body, dict):
+        fetches = case.operation.label in ("POST /api/v1/projects", "POST /api/v1/projects/{name}/move")
+        if fetches and isinstance(case.body, dict):
             case.body["repository"] = str(repo.path)
         request = case.as_transport_kwargs(base_url="http://testserver")
         as_agent = service.agents[0].headers if "/agent/" in case.path else {}

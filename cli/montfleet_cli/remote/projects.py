@@ -8,6 +8,7 @@ from montfleet_cli import options
 from montfleet_cli.remote.client import api
 from montfleet_cli.remote.listing import Column, group, show
 from montfleet_cli.terminal import results
+from montfleet_core.errors import UserError
 from montfleet_core.suite.git import name_of_repository
 
 AskToken = Annotated[bool, typer.Option("--token", help="Ask for an https token, or read MONTFLEET_GIT_TOKEN.")]
@@ -48,6 +49,10 @@ def _secret(token: bool, deploy_key: Path | None) -> dict[str, str | None]:
     }
 
 
+def _absolute(url: str) -> str:
+    return str(Path(url).resolve()) if Path(url).is_dir() else url
+
+
 @commands.command()
 def add(
     url: Annotated[str, typer.Argument(help="A git URL, or a path on the server.")],
@@ -59,12 +64,28 @@ def add(
     grafana: InGrafana = None,
 ) -> None:
     """Test the fetch, and start to watch main."""
-    url = str(Path(url).resolve()) if Path(url).is_dir() else url
+    url = _absolute(url)
     name = name or name_of_repository(url)
     secret = _secret(token, deploy_key)
     choices = {"main_branch": main_branch, "suite_folder": suite, "in_grafana": grafana}
     project = api().post("/projects", repository=url, name=name, **choices, **secret)
     results.print(f"Added {project['name']}, and watching its branch {project['main_branch']}.")
+
+
+@commands.command()
+def move(
+    name: str,
+    url: Annotated[str | None, typer.Argument(help="The new git URL, or a path on the server.")] = None,
+    main_branch: Annotated[str | None, typer.Option(help="The main branch's new name.")] = None,
+    token: AskToken = False,
+    deploy_key: DeployKey = None,
+) -> None:
+    """Follow a project to a new address or main branch. Its history is kept, and on the same host its secret too."""
+    if not (url or main_branch):
+        raise UserError("give the new address, or --main-branch")
+    place = {"repository": url and _absolute(url), "main_branch": main_branch}
+    project = api().post(f"/projects/{name}/move", **place, **_secret(token, deploy_key))
+    results.print(f"Watching the branch {project['main_branch']} of {project['repository']}.", soft_wrap=True)
 
 
 @commands.command()

@@ -1,5 +1,6 @@
 """Adds projects, and finds the one that a request means."""
 
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -16,7 +17,8 @@ from montfleet_server.errors import Conflict, NotFound
 from montfleet_server.projects.audience import Audience
 from montfleet_server.projects.credentials import Remote
 from montfleet_server.projects.mirror import Mirror
-from montfleet_server.projects.models import Project
+from montfleet_server.projects.models import Commit, Project
+from montfleet_server.projects.submodule_addresses import Address
 from montfleet_server.settings import Settings
 
 
@@ -53,16 +55,19 @@ class ProjectRequest(Policy, Secret):
     suite_folder: Annotated[Label, AfterValidator(_within_repository)] = DEFAULT_SUITE_FOLDER
 
 
+class Move(Secret):
+    """Keys that are left out keep their values. The secret is kept only on the same host."""
+
+    repository: Line | None = Field(default=None, description="A git URL, or a path on the server.")
+    main_branch: Label | None = None
+
+
 def create(session: Session, settings: Settings, request: ProjectRequest) -> Project:
     """Tests the fetch first, so that a wrong address is refused now."""
     if session.scalar(select(Project).where(Project.name == request.name)):
         raise Conflict(f"there is already a project named {request.name!r}")
     remote = Remote.checked(request.repository, request.token, request.deploy_key)
-    mirror = Mirror(settings, remote)
-    mirror.update()
-    branch = request.main_branch or mirror.default_branch()
-    if not mirror.is_branch(branch):
-        raise UserError(f"the repository has no branch {branch!r}")
+    branch = _fetch_main(Mirror(settings, remote), request.main_branch)
     project = Project(**dict(request) | {"main_branch": branch})
     project.set_remote(settings, remote)
     project.renew_webhook_secret(settings)
@@ -70,6 +75,35 @@ def create(session: Session, settings: Settings, request: ProjectRequest) -> Pro
     session.flush()
     defer(session, BackgroundTask.WATCH_PROJECT, project.id)
     return project
+
+
+def _fetch_main(mirror: Mirror, branch: str | None) -> str:
+    """Returns its name."""
+    mirror.update()
+    branch = branch or mirror.default_branch()
+    if not mirror.is_branch(branch):
+        raise UserError(f"the repository has no branch {branch!r}")
+    return branch
+
+
+def move(session: Session, settings: Settings, project: Project, request: Move) -> None:
+    """Refuses an unrelated main, which would pass for a force-push: it would empty the history and close alerts."""
+    remote = Remote.checked(request.repository or project.repository, request.token, request.deploy_key)
+    if not (remote.token or remote.deploy_key) and _is_same_host(project.repository, remote.url):
+        remote = replace(project.remote(settings), url=remote.url)
+    mirror = Mirror(settings, remote)
+    branch = _fetch_main(mirror, request.main_branch or project.main_branch)
+    known = set(session.scalars(select(Commit.sha).filter_by(project_id=project.id).where(Commit.position >= 0)))
+    if known and known.isdisjoint(mirror.repository.first_parents(mirror.resolve(branch))):
+        raise UserError(f"{branch!r} there has no commit of {project.name}'s history: add it as a new project")
+    project.main_branch = branch
+    project.set_remote(settings, remote)
+    defer(session, BackgroundTask.WATCH_PROJECT, project.id)
+
+
+def _is_same_host(old: str, new: str) -> bool:
+    before, after = Address.parse(old), Address.parse(new)
+    return old == new or bool(before and after and before.start == after.start)
 
 
 def replace_secret(settings: Settings, project: Project, secret: Secret) -> None:

@@ -51,3 +51,11 @@ def change_policy(_: Admin, session: Db, name: Name, policy: service.Policy) -> 
 def replace_credentials(_: Admin, session: Db, settings: Config, name: Name, secret: service.Secret) -> None:
     """Tests the fetch first."""
     service.replace_secret(settings, service.find(session, name), secret)
+
+
+@router.post("/{name}/move")
+def move_project(_: Admin, session: Db, settings: Config, name: Name, request: service.Move) -> ProjectView:
+    """To another address or main branch, with its history. Tests the fetch first."""
+    project = service.find(session, name)
+    service.move(session, settings, project, request)
+    return ProjectView.model_validate(project)
