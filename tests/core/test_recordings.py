@@ -1,7 +1,10 @@
 import pytest
 
+from montfleet_agent.measure.operands import POOL_SIZE, pool
 from montfleet_core.errors import UserError
+from montfleet_core.operations import Op
 from montfleet_core.suite.fields import BUILT_IN_FIELDS
+from montfleet_core.suite.layout import Layout
 from montfleet_core.suite.recordings import MAX_PAIRS, Recording
 
 FIELD = BUILT_IN_FIELDS["bn254-fr"]
@@ -86,3 +89,10 @@ def test_a_file_of_too_many_lines_is_refused(read):
 def test_an_empty_file_is_refused(read):
     with pytest.raises(UserError, match="no operands"):
         read("x,y\n")
+
+
+def test_a_short_file_keeps_its_shares_and_has_no_period_to_learn():
+    recording = Recording(pairs=[(hex(number), hex(number + 1)) for number in range(8)])
+    xs, ys = pool(Layout(FIELD.modulus, 64, 4), Op.MUL, recording)
+    assert (sorted(xs), ys) == (sorted([*range(8)] * (POOL_SIZE // 8)), [x + 1 for x in xs])
+    assert not any(xs[period:] == xs[:-period] for period in range(1, POOL_SIZE // 2))

@@ -27,7 +27,10 @@ def pool(layout: Layout, op: Op, inputs: Inputs | Recording) -> tuple[list[int],
 
 def _elements(layout: Layout, inputs: Inputs | Recording, count: int) -> tuple[list[int], list[int]]:
     if isinstance(inputs, Recording):
-        pairs = islice(cycle(inputs.pairs), count)
+        # Repeats are shuffled, or a branch predictor would learn a short file, and flatter kernels that branch.
+        repeats = list(islice(cycle(inputs.pairs), count - len(inputs.pairs)))
+        random.Random(0).shuffle(repeats)
+        pairs = *inputs.pairs, *repeats
         xs, ys = ([int(value, 16) for value in column] for column in zip(*pairs, strict=True))
         return xs, ys
     p = layout.modulus
