@@ -25,7 +25,7 @@ INVERSES = constants(
 FRACTIONS = constants(q="2**8000", a="[1 / (q + 2 * i + 1) for i in range(100)]", b="sum(a)")
 TABLES = constants(a="range(256)", **{f"T{number}": "[a for i in a]" for number in range(31)})
 STEPS = constants(**{f"c{number}": "[i * i + i % 3 + i // 7 for i in range(256)]" for number in range(32)}) + "".join(
-    f"[variants.v{number}]\nreduction = ['reduced', 'lazy']\n" for number in range(32)
+    f"[variants.v{number}]\nlimb_bits = {64 - number}\nreduction = ['reduced', 'lazy']\n" for number in range(32)
 )
 
 

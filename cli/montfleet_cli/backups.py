@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from montfleet_cli.daemons import require_server
 from montfleet_cli.importing import lasting_imports
+from montfleet_cli.server import require_server
 from montfleet_cli.terminal import notes
 
 Archive = Annotated[Path, typer.Argument(help="A file, or - for a pipe.", allow_dash=True)]
@@ -16,7 +16,6 @@ _PIPE = Path("-")
 
 
 def backup(archive: Archive, data: Data = None) -> None:
-    """Save everything that the service knows. It may be running."""
     require_server()
     with lasting_imports():
         from montfleet_server import backups
@@ -26,7 +25,6 @@ def backup(archive: Archive, data: Data = None) -> None:
 
 
 def restore(archive: Archive, data: Data = None) -> None:
-    """Load a backup into an empty database."""
     require_server()
     with lasting_imports():
         from montfleet_server import backups

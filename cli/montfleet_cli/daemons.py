@@ -1,9 +1,8 @@
-"""`up`, `server` and `agent`: commands that run until they are stopped. The server is imported only on demand."""
+"""`up` and `agent`: they offer devices until they are stopped. The server is imported only on demand."""
 
 import logging
 import os
 from contextlib import ExitStack, closing, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -18,16 +17,11 @@ from montfleet_agent.service.state import StateFolder
 from montfleet_cli import links
 from montfleet_cli.importing import lasting_imports
 from montfleet_cli.logs import Format, LogFormat, start_logging
+from montfleet_cli.server import Listen, require_server
 from montfleet_core.errors import UserError
 from montfleet_core.protocol.addresses import DEFAULT_PORT, LOOPBACK
 
-Listen = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets the local network in.")]
 OfferedDevices = Annotated[list[str] | None, typer.Option("--device", help="Offer only this device. Repeatable.")]
-
-
-def require_server() -> None:
-    if not find_spec("procrastinate"):
-        raise UserError("this command needs the server's packages: pip install 'montfleet[server]'")
 
 
 def up(
@@ -42,7 +36,6 @@ def up(
     link_certificate: links.Certificate = None,
     link_key: links.Key = None,
 ) -> None:
-    """Run a database, the server and an agent on this machine, until Ctrl-C."""
     linking = LinkSettings(tuple(link or ()), link_host, link_port, link_certificate, link_key)
     require_server()
     with lasting_imports():
@@ -51,25 +44,6 @@ def up(
     names = [canonical_name(name) for name in devices or ()]
     with suppress(KeyboardInterrupt):
         run_everything(data, repo, listen, port, names, linking)
-
-
-def server(
-    listen: Listen = LOOPBACK,
-    port: Annotated[int, typer.Option(min=0, max=65535)] = DEFAULT_PORT,
-    worker: Annotated[bool, typer.Option(help="Do background work too. At least one replica must.")] = True,
-    admin_token_file: Annotated[Path | None, typer.Option(help="Keep a valid admin token in this file.")] = None,
-    log_format: Format = LogFormat.JSON,
-) -> None:
-    """Run the server, on the PostgreSQL at MONTFLEET_DATABASE_URL. It migrates the schema first."""
-    require_server()
-    with lasting_imports():
-        from montfleet_server import serving
-        from montfleet_server.settings import read_settings
-
-    start_logging(logging.INFO, log_format)
-    settings, listener = read_settings(), serving.listen(listen, port)
-    with suppress(KeyboardInterrupt):
-        serving.serve(serving.prepare(settings, admin_token_file, with_worker=worker), listener)
 
 
 def agent(
@@ -86,7 +60,6 @@ def agent(
     link_key: links.Key = None,
     child: Annotated[bool, typer.Option("--child", hidden=True)] = False,
 ) -> None:
-    """Offer this machine's devices to a server, and do its jobs."""
     start_logging(logging.INFO, log_format)
     linking = LinkSettings(tuple(link or ()), link_host, link_port, link_certificate, link_key)
     state_folder = StateFolder(state)

@@ -7,6 +7,7 @@ import typer
 from montfleet_agent.engine.differences import Difference, differences
 from montfleet_cli import options, reports
 from montfleet_cli.local import Base, Head, SuiteInRepository, workbenches
+from montfleet_cli.selecting import selection_from
 from montfleet_cli.terminal import ExitStatus, results
 from montfleet_core.suite.cases import form_name
 from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER
@@ -24,9 +25,8 @@ def diff(
     fields: options.Fields = None,
     devices: options.Devices = None,
 ) -> None:
-    """Show how a head's machine code differs from its base's."""
-    sides = load_sides(base, head, Path(suite).as_posix())
-    selection = options.selection_from(kernels=kernels, variants=variants, fields=fields)
+    sides = load_sides(base, head, Path(suite).as_posix(), kernels or ())
+    selection = selection_from(kernels=kernels, variants=variants, fields=fields)
     found = [each for workbench in workbenches(devices) for each in differences(workbench, sides, selection)]
     for difference in found:
         _print(difference)

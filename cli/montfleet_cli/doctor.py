@@ -32,7 +32,6 @@ def doctor(
         list[str] | None, typer.Option("--device", help="Examine this device, and time it. Repeatable.")
     ] = None,
 ) -> None:
-    """Say what this machine can offer, how noisy it is, and how to improve it."""
     builder = Builder.for_this_machine()
     asked = list(dict.fromkeys(canonical_name(name) for name in devices or ()))
     is_sandboxed = builder.toolchain.sandbox.isolates

@@ -15,7 +15,6 @@ def init(
     suite: Annotated[Path, typer.Option(help="The suite's folder.")] = Path(DEFAULT_SUITE_FOLDER),
     sample: Annotated[bool, typer.Option("--sample", help="Start from a whole kernel, not from a wrapper.")] = False,
 ) -> None:
-    """Set this repository up with a first kernel and a CI workflow. No file is overwritten."""
     skeleton = set_up_repository(
         suite,
         on_made=lambda path: results.print(f"Made {path}", soft_wrap=True),

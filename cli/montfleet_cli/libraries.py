@@ -9,10 +9,11 @@ from montfleet_agent.libraries.catalogue import LIBRARIES, Library, library_name
 from montfleet_agent.libraries.installed import InstalledLibraries, damage_of
 from montfleet_agent.libraries.installing import InstallAttempt, InstallStatus, install_libraries, is_success
 from montfleet_cli import local, options, reports
+from montfleet_cli.selecting import selection_from
 from montfleet_cli.terminal import ExitStatus, notes, print_json, print_table, progress, results
 from montfleet_core.errors import UserError
 
-commands = typer.Typer(help="Outside libraries that join this machine's rankings.")
+commands = typer.Typer()
 
 
 @commands.callback(invoke_without_command=True)
@@ -93,7 +94,7 @@ def check(
     if absent := [library.name for library in wanted if not installed.has(library)]:
         raise UserError(f"not installed: run `montfleet libraries install {' '.join(absent)}`")
     suite = installed.suite()
-    selection = options.selection_from(fields=fields, kernels=[library.kernel_name for library in wanted])
+    selection = selection_from(fields=fields, kernels=[library.kernel_name for library in wanted])
     if not suite.kernels:
         raise UserError("no library is installed: run `montfleet libraries install`")
     selection.check_names(suite)

@@ -11,6 +11,7 @@ from montfleet_agent.engine.local import compare as compare_here
 from montfleet_agent.engine.local import open_workbenches
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_cli import options, reports
+from montfleet_cli.selecting import selection_from
 from montfleet_cli.terminal import ExitStatus, print_json, progress
 from montfleet_core.errors import UserError
 from montfleet_core.reports.required_proofs import lacking_proof
@@ -50,11 +51,10 @@ def check(
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Build every kernel and put it through the gate."""
     if exceptions and not require_proofs:
         raise UserError("--except needs --require-proofs")
     loaded = suites.load_folder(suite, kernels or ())
-    selection = options.selection_from(kernels=kernels, variants=variants, fields=fields)
+    selection = selection_from(kernels=kernels, variants=variants, fields=fields)
     selection.check_names(loaded)
     benches = workbenches(devices, warnings_are_errors=werror)
     rows = [row for workbench in benches for row in engine.check(workbench, loaded, selection)]
@@ -80,9 +80,8 @@ def bench(
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Rank the kernels that pass the gate."""
     loaded = suites.load_folder(suite, kernels or ())
-    selection = options.selection_from(
+    selection = selection_from(
         kernels=kernels,
         variants=variants,
         fields=fields,
@@ -123,9 +122,8 @@ def compare(
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Judge a head against its base: is it right, and is it faster or slower?"""
-    sides = suites.load_sides(base, head, Path(suite).as_posix())
-    selection = options.selection_from(
+    sides = suites.load_sides(base, head, Path(suite).as_posix(), kernels or ())
+    selection = selection_from(
         kernels=kernels,
         variants=variants,
         fields=fields,
@@ -141,4 +139,4 @@ def compare(
         reports.print_comparison(report.results, verbose)
         reports.print_notes(report.notes)
         reports.print_outcome(report.outcome, report.outcome_reason)
-    raise typer.Exit(ExitStatus.of(report.outcome))
+    raise typer.Exit(reports.status_of(report.outcome))

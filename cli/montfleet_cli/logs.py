@@ -6,7 +6,6 @@ from enum import StrEnum
 from typing import Annotated
 
 import typer
-from pythonjsonlogger.json import JsonFormatter
 
 from montfleet_core.reports.text import harmless
 
@@ -35,6 +34,8 @@ def start_logging(level: int, form: LogFormat = LogFormat.TEXT) -> None:
     """`level` is for montfleet's own messages. Libraries are heard from warnings up."""
     handler = logging.StreamHandler()
     if form is LogFormat.JSON:
+        from pythonjsonlogger.json import JsonFormatter  # Only a service needs it.
+
         names = {"levelname": "level", "name": "logger"}
         handler.setFormatter(JsonFormatter(["levelname", "name", "message"], rename_fields=names, timestamp=True))
     else:

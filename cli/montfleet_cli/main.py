@@ -5,12 +5,9 @@ import signal
 import sys
 
 import typer
-from rich.text import Text
 
 from montfleet_cli.commands import Commands
 from montfleet_cli.logs import start_logging
-from montfleet_cli.terminal import ExitStatus, notes
-from montfleet_core.errors import UserError
 
 app = typer.Typer(
     cls=Commands,
@@ -33,9 +30,8 @@ def main() -> None:
     start_logging(logging.WARNING)
     try:
         app(prog_name="montfleet")
-    except (UserError, OSError) as error:
-        notes.print(Text.assemble(("error: ", "bold red"), str(error)), soft_wrap=True)
-        sys.exit(ExitStatus.COULD_NOT_JUDGE)
-    except Exception:
-        notes.print_exception()
+    except Exception as error:
+        from montfleet_cli.terminal import ExitStatus, print_error  # The help does without it.
+
+        print_error(error)
         sys.exit(ExitStatus.COULD_NOT_JUDGE)  # Python's own status, 1, would blame a kernel.

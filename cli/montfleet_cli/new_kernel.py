@@ -17,7 +17,6 @@ def new_kernel(
     name: Annotated[str, typer.Argument(help="The kernel's name, which is also its folder's.")],
     suite: Annotated[Path, typer.Option(help="The suite's folder. It is made if need be.")] = DEFAULT_SUITE,
 ) -> None:
-    """Start a kernel, from one that already passes the gate."""
     folder = create_kernel(suite, name)
     results.print(f"Made {folder / MANIFEST_FILE} and {folder / SOURCE_FILE}. Edit them, then:", soft_wrap=True)
     where = [] if suite == DEFAULT_SUITE else [str(suite)]

@@ -256,8 +256,15 @@ def print_outcome(outcome: Outcome, reason: str) -> None:
     results.print(Text.assemble(styled(outcome), f": {reason}"), soft_wrap=True)
 
 
+def status_of(outcome: Outcome | None) -> ExitStatus:
+    """With no outcome yet, nothing is earned."""
+    if outcome is Outcome.PASSED:
+        return ExitStatus.ALL_IS_WELL
+    return ExitStatus.KERNEL_AT_FAULT if outcome is Outcome.FAILED else ExitStatus.COULD_NOT_JUDGE
+
+
 def status_of_builds(rows: Sequence[CheckRow | BenchRow]) -> ExitStatus:
     conclusion = conclude_checks(row.status for row in rows)
     if conclusion.outcome is Outcome.INCOMPLETE:
         notes.print(f"error: {conclusion.reason}")
-    return ExitStatus.of(conclusion.outcome)
+    return status_of(conclusion.outcome)

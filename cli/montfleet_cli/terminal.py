@@ -17,7 +17,7 @@ from rich.segment import Segment
 from rich.table import Column, Table
 from rich.text import Text
 
-from montfleet_core.judging.outcome import Outcome
+from montfleet_core.errors import UserError
 from montfleet_core.reports.text import harmless
 
 _LOG_EVERY_SECONDS = 10
@@ -47,12 +47,13 @@ class ExitStatus(IntEnum):
     KERNEL_AT_FAULT = 1
     COULD_NOT_JUDGE = 2
 
-    @classmethod
-    def of(cls, outcome: Outcome | None) -> "ExitStatus":
-        """With no outcome yet, nothing is earned."""
-        if outcome is Outcome.PASSED:
-            return cls.ALL_IS_WELL
-        return cls.KERNEL_AT_FAULT if outcome is Outcome.FAILED else cls.COULD_NOT_JUDGE
+
+def print_error(error: Exception) -> None:
+    """The one that is being handled. Only a fault of montfleet's own gets a traceback."""
+    if isinstance(error, UserError | OSError):
+        notes.print(Text.assemble(("error: ", "bold red"), str(error)), soft_wrap=True)
+    else:
+        notes.print_exception()
 
 
 def print_plain(text: str) -> None:

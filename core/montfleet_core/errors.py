@@ -3,9 +3,10 @@
 import difflib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 MAX_MESSAGE_LENGTH = 4_000
 MAX_NAME_LENGTH = 80
@@ -44,7 +45,7 @@ def unknown_name(kind: str, name: str, known: Collection[str]) -> UserError:
     return UserError(f"unknown {kind} {name!r}: {hint}", subject=kind)
 
 
-def describe_invalid(error: ValidationError) -> str:
+def describe_invalid(error: "ValidationError") -> str:
     return describe_faults(error.errors(include_url=False, include_context=False, include_input=False))
 
 

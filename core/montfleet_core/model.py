@@ -8,7 +8,8 @@ MAX_TEXT_LENGTH = 16_000
 
 
 class Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # A validator is built at its first use, since a command uses few of them.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 def _fold_case(value: object) -> object:

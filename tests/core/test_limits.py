@@ -12,6 +12,7 @@ import pytest
 from benchmarks.hostile import inputs
 from benchmarks.hostile.inputs import SUITES, bad_kernel, constants
 from benchmarks.rig.repository import Repo
+from benchmarks.rig.suites import tenfold
 from montfleet_core import limits
 from montfleet_core.errors import MAX_MESSAGE_LENGTH, UserError, unknown_name
 from montfleet_core.limits import OverLimit, limited
@@ -110,6 +111,39 @@ def test_many_hostile_manifests_share_one_budget_and_starve_no_sound_kernel():
     bombs = bundle({f"{name}{number}/kernel.toml": inputs.INVERSES for name in "az" for number in range(100)})
     suite = Suite.read(Bundle({**sound.files, **bombs.files}), "kernels")
     assert {f"{name}/kernel.toml" for name in suite.problems} == set(bombs.files)
+
+
+def test_a_suite_ten_times_the_bundled_one_is_read():
+    suite = Suite.read(tenfold(Bundle.from_folder(BUNDLED_SUITE)), "kernels")
+    assert suite.problems == {}
+    assert sum(recipe.is_usual for recipe in suite.recipes.values()) > 10_000
+
+
+def test_variants_share_a_contract_only_if_they_promise_the_same():
+    changes = [
+        "limb_bits = 32",
+        "limbs = 5",
+        "nonresidue = 3",
+        "form = 'plain'",
+        "constants.A = 2",
+        "requires.never = 'p < 0'",
+        "input_bound = 2",
+        "reduction = 'lazy'",
+        "reduction = 'lazy'\nlazy.input_bound = 1",
+        "reduction = 'lazy'\nlazy.output_bound = 3",
+    ]
+    tables = "".join(f"[variants.v{number}]\n{change}\n" for number, change in enumerate(["", *changes, "add = true"]))
+    suite = read(bad_kernel(f"limb_bits = 64\n{tables}"))
+    plain, *changed, alike = (each.contract for each in suite.kernels["bad"].recipes_on(suite.fields["bn254-fr"]))
+    assert alike is plain
+    assert len(set(map(repr, [plain, *changed]))) == 1 + len(changes)
+
+
+def test_shared_tables_are_paid_for_by_each_build(monkeypatch):
+    table = "fields = 'bn254-fr'\n" + constants(a="range(256)", T="[a for i in range(16)]")
+    variants = "".join(f"[variants.v{number}]\n" for number in range(32))
+    assert read_with(20_000_000, bad_kernel(table), monkeypatch).problems == {}
+    assert TOO_MUCH in read_with(20_000_000, bad_kernel(table + variants), monkeypatch).problems["bad"]
 
 
 def test_one_kernel_may_use_what_the_others_leave(monkeypatch):

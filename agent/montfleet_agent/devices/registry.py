@@ -7,8 +7,7 @@ from subprocess import SubprocessError
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.android.phone import Choice, open_android
-from montfleet_agent.devices.browser.engines import Chromium, ChromiumWide, Firefox, FirefoxWide, WebKit
-from montfleet_agent.devices.browser.headless import Browser
+from montfleet_agent.devices.browser.engines import Chromium, ChromiumWide, Engine, Firefox, FirefoxWide, WebKit
 from montfleet_agent.devices.browser.node import Node
 from montfleet_agent.devices.device import Device, DeviceUnavailable
 from montfleet_agent.devices.emulator.qemu import Qemu
@@ -18,16 +17,23 @@ from montfleet_agent.trouble import MachineTrouble
 from montfleet_core.errors import unknown_name
 from montfleet_core.targets import Target
 
+
+def _open_browser(engine: type[Engine], builder: Builder) -> Device:
+    from montfleet_agent.devices.browser.headless import Browser  # It brings a web server and TLS, which start slowly.
+
+    return Browser(engine, builder)
+
+
 _OPENERS: dict[str, Callable[[Builder], Device]] = {
     "host": open_host,
-    "chromium": partial(Browser, Chromium),
-    "firefox": partial(Browser, Firefox),
-    "webkit": partial(Browser, WebKit),
+    "chromium": partial(_open_browser, Chromium),
+    "firefox": partial(_open_browser, Firefox),
+    "webkit": partial(_open_browser, WebKit),
     "node": Node,
     "qemu-aarch64": partial(Qemu, Target.AARCH64),
     "qemu-armv7": partial(Qemu, Target.ARMV7),
-    "chromium-wide": partial(Browser, ChromiumWide),
-    "firefox-wide": partial(Browser, FirefoxWide),
+    "chromium-wide": partial(_open_browser, ChromiumWide),
+    "firefox-wide": partial(_open_browser, FirefoxWide),
     "host-gcc": partial(open_host_with, "gcc"),
     "host-clang": partial(open_host_with, "clang"),
 }

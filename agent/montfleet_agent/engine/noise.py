@@ -11,8 +11,8 @@ from montfleet_agent.measure.runners import Runner
 from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, MAX_RISK_PER_LOOK, Judgement, judge_pairing
 from montfleet_core.operations import Op
 from montfleet_core.suite.cases import Task, Workload
-from montfleet_core.suite.kernels import Recipe, Suite
-from montfleet_core.suite.locating import BUNDLED_SUITE
+from montfleet_core.suite.kernels import Recipe
+from montfleet_core.suite.locating import BUNDLED_SUITE, load_folder
 
 _REFERENCE_KEY = "cios", "w32", "bn254-fr"  # Every target can run it.
 _TASK = Task(op=Op.MUL, workload=Workload.CHAIN)
@@ -26,7 +26,7 @@ class Noise:
 
 def measure_noise(device: Device, builder: Builder) -> Noise:
     """It does not wait for the device to be fit, since the point is to see it as it is."""
-    recipe = Suite.from_folder(BUNDLED_SUITE).recipes[_REFERENCE_KEY]
+    recipe = load_folder(BUNDLED_SUITE, _REFERENCE_KEY[:1]).recipes[_REFERENCE_KEY]
     with device:
         return _against_itself(Workbench(device, builder), recipe)
 

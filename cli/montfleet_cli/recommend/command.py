@@ -15,6 +15,7 @@ from montfleet_cli import options, reports
 from montfleet_cli.local import SuiteFolder
 from montfleet_cli.recommend.fetching import fetch_rankings, fetch_targets
 from montfleet_cli.recommend.report import print_recommendation
+from montfleet_cli.selecting import selection_from
 from montfleet_cli.terminal import ExitStatus, notes, print_json, progress
 from montfleet_core.errors import UserError
 from montfleet_core.operations import Op
@@ -54,14 +55,13 @@ def recommend(
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Name the fastest proved kernel for a field, and export it as one C file."""
     if project and not from_fleet:
         raise UserError("--project goes with --fleet")
     request = (
         ExportRequest(output, prefix.removesuffix("_"), force, suites.folder_or_default(suite)) if output else None
     )
     workload = workload or (Workload.CHAIN if inputs.lower() == Inputs.UNIFORM else Workload.BATCH)
-    selection = options.selection_from(
+    selection = selection_from(
         kernels=kernels, variants=variants, fields=[field], ops=[op], workloads=[workload], inputs=[inputs]
     )
     if not selection.tasks():

@@ -20,7 +20,7 @@ def list_all(
     show(api().items("/alerts", project=project, state=state), columns, "No alerts.", as_json)
 
 
-commands = group("List and triage regressions on main.", list_all)
+commands = group(list_all)
 
 
 @commands.command("show")

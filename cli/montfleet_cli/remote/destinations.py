@@ -24,7 +24,7 @@ def list_all(as_json: options.Json = False) -> None:
     show(api().items("/destinations"), columns, "Alerts go nowhere yet: see `montfleet destinations add`.", as_json)
 
 
-commands = group("Send alerts to Slack, email, webhooks and more.", list_all)
+commands = group(list_all)
 
 
 @commands.command()

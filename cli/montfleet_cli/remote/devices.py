@@ -40,7 +40,7 @@ def list_all(as_json: options.Json = False) -> None:
     show(api().items("/devices")[::-1], columns, "No device yet. Add one with `montfleet devices add NAME`.", as_json)
 
 
-commands = group("List, add, drain and retire devices.", list_all)
+commands = group(list_all)
 
 
 @commands.command()

@@ -24,8 +24,8 @@ def show(items: Sequence[Json], columns: Mapping[str, Column], empty: str, as_js
         results.print(empty)
 
 
-def group(summary: str, list_all: Callable[..., None]) -> typer.Typer:
-    commands = typer.Typer(help=summary)
+def group(list_all: Callable[..., None]) -> typer.Typer:
+    commands = typer.Typer()
     commands.command("list")(list_all)
 
     @commands.callback(invoke_without_command=True)

@@ -21,7 +21,7 @@ def list_all(as_json: options.Json = False) -> None:
     show(api().items("/mutes"), columns, "Nothing is muted.", as_json)
 
 
-commands = group("Hold back notifications for a while.", list_all)
+commands = group(list_all)
 
 
 @commands.command()

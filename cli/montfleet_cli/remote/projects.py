@@ -38,7 +38,7 @@ def list_all(as_json: options.Json = False) -> None:
     show(api().items("/projects"), columns, "No project yet. Add one with `montfleet projects add URL`.", as_json)
 
 
-commands = group("Add repositories, and set their policy.", list_all)
+commands = group(list_all)
 
 
 def _secret(token: bool, deploy_key: Path | None) -> dict[str, str | None]:

@@ -24,7 +24,6 @@ def rankings(
     field: Annotated[str | None, typer.Option(help="Only this field.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """The fleet's latest rankings of the kernels on main."""
     items = without_retired(api().items("/rankings", project=project, device=device, field=field), device)
     rows = [BenchRow.model_validate(row) for item in reversed(items) for row in item["results"]]
     if as_json:

@@ -11,7 +11,8 @@ from montfleet_cli import options, reports
 from montfleet_cli.remote import checkout
 from montfleet_cli.remote.client import Unreachable, api
 from montfleet_cli.remote.listing import Project, group, minute, show
-from montfleet_cli.terminal import ExitStatus, notes, print_json, print_plain, progress, results
+from montfleet_cli.selecting import selection_from
+from montfleet_cli.terminal import notes, print_json, print_plain, progress, results
 from montfleet_core.errors import UserError
 from montfleet_core.reports.markdown import summarise
 from montfleet_core.reports.submissions import Report, State
@@ -46,10 +47,9 @@ def submit(
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Have the fleet judge a branch against its base."""
     if worktree == (ref is not None):
         raise UserError("give either a branch, tag or commit, or --worktree")
-    selection = options.selection_from(
+    selection = selection_from(
         kernels=kernels, variants=variants, fields=fields, ops=ops, workloads=workloads, inputs=inputs, full=full
     )
     ref, base = ref and checkout.name_for_server(ref), base and checkout.name_for_server(base)
@@ -84,7 +84,7 @@ def list_all(project: Project = None, as_json: options.Json = False) -> None:
     show(items, columns | derived, "Nothing was submitted yet.", as_json)
 
 
-commands = group("List, show, approve, cancel and retry submissions.", list_all)
+commands = group(list_all)
 
 
 @commands.command("show")
@@ -117,7 +117,7 @@ def show_one(
     if report.state is not State.DONE:
         why = report.error or "; ".join(report.delays) or report.headline
         notes.print(f"Submission {number} is {report.state}: {why}", soft_wrap=True)
-    raise typer.Exit(ExitStatus.of(report.outcome))
+    raise typer.Exit(reports.status_of(report.outcome))
 
 
 def _report(number: int, *, results: bool = True) -> Report:

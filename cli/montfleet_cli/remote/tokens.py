@@ -19,7 +19,7 @@ def list_all(as_json: options.Json = False) -> None:
     show([token for token in api().items("/tokens") if not token["revoked_at"]], columns, "No tokens.", as_json)
 
 
-commands = group("Create and revoke tokens.", list_all)
+commands = group(list_all)
 
 
 @commands.command()
@@ -41,5 +41,4 @@ def revoke(number: int) -> None:
 
 
 def sign_in() -> None:
-    """Print a one-time link that signs a browser in."""
     print_plain(api().post("/sign-in-links")["url"])

@@ -1,5 +1,6 @@
 """Cases: the things that are timed."""
 
+from collections.abc import Collection
 from enum import StrEnum
 
 from montfleet_core.model import Label, Model
@@ -77,6 +78,11 @@ class Case(Model):
 def form_name(kernel: str, variant: str) -> str:
     """A kernel and variant, as people read them."""
     return kernel if variant == DEFAULT_VARIANT else f"{kernel} {variant}"
+
+
+def is_wanted(name: str, wanted: Collection[str]) -> bool:
+    """Filters ignore letter case, and an empty one lets every name in."""
+    return not wanted or name.lower() in map(str.lower, wanted)
 
 
 def is_library(kernel: str) -> bool:

@@ -17,8 +17,8 @@ from montfleet_core.operations import Op
 from montfleet_core.suite.borrowing import SUITE_FILE, is_borrowed, read_threshold
 from montfleet_core.suite.budget import Budget, OverBudget, Sharing
 from montfleet_core.suite.bundle import Bundle
-from montfleet_core.suite.cases import LIBRARY_PREFIX, WHOLE_SUITE, Case, RecipeKey, is_library
-from montfleet_core.suite.contract import Contract, Refusal, derive_contract
+from montfleet_core.suite.cases import LIBRARY_PREFIX, WHOLE_SUITE, Case, RecipeKey, is_library, is_wanted
+from montfleet_core.suite.contract import Contract, Contracts, Refusal
 from montfleet_core.suite.fields import BUILT_IN_FIELDS, FIELDS_ON_REQUEST, Field, read_fields
 from montfleet_core.suite.generators import with_outputs
 from montfleet_core.suite.languages import CPP_FILE, WASM_FILE, units_among, why_unusable
@@ -32,7 +32,7 @@ DEFAULT_SUITE_FOLDER = "kernels"
 MANIFEST_FILE = "kernel.toml"
 RUST_FILE = "kernel.rs"
 FIELDS_FILE = "fields.toml"
-MAX_RECIPES = 10_000
+MAX_RECIPES = 20_000
 MAX_NAME_BYTES = 255  # Of a file or a folder, on every file system.
 MAX_PATH_BYTES = 3_000  # Linux takes 4,096, with the build's folder.
 
@@ -40,6 +40,8 @@ _NO_FILES = Bundle({})
 _SEEN_FILE_WORK = 10_000
 _VARIANT_WORK = 40_000
 _HINT_WORK = 1_000  # For each pair of characters that a search for a close name may compare.
+
+Manifest.model_rebuild()  # Now, or each child process that reads a suite would build its validator anew.
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,18 +88,18 @@ class Recipe:
     @property
     def contract(self) -> Contract | Refusal:
         try:
-            return self._contract[0] if self._contract else self.work_out(Budget())
+            return self._contract[0] if self._contract else self.work_out(Contracts(), Budget())
         except (UserError, OverBudget) as error:
             if not self.is_on_request:
                 raise
             self._contract.append(Refusal(str(error)))  # Its manifest never claimed this field.
             return self._contract[0]
 
-    def work_out(self, budget: Budget) -> Contract | Refusal:
+    def work_out(self, contracts: Contracts, budget: Budget) -> Contract | Refusal:
         """Only the first time costs anything."""
         if not self._contract:
             self._contract.append(
-                derive_contract(self.kernel.manifest_path, self.variant, self.field, budget)
+                contracts.derive(self.kernel.manifest_path, self.variant, self.field, budget)
                 if self.is_offered
                 else Refusal("its manifest does not list this field")
             )
@@ -171,17 +173,20 @@ class Suite:
         return suite
 
     @classmethod
-    def read(cls, bundle: Bundle, origin: str) -> Self:
-        """A bad manifest costs only its own kernel. `origin` is the suite's folder, as messages should name it."""
-        return limited(origin, partial(cls.read_in_this_process, bundle, origin))
+    def read(cls, bundle: Bundle, origin: str, only: Collection[str] = ()) -> Self:
+        """A bad manifest costs only its own kernel. `origin` is the suite's folder, as messages should name it.
+
+        If `only` names some of its kernels, in any letter case, the suite has no others.
+        """
+        return limited(origin, partial(cls.read_in_this_process, bundle, origin, only))
 
     @classmethod
-    def read_in_this_process(cls, bundle: Bundle, origin: str) -> Self:
+    def read_in_this_process(cls, bundle: Bundle, origin: str, only: Collection[str] = ()) -> Self:
         budget = Budget()
         try:
             fields = _read_fields(bundle, origin, budget)
             threshold = read_threshold(bundle.files, origin, budget)
-            kernels, problems = _read_kernels(bundle, origin, fields, budget)
+            kernels, problems = _read_kernels(bundle, origin, only, fields, budget)
             if bundle.is_replayed:
                 kernels = _those_that_borrow(kernels, origin, problems)
         except (UserError, OverBudget) as error:
@@ -252,19 +257,19 @@ def _read_fields(bundle: Bundle, origin: str, budget: Budget) -> dict[str, Field
 
 
 def _read_kernels(
-    bundle: Bundle, origin: str, fields: Mapping[str, Field], budget: Budget
+    bundle: Bundle, origin: str, only: Collection[str], fields: Mapping[str, Field], budget: Budget
 ) -> tuple[dict[str, Kernel], dict[str, str]]:
     """Those that can be read, and why each of the rest cannot."""
-    manifests = _manifests_by_folder(bundle)
+    manifests = {folder: path for folder, path in _manifests_by_folder(bundle).items() if is_wanted(folder, only)}
     if not manifests:
         raise UserError(f"{origin}: no kernels here. A kernel is a folder in it with {MANIFEST_FILE} and {SOURCE_FILE}")
-    finder, kernels = IncludeFinder(bundle), dict[str, Kernel]()
+    finder, contracts, kernels = IncludeFinder(bundle), Contracts(), dict[str, Kernel]()
 
     def read(folder: str, share: Budget) -> None:
         kernels[folder] = _read_folder(finder, origin, folder, manifests[folder], share)
 
     def work_out(folder: str, share: Budget) -> None:
-        _check_against(kernels[folder], fields, share)
+        _check_against(kernels[folder], fields, contracts, share)
 
     problems = Sharing(budget, read, keep=budget.left // 4).run(manifests)
     usual_fields = sum(not field.is_on_request for field in fields.values())
@@ -296,6 +301,11 @@ def _storable(folder: str) -> str:
     if len(folder.encode()) <= MAX_NAME_BYTES:
         return folder
     return f"{folder[:40]}...{hashlib.sha256(folder.encode()).hexdigest()[:8]}"
+
+
+def kernel_names(bundle: Bundle) -> list[str]:
+    """Whether or not they can be read. Nothing that a user wrote is evaluated."""
+    return list(_manifests_by_folder(bundle))
 
 
 def _manifests_by_folder(bundle: Bundle) -> dict[str, str | None]:
@@ -331,7 +341,7 @@ def _check_name(origin: str, path: str) -> None:
         raise UserError(f"{origin}/{shortened(path)}: the name of a file or folder has at most {MAX_NAME_BYTES} bytes")
 
 
-def _check_against(kernel: Kernel, fields: Mapping[str, Field], budget: Budget) -> None:
+def _check_against(kernel: Kernel, fields: Mapping[str, Field], contracts: Contracts, budget: Budget) -> None:
     for variant in kernel.variants.values():
         for name in variant.settings.fields or ():
             if name not in fields:
@@ -340,7 +350,7 @@ def _check_against(kernel: Kernel, fields: Mapping[str, Field], budget: Budget) 
     recipes = [recipe for field in fields.values() for recipe in kernel.recipes_on(field) if recipe.is_usual]
     for number, recipe in enumerate(recipes):
         try:
-            recipe.work_out(budget)  # A bad formula is a bad manifest: say so now, not in the middle of a job.
+            recipe.work_out(contracts, budget)  # A bad formula is a bad manifest: say so now, and not within a job.
         except OverBudget as stop:
             stop.progress = Fraction(number, len(recipes))
             raise

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from montfleet_core.errors import UserError
+from montfleet_core.errors import UserError, unknown_name
 from montfleet_core.suite.bundle import Bundle
+from montfleet_core.suite.cases import is_wanted
 from montfleet_core.suite.git import Repository
-from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, MANIFEST_FILE, Suite
+from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, MANIFEST_FILE, Suite, kernel_names
 from montfleet_core.suite.moves import follow_moves
 from montfleet_core.suite.replaying import has_suite, replay, replay_note
 from montfleet_core.suite.working_tree import WorkingTree, bundle_of_folder
@@ -33,28 +34,37 @@ def folder_or_default(folder: Path | None) -> Path:
 
 
 def load_folder(folder: Path | None, kernels: Collection[str] = ()) -> Suite:
-    """Raises UserError if one of the named kernels, or with none named any kernel, cannot be read."""
-    suite = _read_folder(folder_or_default(folder))
+    """Only the named kernels, or with none named all. Raises UserError if one of them cannot be read."""
+    folder = folder_or_default(folder)
+    bundle = _folder_bundle(folder)
+    suite = Suite.read(bundle, str(folder), _enough_to_read(kernels, bundle))
     suite.require_readable(kernels)
     return suite
 
 
-def load_sides(base_name: str | None, head_name: str | None, suite_folder: str) -> Sides:
-    """Each name is a folder or a ref. The head is by default the working tree, and the base its merge base."""
+def load_sides(base_name: str | None, head_name: str | None, suite_folder: str, kernels: Collection[str] = ()) -> Sides:
+    """Each name is a folder or a ref. The head is by default the working tree, and the base its merge base.
+
+    If kernels are named, the sides may lack all others.
+    """
     base_sha = None if base_name and _is_folder(base_name) else _base_commit(base_name, head_name)
     head_sha = _repository(head_name).resolve(head_name) if head_name and not _is_folder(head_name) else None
     checkout = None if head_name else Repository.containing(Path.cwd())
     if head_sha:
-        head = Suite.read(_bundle_at(head_sha, suite_folder), f"{head_name}:{suite_folder}")
+        head_bundle, head_origin = _bundle_at(head_sha, suite_folder), f"{head_name}:{suite_folder}"
     elif checkout:
         _refuse_kernel(folder := checkout.path / suite_folder)
-        head = Suite.read(_working_bundle(checkout, suite_folder), str(folder))
+        head_bundle, head_origin = _working_bundle(checkout, suite_folder), str(folder)
     else:
-        head = _read_folder(Path(head_name or suite_folder))
+        folder = Path(head_name or suite_folder)
+        head_bundle, head_origin = _folder_bundle(folder), str(folder)
     if base_sha:
-        base = Suite.read(_bundle_at(base_sha, suite_folder, today=head.bundle), suite_folder)
+        base_bundle, base_origin = _bundle_at(base_sha, suite_folder, today=head_bundle), suite_folder
     else:
-        base = _read_folder(Path(str(base_name)))
+        folder = Path(str(base_name))
+        base_bundle, base_origin = _folder_bundle(folder), str(folder)
+    only = _enough_to_read(kernels, base_bundle, head_bundle)
+    base, head = Suite.read(base_bundle, base_origin, only), Suite.read(head_bundle, head_origin, only)
 
     is_one_commit = head_sha is not None and head_sha == base_sha
     if checkout and head.bundle.digest == base.bundle.digest:
@@ -66,6 +76,18 @@ def load_sides(base_name: str | None, head_name: str | None, suite_folder: str) 
         Suite.read(_bundle_of_main(_repository(None), suite_folder), suite_folder) if has_heads_settings else base
     )
     return Sides(base, follow_moves(base, head), settings, is_one_commit, tuple(notes))
+
+
+def _enough_to_read(wanted: Collection[str], *bundles: Bundle) -> Collection[str]:
+    """The wanted kernels, if every bundle has them. Else none, for all: any other may be one under a former name."""
+    names = [kernel_names(bundle) for bundle in bundles]
+    if not all(names) or any(bundle.is_replayed for bundle in bundles):
+        return ()
+    known = set().union(*names)
+    for name in wanted:
+        if not is_wanted(name, known):
+            raise unknown_name("kernel", name, known)
+    return wanted if all(is_wanted(name, own) for name in wanted for own in names) else ()
 
 
 def _base_commit(name: str | None, head_name: str | None) -> str:
@@ -97,10 +119,9 @@ def _working_bundle(checkout: Repository, folder: str) -> Bundle:
     return WorkingTree(checkout).bundle(os.path.relpath(checkout.path / folder, checkout.path))
 
 
-def _read_folder(folder: Path) -> Suite:
+def _folder_bundle(folder: Path) -> Bundle:
     _refuse_kernel(folder)
-    bundle = Bundle.from_folder(folder) if folder == BUNDLED_SUITE else bundle_of_folder(folder)
-    return Suite.read(bundle, str(folder))
+    return Bundle.from_folder(folder) if folder == BUNDLED_SUITE else bundle_of_folder(folder)
 
 
 def _refuse_kernel(folder: Path) -> None:

@@ -8,16 +8,12 @@ from pydantic import Field
 from montfleet_core.errors import UserError, unknown_name
 from montfleet_core.model import AnyCase, Label, Model, Name
 from montfleet_core.operations import Op
-from montfleet_core.suite.cases import GENERATED_INPUTS, WHOLE_SUITE, Case, Inputs, Task, Workload
+from montfleet_core.suite.cases import GENERATED_INPUTS, WHOLE_SUITE, Case, Inputs, Task, Workload, is_wanted
 from montfleet_core.suite.fields import BUILT_IN_FIELDS, HEADLINE_FIELDS
 from montfleet_core.suite.kernels import Recipe, Suite
 from montfleet_core.suite.recordings import Recording
 
 MAX_FILTER_LENGTH = 256
-
-
-def _matches(name: str, wanted: Collection[str]) -> bool:
-    return not wanted or name.lower() in map(str.lower, wanted)
 
 
 class Filters(Model):
@@ -45,7 +41,7 @@ class Selection(Filters):
             ("field", self.fields, {name for suite in suites for name in suite.fields}),
         ):
             for name in wanted:
-                if not _matches(name, known):
+                if not is_wanted(name, known):
                     raise unknown_name(kind, name, known)
         for op in self.ops:
             recipes = (recipe for suite in suites for recipe in suite.recipes.values())
@@ -78,8 +74,8 @@ class Selection(Filters):
         if self.cases:
             return bool(self.tasks_for(recipe))
         return (
-            _matches(recipe.kernel.name, self.kernels)
-            and _matches(recipe.variant.name, self.variants)
+            is_wanted(recipe.kernel.name, self.kernels)
+            and is_wanted(recipe.variant.name, self.variants)
             and (recipe.field.name in self.fields if self.fields else recipe.is_usual)
             and (not self.ops or not set(self.ops).isdisjoint(recipe.timed_ops))
         )

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http import HTTPStatus
@@ -12,6 +13,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from sqlalchemy.exc import IntegrityError, OperationalError
 from sqlalchemy.orm import sessionmaker
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -48,6 +50,8 @@ _log = logging.getLogger(__name__)
 
 
 def create_app(settings: Settings, *, with_worker: bool = True) -> FastAPI:
+    # FastAPI causes these and silences them, but not for a model whose validator is built at its first use.
+    warnings.simplefilter("ignore", UnsupportedFieldAttributeWarning)
     ensure_key(settings.key_file)
     engine, wakeups = connect(settings), Wakeups()
     sessions = sessionmaker(engine, expire_on_commit=False)

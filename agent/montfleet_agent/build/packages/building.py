@@ -5,8 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from montfleet_agent.build import rust
-from montfleet_agent.build.packages.cargo.crate import build_crate
-from montfleet_agent.build.packages.go.package import build_go_package
 from montfleet_agent.build.packages.go.tool import find_go
 from montfleet_agent.build.packages.workspace import Remember, Workspace
 from montfleet_agent.build.toolchain import Toolchain
@@ -18,7 +16,6 @@ from montfleet_core.targets import Target
 
 _FOLDER = Path(__file__).parent
 _VERSION = digest_files(*_FOLDER.rglob("*.py"), *_FOLDER.rglob("*.[cs]"), *_FOLDER.rglob("*.go"))
-_BUILDERS = {Package.CARGO: build_crate, Package.GO: build_go_package}
 _C_LIBRARY = _FOLDER / "cargo/libc.c"
 _ONE_AT_A_TIME = threading.Lock()  # Each uses several cores, and the fields of a variant share one.
 
@@ -45,6 +42,12 @@ def package_objects(
     if (package := recipe.kernel.package) is None:
         return []
 
+    # These are slow to import, and few kernels are packages.
+    from montfleet_agent.build.packages.cargo.crate import build_crate
+    from montfleet_agent.build.packages.go.package import build_go_package
+
+    build = build_crate if package is Package.CARGO else build_go_package
+
     def remember_in_this_version(make: Callable[[], bytes], inputs: str) -> bytes:
         return remember(make, digest(_VERSION, inputs))
 
@@ -52,7 +55,7 @@ def package_objects(
         with scratch_folder("package") as folder:
             place = folder, recipe.kernel.sources, recipe.kernel.name
             workspace = Workspace(toolchain.for_harness, cache_folder, remember_in_this_version, *place)
-            return _BUILDERS[package](workspace, recipe.variant.settings, target)
+            return build(workspace, recipe.variant.settings, target)
 
     with _ONE_AT_A_TIME:
         made = remember(make, package_digest(recipe, target))
