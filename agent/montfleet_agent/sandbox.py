@@ -11,7 +11,6 @@ import re
 import resource
 import shutil
 import signal
-import stat
 import subprocess
 import tempfile
 import threading
@@ -41,7 +40,10 @@ SYSTEM_FOLDERS = (
     *(Path(top, name) for top in ("/", "/usr") for name in ("bin", "lib", "lib64", "libexec")),
     Path("/etc/ld.so.cache"),
 )
-_ISOLATION = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
+_ISOLATION = (
+    *(f"--unshare-{kind}" for kind in ("ipc", "pid", "net", "uts", "cgroup-try")),
+    *("--cap-drop", "ALL", "--die-with-parent", "--new-session"),
+)
 _PRLIMIT = Path("/usr/bin/prlimit")
 _SENT_FROM_OUTSIDE = (
     *(signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT),
@@ -122,7 +124,6 @@ class Sandbox:
         file_bytes = len(stdin) + (MAX_BUILD_OUTPUT_BYTES if is_build else MAX_OUTPUT_BYTES)
         open_files = MAX_BUILD_OPEN_FILES if is_build else MAX_OPEN_FILES
         script = _limits(seconds, file_bytes, open_files, memory_bytes, reserved_bytes) + 'exec "$@"'
-        user = self.stand_in if spawning is not Spawning.NOTHING and all(map(_is_public, shown)) else None
         with _blaming_the_machine(command[0]), ExitStack() as stack:
             source, output, log, rules, report = (stack.enter_context(stream_file()) for _ in range(5))
             _fill(source, stdin)
@@ -130,8 +131,9 @@ class Sandbox:
                 _fill(rules, system_call_filter(spawning))
                 view = _view(command[0], shown, workdir, writable, scratch, memory_bytes if is_build else None)
                 files = "--seccomp", str(rules.fileno()), "--json-status-fd", str(report.fileno())
-                isolation = [self.bubblewrap, *_ISOLATION, *view, *files, "--"]
-                command = [*isolation, *_task_limit(spawning), *command]
+                user = None if spawning is Spawning.NOTHING else self.stand_in
+                isolation = stack.enter_context(_isolation(self.bubblewrap, user))
+                command = [*isolation, *view, *files, "--", *_task_limit(spawning), *command]
             process = subprocess.Popen(
                 ["/bin/sh", "-c", script, "sh", *command],
                 stdin=source,
@@ -141,9 +143,6 @@ class Sandbox:
                 cwd=workdir,
                 env={},
                 start_new_session=True,
-                user=user,
-                group=user,
-                extra_groups=None if user is None else [],
             )
             status, timed_out = _wait(process, seconds)
             ended = Exit(status, _read(output), _read(log, MAX_LOG_BYTES).decode(errors="replace"), timed_out)
@@ -153,6 +152,27 @@ class Sandbox:
                 if self.bubblewrap and b"exit-code" not in _read(report):
                     raise MachineTrouble(f"the sandbox did not start: {ended.log.strip() or ended.cause}")
             return ended
+
+
+@contextmanager
+def _isolation(bubblewrap: str, stand_in: int | None) -> Iterator[list[str]]:
+    """The start of a command that runs in namespaces of its own, as this user or as root's stand-in.
+
+    A toolchain may lie in root's home. So the stand-in keeps one capability, to open those of root's files that it is
+    shown. It holds only for owners that the user namespace knows, and bubblewrap can make none that knows two.
+    """
+    if stand_in is None:
+        yield [bubblewrap, "--unshare-user", *_ISOLATION]
+        return
+    holding = "/usr/bin/unshare", "--user", "/bin/sh", "-c", "echo; read _"
+    with subprocess.Popen(holding, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as holder:
+        assert holder.stdout
+        if complaint := holder.stdout.readline().strip():
+            raise MachineTrouble(f"the sandbox did not start: {complaint.decode(errors='replace')}")
+        for name in "uid_map", "gid_map":
+            Path(f"/proc/{holder.pid}/{name}").write_text(f"0 {stand_in} 1\n1 0 1\n")
+        entering = "/usr/bin/nsenter", "--user", f"--target={holder.pid}"  # It becomes the namespace's user 0.
+        yield [*entering, bubblewrap, *_ISOLATION, "--cap-add", "CAP_DAC_OVERRIDE"]
 
 
 @contextmanager
@@ -226,12 +246,6 @@ def _task_limit(spawning: Spawning) -> list[str | Path]:
     is_wanted = spawning is not Spawning.NOTHING and release >= [5, 14] and _PRLIMIT.exists()
     most = {Spawning.EVENT_LOOP: MAX_EVENT_LOOP_TASKS, Spawning.BUILD_TOOLS: MAX_BUILD_TASKS}.get(spawning, MAX_TASKS)
     return [_PRLIMIT, f"--nproc={most}", "--"] if is_wanted else []
-
-
-def _is_public(path: Path) -> bool:
-    if not path.exists():
-        return True
-    return bool(path.stat().st_mode & stat.S_IROTH) and all(up.stat().st_mode & stat.S_IXOTH for up in path.parents)
 
 
 def kill_group(process: subprocess.Popen[bytes]) -> int:

@@ -27,7 +27,7 @@ from montfleet_agent.build.toolchain import BuildError, Toolchain
 from montfleet_agent.cache import Cache
 from montfleet_agent.devices.cpu import host_target
 from montfleet_agent.harness import HARNESS_FOLDER
-from montfleet_agent.sandbox import MAX_TASKS, NOBODY, SYSTEM_FOLDERS, Sandbox, detect_sandbox
+from montfleet_agent.sandbox import MAX_BUILD_TASKS, MAX_TASKS, NOBODY, SYSTEM_FOLDERS, Sandbox, detect_sandbox
 from montfleet_agent.seccomp import Spawning
 from montfleet_agent.shares import share_out
 from montfleet_core.suite.bundle import Bundle
@@ -82,7 +82,7 @@ def probes(sandbox, folder):
 
 
 @pytest.fixture(params=["this user", "nobody"])
-def user(request, sandbox, monkeypatch):
+def users_sandbox(request, sandbox, monkeypatch):
     if request.param == "nobody":
         if sandbox.stand_in is None:
             pytest.skip("Only root can become another user")
@@ -92,6 +92,8 @@ def user(request, sandbox, monkeypatch):
                 super().__init__(*arguments, **options | {"user": NOBODY, "group": NOBODY, "extra_groups": []})
 
         monkeypatch.setattr(subprocess, "Popen", AsNobody)
+        return Sandbox(sandbox.bubblewrap)
+    return sandbox
 
 
 @pytest.fixture
@@ -100,12 +102,12 @@ def program(probes):
 
 
 @pytest.fixture
-def confined(sandbox, program, user):
+def confined(users_sandbox, program):
     """Runs a probe as a device runs a kernel."""
 
     def run(probe, **options):
         options = {"readable": [program], "cpu_seconds": 10, "memory_bytes": GIB} | options
-        return sandbox.run([program], stdin=probe, **options)
+        return users_sandbox.run([program], stdin=probe, **options)
 
     return run
 
@@ -179,6 +181,43 @@ def test_an_emulator_gets_a_few_threads_and_no_process(assert_stopped, confined,
     assert_stopped(b"f", **options)
 
 
+@pytest.fixture
+def private(tmp_path):
+    """A file and a folder that only their owner can use, like a toolchain in root's home."""
+    (tmp_path / "tool").write_text("a tool")
+    (tmp_path / "tool").chmod(0o600)
+    tmp_path.chmod(0o700)
+    return tmp_path / "tool"
+
+
+def run_build_script(sandbox, script, *readable, writable=None):
+    options = {"spawning": Spawning.BUILD_TOOLS, "memory_bytes": GIB, "readable": [*SYSTEM_FOLDERS, *readable]}
+    return sandbox.run(["/bin/sh", "-c", script], cpu_seconds=10, writable=writable, **options)
+
+
+def test_a_build_script_reads_private_files_and_still_has_its_processes_counted(sandbox, private):
+    script = f"cat {private}; for _ in $(seq {MAX_BUILD_TASKS + 8}); do sleep 20 & printf +; done"
+    ended = run_build_script(sandbox, script, private.parent)
+    assert ended.output.startswith(b"a tool")
+    assert MAX_BUILD_TASKS - 4 <= ended.output.count(b"+") < MAX_BUILD_TASKS
+    assert "fork" in ended.log
+
+
+def test_a_build_script_changes_no_file_that_it_is_shown(sandbox, private):
+    for change in f"echo >{private}", f"rm {private}", f"chmod 644 {private}", f"mkdir {private}.new":
+        assert "Read-only" in run_build_script(sandbox, change, private.parent).log
+    assert private.read_text() == "a tool"
+
+
+def test_roots_stand_in_owns_none_of_roots_files_and_cannot_become_root(sandbox, private):
+    if sandbox.stand_in is None:
+        pytest.skip("Only root has a stand-in")
+    become_its_owner = f"perl -e '$> = (stat shift)[4]; print $!' {private}"
+    script = f"echo written >{private}; chmod u+s {private}; {become_its_owner}"
+    assert run_build_script(sandbox, script, writable=private).output == b"Operation not permitted"
+    assert (private.read_text(), private.stat().st_mode & 0o7777) == ("written\n", 0o600)
+
+
 @pytest.mark.parametrize("name", ["qemu-aarch64", "qemu-armv7"])
 def test_the_guards_hold_under_an_emulator(sandbox, device, probes, token, name):
     emulated = device(name)
@@ -228,10 +267,10 @@ Sandbox({sandbox.bubblewrap!r}).run([{str(program)!r}], stdin=b"z", cpu_seconds=
     eventually(lambda: not running(program))
 
 
-def test_what_a_compilers_driver_starts_ends_with_it(sandbox, program, user):
+def test_what_a_compilers_driver_starts_ends_with_it(users_sandbox, program):
     script = f"echo z | {program} & sleep 0.2"
     options = {"readable": [*SYSTEM_FOLDERS, program], "spawning": Spawning.PROCESSES}
-    assert sandbox.run(["/bin/sh", "-c", script], cpu_seconds=10, **options).status == 0
+    assert users_sandbox.run(["/bin/sh", "-c", script], cpu_seconds=10, **options).status == 0
     eventually(lambda: not running(program))
 
 

@@ -25,8 +25,7 @@ class _ExecutorFile:
             self._content, self._folder = content, ScratchFolder("executor")
             self.path = self._folder.path / "executor"
             self.path.write_bytes(content)
-            for path in self.path, self.path.parent:
-                path.chmod(0o755)  # Root's emulators run as another user.
+            self.path.chmod(0o700)
 
     def is_whole(self) -> bool:
         with suppress(OSError):
