@@ -120,12 +120,23 @@ def test_a_kernel_that_hangs_or_crashes_does_not_cost_the_browser(source, visit,
     page = visit(source.links["iphone"])
     phone = arrival(source)
     with pytest.raises(Crash, match="hangs"):
-        phone.visit.run(Chain(builder, phone, recipes["hang"]).plan, seconds=0.5)
+        phone.visit.run(Chain(builder, phone, recipes["hang"]).plan, seconds=0.25)
     assert "A kernel hung" in page.inner_text("#warning")
     with pytest.raises(Crash, match="crashes"):
         phone.run(Chain(builder, phone, recipes["crash"]).plan)
     chain = Chain(builder, phone, recipes["sound"])
     chain.check(phone.run(chain.plan))
+
+
+def test_a_kernel_that_runs_out_of_time_only_once_is_not_blamed(source, visit, builder, recipes, monkeypatch):
+    visit(source.links["iphone"])
+    phone = arrival(source)
+    send, allowances = phone.visit._send, [0.001, 600]  # A stall has eaten the first.
+    monkeypatch.setattr(phone.visit, "_send", lambda plan, _, check: send(plan, allowances.pop(0), check))
+    chain = Chain(builder, phone, recipes["sound"])
+    slow_plan = replace(chain.plan, launches=chain.plan.launches * 50)
+    assert phone.visit.run(slow_plan, seconds=600).blocks
+    assert not allowances
 
 
 def test_an_open_page_finds_an_agent_that_has_restarted(visit, builder, tmp_path):

@@ -95,6 +95,8 @@ class Visit:
         """Raises Crash, DeviceAway if the visit ends first, and whatever `check_browser` does."""
         with self._one_plan_at_a_time:
             kind, body = self._send(plan.encode(), seconds, check_browser)
+            if kind is Reply.HANG:  # By the wall clock, so a machine that stalls looks the same, once.
+                kind, body = self._send(plan.encode(), seconds, check_browser)
         if kind is Reply.ANSWER:
             return plan.read_answer(body)
         if kind is Reply.HANG:
