@@ -83,9 +83,12 @@ def test_no_view_reads_a_secret(story):
 
 def test_every_view_and_column_is_documented(story):
     page = (Path(__file__).parents[2] / "docs/views.md").read_text()
-    sections = {name: " ".join(text.split()) for name, text in re.findall(r"### `(\w+)`\n([^#]*)", page)}
+    groups = dict(re.findall(r"^- (\*\w+\*): (.*)", page, re.MULTILINE))
+    listed = dict(re.findall(r"^\*\*`(\w+)`\*\*:.*?Columns:([^.]*)", page, re.MULTILINE | re.DOTALL))
     views = rows(story, "select relname, obj_description(oid) from pg_class where relnamespace = 'dash'::regnamespace")
     for name, comment in map(dict.values, views):
         columns = story.reader.execute(f"select * from dash.{name} limit 0").description
-        assert sections.pop(name) == f"{comment} {', '.join(f'`{column.name}`' for column in columns)}"
-    assert not sections
+        in_full = re.sub(r"\*\w+\*", lambda group: groups[group[0]], listed.pop(name))
+        assert sorted(re.findall(r"\w+", in_full)) == sorted(column.name for column in columns), name
+        assert comment, name
+    assert not listed

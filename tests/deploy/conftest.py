@@ -1,4 +1,7 @@
-"""These tests need root, the package registries, docker.io, Compose v2, caddy, debootstrap and systemd-container."""
+"""These tests need root, the package registries, docker.io, caddy, debootstrap and systemd-container.
+
+They also need Compose v2 as `docker-compose`, and the stand-in phone: see benchmarks/rig/android.py.
+"""
 
 import os
 import shutil
