@@ -131,12 +131,15 @@ def test_a_kernel_that_hangs_or_crashes_does_not_cost_the_browser(source, visit,
 def test_a_kernel_that_runs_out_of_time_only_once_is_not_blamed(source, visit, builder, recipes, monkeypatch):
     visit(source.links["iphone"])
     phone = arrival(source)
-    send, allowances = phone.visit._send, [0.001, 600]  # A stall has eaten the first.
-    monkeypatch.setattr(phone.visit, "_send", lambda plan, _, check: send(plan, allowances.pop(0), check))
+    send, stalls = phone.visit._send, [Chain(builder, phone, recipes["hang"]).plan.encode()]
+
+    def send_after_a_stall(plan, seconds, check):
+        return send(stalls.pop(), 0.05, check) if stalls else send(plan, seconds, check)
+
+    monkeypatch.setattr(phone.visit, "_send", send_after_a_stall)
     chain = Chain(builder, phone, recipes["sound"])
-    slow_plan = replace(chain.plan, launches=chain.plan.launches * 50)
-    assert phone.visit.run(slow_plan, seconds=600).blocks
-    assert not allowances
+    chain.check(phone.run(chain.plan))
+    assert not stalls
 
 
 def test_an_open_page_finds_an_agent_that_has_restarted(visit, builder, tmp_path):
