@@ -12,6 +12,7 @@ from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.browser.linked import DEFAULT_LINK_PORT, LinkedBrowsers, LinkSettings
 from montfleet_agent.devices.registry import canonical_name
 from montfleet_agent.service.child import end_with_parent
+from montfleet_agent.service.inventory import taking_inventory
 from montfleet_agent.service.loop import Agent
 from montfleet_agent.service.state import StateFolder
 from montfleet_cli import links
@@ -38,12 +39,13 @@ def up(
 ) -> None:
     linking = LinkSettings(tuple(link or ()), link_host, link_port, link_certificate, link_key)
     require_server()
-    with lasting_imports():
-        from montfleet_cli.up import run_everything
-
     names = [canonical_name(name) for name in devices or ()]
-    with suppress(KeyboardInterrupt):
-        run_everything(data, repo, listen, port, names, linking)
+    # Devices are looked for while the server is imported. Each takes seconds.
+    with suppress(KeyboardInterrupt), taking_inventory(names) as inventory:
+        with lasting_imports():
+            from montfleet_cli.up import run_everything
+
+        run_everything(data, repo, listen, port, names, linking, inventory.result)
 
 
 def agent(

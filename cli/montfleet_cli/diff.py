@@ -5,6 +5,7 @@ from pathlib import Path
 import typer
 
 from montfleet_agent.engine.differences import Difference, differences
+from montfleet_agent.engine.reading import read_suite
 from montfleet_cli import options, reports
 from montfleet_cli.local import Base, Head, SuiteInRepository, workbenches
 from montfleet_cli.selecting import selection_from
@@ -25,7 +26,7 @@ def diff(
     fields: options.Fields = None,
     devices: options.Devices = None,
 ) -> None:
-    sides = load_sides(base, head, Path(suite).as_posix(), kernels or ())
+    sides = load_sides(base, head, Path(suite).as_posix(), kernels or (), read_suite)
     selection = selection_from(kernels=kernels, variants=variants, fields=fields)
     found = [each for workbench in workbenches(devices) for each in differences(workbench, sides, selection)]
     for difference in found:

@@ -9,6 +9,7 @@ import typer
 from montfleet_agent.engine import bench as engine
 from montfleet_agent.engine.local import compare as compare_here
 from montfleet_agent.engine.local import open_workbenches
+from montfleet_agent.engine.reading import read_suite
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_cli import options, reports
 from montfleet_cli.selecting import selection_from
@@ -53,7 +54,7 @@ def check(
 ) -> None:
     if exceptions and not require_proofs:
         raise UserError("--except needs --require-proofs")
-    loaded = suites.load_folder(suite, kernels or ())
+    loaded = suites.load_folder(suite, kernels or (), read_suite)
     selection = selection_from(kernels=kernels, variants=variants, fields=fields)
     selection.check_names(loaded)
     benches = workbenches(devices, warnings_are_errors=werror)
@@ -80,7 +81,7 @@ def bench(
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
-    loaded = suites.load_folder(suite, kernels or ())
+    loaded = suites.load_folder(suite, kernels or (), read_suite)
     selection = selection_from(
         kernels=kernels,
         variants=variants,
@@ -122,7 +123,7 @@ def compare(
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
-    sides = suites.load_sides(base, head, Path(suite).as_posix(), kernels or ())
+    sides = suites.load_sides(base, head, Path(suite).as_posix(), kernels or (), read_suite)
     selection = selection_from(
         kernels=kernels,
         variants=variants,

@@ -3,19 +3,19 @@
 import shutil
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from montfleet_agent.devices.browser.linked import LinkSettings
 from montfleet_agent.network import address_on_local_network
 from montfleet_agent.service.child import child_agent
-from montfleet_agent.service.inventory import taking_inventory
 from montfleet_agent.service.state import StateFolder
 from montfleet_cli import links, reports
 from montfleet_cli.remote.client import Api, Json, advertised
 from montfleet_cli.terminal import notes, results
 from montfleet_core.errors import UserError
+from montfleet_core.protocol.jobs import Inventory
 from montfleet_core.reports.rows import BenchRow
 from montfleet_server.single_machine.startup import reserve_server
 
@@ -23,13 +23,18 @@ _POLL_SECONDS = 2
 
 
 def run_everything(
-    data: Path | None, repo: str | None, host: str, port: int | None, devices: Sequence[str], linking: LinkSettings
+    data: Path | None,
+    repo: str | None,
+    host: str,
+    port: int | None,
+    devices: Sequence[str],
+    linking: LinkSettings,
+    wait_for_inventory: Callable[[], Inventory],
 ) -> None:
     with ExitStack() as stack:
         server = stack.enter_context(reserve_server(data, repo, host, port, address_on_local_network))
         notes.print(f"Starting, with data in {server.data.path}", soft_wrap=True)
-        inventory = stack.enter_context(taking_inventory(devices))
-        access = stack.enter_context(server.running(inventory.result))
+        access = stack.enter_context(server.running(wait_for_inventory))
         stack.enter_context(advertised(server.urls.local, server.data.admin_token_file))
 
         state = StateFolder(server.data.agent_state)

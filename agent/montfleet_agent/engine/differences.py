@@ -31,9 +31,10 @@ def differences(workbench: Workbench, sides: Sides, selection: Selection) -> Ite
     sides.base.require_readable(selection.kernels)
     selection.check_names(sides.base, sides.head)
     for new in sides.head.recipes.values():
+        if not (selection.allows(new) and selection.times_field(new)):
+            continue
         old = sides.base.counterpart(new)
-        is_untouched = old and workbench.fingerprint(old) == workbench.fingerprint(new)
-        if selection.allows(new) and selection.times_field(new) and not is_untouched:
+        if old is None or workbench.fingerprint(old) != workbench.fingerprint(new):
             workbench.progress(f"building {new}")
             yield _difference(workbench, old, new)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from montfleet_agent.devices.names import is_wide_browser
+from montfleet_agent.engine.reading import read_suite
 from montfleet_agent.recommend.choice import NoChoice, Pool
 from montfleet_agent.recommend.export.output import DEFAULT_PREFIX, ExportRequest
 from montfleet_agent.recommend.fleet import ranked_candidates
@@ -73,7 +74,7 @@ def recommend(
         suite_folder = Path(suite or DEFAULT_SUITE_FOLDER).as_posix()
         candidates = ranked_candidates(rankings, suite_folder, selection, pool, fetch_targets)
     else:
-        loaded = suites.load_folder(suite, kernels or ())
+        loaded = suites.load_folder(suite, kernels or (), read_suite)
         with progress() as report:
             candidates = measure_candidates(loaded, selection, pool, devices or ["host"], report)
 

@@ -50,7 +50,11 @@ class Api:
         if not self.url.lower().startswith(("http://", "https://")):
             raise UserError(f"the server's address must start with http:// or https://, and is {url!r}")
         headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
-        self._http = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=TIMEOUT_SECONDS)
+        # Authorities' certificates are slow to load. Plain HTTP never meets one, since no redirect is followed.
+        has_tls = self.url.lower().startswith("https://")
+        self._http = httpx.Client(
+            base_url=f"{self.url}/api/v1", headers=headers, timeout=TIMEOUT_SECONDS, verify=has_tls
+        )
 
     def call(self, method: str, path: str, body: Json | None = None, **query: Any) -> Json:
         """Values that are None are left out, so that the server's defaults hold."""

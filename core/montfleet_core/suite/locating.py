@@ -1,7 +1,7 @@
 """Finds the suites that a command line means: folders, git refs, or the defaults."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from montfleet_core.suite.replaying import has_suite, replay, replay_note
 from montfleet_core.suite.working_tree import WorkingTree, bundle_of_folder
 
 BUNDLED_SUITE = Path(__file__).parents[1] / "bundled_suite"
+
+SuiteReader = Callable[[Bundle, str, Collection[str]], Suite]  # As `Suite.read`.
 
 
 @dataclass(frozen=True)
@@ -33,16 +35,22 @@ def folder_or_default(folder: Path | None) -> Path:
     return folder or (own if own.is_dir() else BUNDLED_SUITE)
 
 
-def load_folder(folder: Path | None, kernels: Collection[str] = ()) -> Suite:
+def load_folder(folder: Path | None, kernels: Collection[str] = (), read: SuiteReader = Suite.read) -> Suite:
     """Only the named kernels, or with none named all. Raises UserError if one of them cannot be read."""
     folder = folder_or_default(folder)
     bundle = _folder_bundle(folder)
-    suite = Suite.read(bundle, str(folder), _enough_to_read(kernels, bundle))
+    suite = read(bundle, str(folder), _enough_to_read(kernels, bundle))
     suite.require_readable(kernels)
     return suite
 
 
-def load_sides(base_name: str | None, head_name: str | None, suite_folder: str, kernels: Collection[str] = ()) -> Sides:
+def load_sides(
+    base_name: str | None,
+    head_name: str | None,
+    suite_folder: str,
+    kernels: Collection[str] = (),
+    read: SuiteReader = Suite.read,
+) -> Sides:
     """Each name is a folder or a ref. The head is by default the working tree, and the base its merge base.
 
     If kernels are named, the sides may lack all others.
@@ -64,7 +72,7 @@ def load_sides(base_name: str | None, head_name: str | None, suite_folder: str, 
         folder = Path(str(base_name))
         base_bundle, base_origin = _folder_bundle(folder), str(folder)
     only = _enough_to_read(kernels, base_bundle, head_bundle)
-    base, head = Suite.read(base_bundle, base_origin, only), Suite.read(head_bundle, head_origin, only)
+    base, head = read(base_bundle, base_origin, only), read(head_bundle, head_origin, only)
 
     is_one_commit = head_sha is not None and head_sha == base_sha
     if checkout and head.bundle.digest == base.bundle.digest:

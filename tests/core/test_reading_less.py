@@ -1,8 +1,10 @@
-"""A command that names its kernels reads no others, unless they may be the same under another name."""
+"""A command reads only the kernels that it may need, and only those of a suite that has changed."""
 
 import pytest
 
+from montfleet_agent.engine import reading
 from montfleet_core.errors import UserError
+from montfleet_core.suite.kernels import Suite
 from montfleet_core.suite.locating import load_folder, load_sides
 
 
@@ -36,3 +38,22 @@ def test_a_named_kernel_that_was_moved_is_told_from_a_copy(suite, in_head, names
 def test_an_empty_suite_is_blamed_before_the_name(tmp_path):
     with pytest.raises(UserError, match="no kernels here"):
         load_folder(tmp_path, ["one"])
+
+
+def test_a_suite_is_read_again_only_if_it_or_the_reader_has_changed(suite, tmp_path, monkeypatch):
+    suite("kernels", "one", "other")
+    origins, read = [], Suite.read
+    monkeypatch.setattr(Suite, "read", lambda *given: origins.append(given[1]) or read(*given))
+
+    def load(*kernels):
+        return load_folder(tmp_path / "kernels", kernels, reading.read_suite)
+
+    first, again = load(), load()
+    assert (len(origins), list(again.recipes)) == (1, list(first.recipes))
+    assert set(first.recipes.values()).isdisjoint(again.recipes.values())  # The engine tells them apart by identity.
+    assert (list(load("one").kernels), list(load().kernels), len(origins)) == (["one"], ["one", "other"], 2)
+    (tmp_path / "kernels/one/kernel.c").write_text("edited")
+    assert load().kernels["one"].sources.files["one/kernel.c"] == b"edited"
+    monkeypatch.setattr(reading, "reader_version", lambda: "newer")
+    load()
+    assert len(origins) == 4
