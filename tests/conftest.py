@@ -1,4 +1,3 @@
-import gc
 import itertools
 import os
 import shutil
@@ -32,12 +31,6 @@ hypothesis.settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """Workers take whole files, in this order. With short ones last, they all end together."""
     items.sort(key=lambda item: item.path.parent.name in ("gate", "core"))
-
-
-def pytest_collection_finish():
-    """The modules live as long as the run, and the tests make little garbage that only the collector can free."""
-    gc.freeze()
-    gc.set_threshold(20_000)
 
 
 def missing(reason):
