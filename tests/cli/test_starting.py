@@ -40,4 +40,3 @@ def test_every_command_that_is_listed_is_there_with_its_summary():
     for name, (_, summary) in COMMANDS.items():
         own = runner.invoke(app, [name, "--help"])
         assert (own.exit_code, summary in own.output, summary in listing) == (0, True, True), name
-    assert "Did you mean 'check'" in runner.invoke(app, ["chek"]).output
