@@ -10,6 +10,7 @@ import sqlite3
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import diskcache
@@ -54,6 +55,11 @@ def _sqlite_code(error: BaseException) -> str:
     return getattr(error, "sqlite_errorname", "") if isinstance(error, sqlite3.Error) else ""
 
 
+@cache
+def _warn_once(message: str) -> None:
+    _log.warning("%s", message)
+
+
 class Cache:
     """Safe to share between threads and processes. The oldest entries make room, but for those that are kept."""
 
@@ -61,7 +67,6 @@ class Cache:
         self.folder = folder or platformdirs.user_cache_path("montfleet")
         self._store: diskcache.Cache | None = None
         self._lock = threading.Lock()
-        self._warnings: set[str] = set()
 
     def get(self, key: str) -> bytes | None:
         return _verified(key, self._use(lambda store: store.get(key)))
@@ -79,7 +84,7 @@ class Cache:
         except OSError:
             value = None
         if value is None:
-            self._warn(f"the record of a fault is damaged, and is ignored: {path}")
+            _warn_once(f"the record of a fault is damaged, and is ignored: {path}")
         return value
 
     def keep(self, key: str, value: bytes) -> None:
@@ -87,7 +92,7 @@ class Cache:
         try:
             write_private(self._kept_path(key), _with_digest(key, value))
         except OSError as error:
-            self._warn(f"a fault cannot be recorded in {self.folder}: {error.strerror}")
+            _warn_once(f"a fault cannot be recorded in {self.folder}: {error.strerror}")
 
     def _kept_path(self, key: str) -> Path:
         return self.folder / "kept" / digest(key)
@@ -112,9 +117,9 @@ class Cache:
             return
         if isinstance(error, OSError) or code.startswith(_DISK_ERRORS):
             cause = error.strerror if isinstance(error, OSError) else error
-            self._warn(f"going on without the cache in {self.folder}: {cause}")
+            _warn_once(f"going on without the cache in {self.folder}: {cause}")
         else:
-            self._warn(f"the cache in {self.folder} is damaged, and starts anew: {error}")
+            _warn_once(f"the cache in {self.folder} is damaged, and starts anew: {error}")
             self._clear()
 
     def _clear(self) -> None:
@@ -123,8 +128,3 @@ class Cache:
                 path.unlink(missing_ok=True)
             for values in self.folder.glob("[0-9a-f][0-9a-f]"):
                 shutil.rmtree(values, ignore_errors=True)
-
-    def _warn(self, message: str) -> None:
-        if message not in self._warnings:
-            self._warnings.add(message)
-            _log.warning("%s", message)
