@@ -80,6 +80,40 @@ def test_every_entry_point_is_followed(analyse_c, key, function, entry):
     assert f"in mont_{entry}, at" in analysis.broken_promise
 
 
+IN_A_BATCH = """void mont_mul_batch(element_t *z, const element_t *x, const element_t *y, size_t count) {
+    for (size_t i = 0; i < count; i++) z[i][0] = x[i][0];
+    %s
+}"""
+
+
+@pytest.mark.parametrize(
+    ("target", "condition", "is_constant"),
+    [
+        ("x86_64", "count == 1", False),
+        ("aarch64", "count >= 32", False),
+        ("wasm32", "count && count % 8 == 0", False),
+        ("armv7", "count > 5000", None),
+    ],
+)
+def test_a_leak_for_some_counts_of_a_batch(analyse_c, target, condition, is_constant):
+    batch = IN_A_BATCH % f"if ({condition}) z[0][0] = table[x[0][0] & 3];"
+    assert analyse_c("", target, TABLE + batch, settings="batch = true").properties.constant_time is is_constant
+
+
+@pytest.mark.parametrize(
+    ("target", "body", "is_constant"),
+    [
+        ("x86_64", "if ((size_t)x % 32 == 0) extra = table[x[0] & 3];", False),
+        ("wasm32", "if ((size_t)z > (size_t)y) extra = table[x[0] & 3];", False),
+        ("aarch64", "if (((size_t)z ^ (size_t)x) & 15) extra = table[x[0] & 3];", False),
+        ("armv7", "if ((size_t)x % 32 == 0) extra = table[0];", True),
+        ("x86_64", "if (table[0] == 9) extra = table[x[0] & 3];", True),
+    ],
+)
+def test_a_leak_at_some_addresses(analyse_c, target, body, is_constant):
+    assert analyse_c(body, target, TABLE).properties.constant_time is is_constant
+
+
 def test_a_kernel_that_promises_nothing_is_described_and_not_blamed(analyse_c):
     analysis = analyse_c(BRANCH, "x86_64", TABLE, reduction="reduced")
     assert (analysis.properties.constant_time, analysis.broken_promise) == (False, "")

@@ -150,6 +150,48 @@ def test_a_batch_is_proved_in_each_element_and_only_if_all_its_code_was_run(buil
     assert found is None if gap is None else gap in found, found
 
 
+# No count that is tried leaves 5 over.
+SWITCH = """switch (count % 8) {
+    case 0: __asm__ volatile("nop"); break;
+    case 1: __asm__ volatile("nop\\nnop"); break;
+    case 2: __asm__ volatile("nop\\nnop\\nnop"); break;
+    case 3: __asm__ volatile("nop\\nnop\\nnop\\nnop"); break;
+    case 4: __asm__ volatile("nop\\nnop\\nnop\\nnop\\nnop"); break;
+    case 5: z[0][0] += x[0][0] == 0x123456789abcdef; break;
+    case 6: z[1][0] += x[0][0] == 0x123456789abcdef; break;
+    case 7: break;
+}"""
+TAILS = """static void keep(limb_t *z) {}
+static void pass(limb_t *z) { __asm__ volatile("nop"); }
+static void spoil(limb_t *z) { z[0] += z[0] == 0x123456789abcdef; }
+static void (*const tails[8])(limb_t *) = {keep, pass, keep, keep, keep, spoil, keep, keep};
+"""
+
+
+@pytest.mark.parametrize(
+    ("target", "helpers", "tail"),
+    [("x86_64", "", SWITCH), ("wasm32", "", SWITCH), ("x86_64", TAILS, "tails[count % 8](*z);")],
+    ids=["switch", "switch in WASM", "calls"],
+)
+def test_a_batch_that_goes_through_a_table_is_not_proved(build, analyser, target, helpers, tail):
+    source = f"{BRANCH_FREE}{helpers}{BATCH} {{ {EACH} {tail} }}"
+    gap = analyser(target).prove(build(source, f"{WIDE}\nbatch = true", target, "goldilocks")).gap
+    assert "goes through a table" in gap
+
+
+@pytest.mark.parametrize(("rarely", "is_reentrant"), [("", True), ("seen = 1;", None)])
+def test_a_build_that_branches_is_reentrant_only_if_every_path_is(build, analyser, rarely, is_reentrant):
+    source = BRANCH_FREE.replace("void mont_mul", "static void multiply")
+    source += f"""static volatile int seen;
+    void mont_mul(limb_t *z, const limb_t *x, const limb_t *y) {{
+        if (x[0] == 5) {{ __asm__ volatile("nop"); {rarely} }}
+        multiply(z, x, y);
+    }}"""
+    built = build(source, WIDE, field="goldilocks")
+    found = analyser().prove(built).added_to(analyser().analyse(built).properties)
+    assert (found.constant_time, found.reentrant) == (False, is_reentrant)
+
+
 OWN_ELEMENT = """
 struct element { limb_t limbs[LIMBS], copy; };
 void mont_pack(element_t *z, const limb_t x[1][LIMBS]) { __builtin_memcpy(z, x, sizeof *x); z->copy = x[0][0]; }

@@ -26,3 +26,10 @@ def test_one_wrong_result_after_a_million_calls(verdict, workbench, faulty_recip
     assert bench[recipe].check.status is Status.WRONG
     assert bench[recipe].check.reason.startswith(reason)
     assert bench[recipe].build is None
+
+
+@pytest.mark.parametrize("name", ["host", "qemu-aarch64"])
+def test_a_build_that_keeps_data_is_tried_as_long_if_it_is_not_timed(workbench, faulty_recipe, lifter, name):
+    recipe, bench = faulty_recipe("late", "ENTRY=0"), workbench(name)
+    bench.check([recipe], will_time=lambda _: False)
+    assert bench[recipe].check.status is Status.WRONG

@@ -1,1 +1,1 @@
-"""Follows a build's machine code, for what no test can show. docs/analysis.md says what that covers."""
+"""Follows a build's machine code, for what no test can show. docs/proofs.md says what that covers."""

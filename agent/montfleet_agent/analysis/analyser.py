@@ -78,7 +78,7 @@ class Analyser:
     def _ask(self, kind: type[_Answer], request: str, build: Build, *numbers: int) -> _Answer:
         """Raises CannotFollow, which is never remembered."""
         if self._missing:
-            raise CannotFollow(f"this agent lacks {self._missing}, which docs/analysis.md says how to get")
+            raise CannotFollow(f"this agent lacks {self._missing}, which docs/proofs.md says how to get")
         if build.why_not_followed:
             raise CannotFollow(build.why_not_followed)
         if not build.entry_points or any(op.entry not in build.entry_points for op in build.recipe.further_ops):

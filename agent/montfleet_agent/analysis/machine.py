@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from montfleet_agent.analysis.memory import Memory
 from montfleet_agent.analysis.subject import Call
+from montfleet_agent.analysis.turns import Turns
 from montfleet_core.judging.profiles import InstructionKind
 
 
@@ -14,6 +15,7 @@ class Machine(ABC):
 
     memory: Memory
     executed: Counter[int]  # How often each instruction has run, by its position.
+    turns: Turns
     lowest_stack_pointer: int
     warning = ""
     compares_arguments = False  # It may then take another path when they are aliased.

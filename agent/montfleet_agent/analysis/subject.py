@@ -15,9 +15,15 @@ if TYPE_CHECKING:  # Each worker would import the compilers' modules.
     from montfleet_agent.build.builder import Build
 
 BATCH_COUNT = 31  # An unrolled loop of up to 30 has a full round, and a tail of each power of two.
+BATCH_COUNTS = 0, 1, 2, 15  # Every proof covers these.
+FURTHER_BATCH_COUNTS = 8, 16, 31, 48, 65  # Tried while some code may not have run.
 # Which of three places z, x and y are in.
 APART = 0, 1, 2
 ALIASED = (1, 1, 2), (2, 1, 2), (0, 1, 1), (1, 1, 1)
+# How far z, x and y lie past the start of a page, in multiples of their type's alignment.
+LEAST_ALIGNED = 1, 1, 1
+# Places and offsets, for code that looks at an address: in the other order and well aligned, and unlike each other.
+OTHER_PLACEMENTS = ((2, 1, 0), (0, 0, 0)), ((1, 0, 2), (1, 0, 3))
 
 # Only the kernel's source knows the size and alignment of its own element, so such operands get room to spare.
 _OWN_ELEMENT_BYTES = 4096
@@ -111,15 +117,16 @@ class Subject:
         operands: tuple[int, int] | None = None,
         places: Sequence[int] = APART,
         count: int | None = None,
+        offsets: Sequence[int] = LEAST_ALIGNED,
     ) -> Call:
-        """Each operand is aligned as its type demands, and no better."""
         widths = widths_of(entry)
         if count is None and entry.endswith("_batch"):
             count = BATCH_COUNT
         elements = 1 if count is None else count
         alignment = _OWN_ELEMENT_ALIGNMENT if self.has_own_element else self.layout.word_bits // 8
         element_bytes = _OWN_ELEMENT_BYTES if self.has_own_element else self.layout.value_bytes
-        starts = (_OPERANDS_START + place * _OPERAND_SPACING + alignment for place in places)
+        pages = (_OPERANDS_START + place * _OPERAND_SPACING for place in places)
+        starts = (page + offset * alignment for page, offset in zip(pages, offsets, strict=False))
         addresses = dict(zip(widths, starts, strict=False))
         max_steps = (_STEPS_FOR_ANY_SIZE + _STEPS_PER_LIMB_PAIR * self.layout.limbs**2) * (count or 1)
         max_steps *= 1 if entry in (PACK, UNPACK) else Op.of_entry(entry).definition.cost

@@ -54,13 +54,18 @@ class Proof(Model):
     gap: str | None = None  # Why there is none.
     failing_operands: list[str] = []  # In hexadecimal: x and y, or x alone. They have not been run.
     is_out_of_reach: bool = False  # The gap is an operation that no proof covers, and the others are proved.
+    writes_static_data: bool = False  # On some path.
 
     @property
     def covers_all_it_can(self) -> bool:
         return self.gap is None or self.is_out_of_reach
 
     def added_to(self, properties: Properties) -> Properties:
-        return properties.model_copy(update={"proved_reason": self.gap} if self.gap else {"proved": True})
+        """Only a proof follows every path of a build that leaks."""
+        found: dict[str, object] = {"proved_reason": self.gap} if self.gap else {"proved": True}
+        if properties.reentrant and properties.constant_time is False and (self.gap or self.writes_static_data):
+            found |= {"reentrant": None, "reentrant_reason": "it may write to static data for other operands"}
+        return properties.model_copy(update=found)
 
 
 def _finding(against: str, doubt: str) -> tuple[bool | None, str]:

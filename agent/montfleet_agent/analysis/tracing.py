@@ -2,15 +2,17 @@
 
 import random
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 from montfleet_agent.analysis.machine import Machine, Program
 from montfleet_agent.analysis.memory import StaticState
 from montfleet_agent.analysis.profiling import profile_of
 from montfleet_agent.analysis.stops import CannotFollow, Leak, Misconduct, Stop
-from montfleet_agent.analysis.subject import Call, Subject
+from montfleet_agent.analysis.subject import BATCH_COUNTS, FURTHER_BATCH_COUNTS, OTHER_PLACEMENTS, Call, Subject
 from montfleet_agent.analysis.taint import StaleValue
 from montfleet_agent.analysis.trace import Blame, Trace
+from montfleet_agent.analysis.turns import Turns
 from montfleet_agent.analysis.wasm.interpreter import WasmProgram
 from montfleet_core.judging.profiles import Profile
 from montfleet_core.operations import Op
@@ -58,13 +60,16 @@ class _Tracer:
     unfollowed: str | None = None
     warning: str = ""
     compares_arguments: bool = False
+    turns: Turns = field(default_factory=Turns)  # Of the entry point that is being followed.
+    has_stopped: bool = False  # Some call to it did not reach its end.
     profiles: dict[str, Profile] = field(default_factory=dict)
 
     def follow_entry(self, entry: str) -> None:
         """With no leak, one path serves all operands. Otherwise its conduct is followed for a few of them."""
-        if not self._leaks(self.subject.call(entry)):
-            for places in self.subject.aliasings_of(entry) if self.compares_arguments else ():
-                self._leaks(self.subject.call(entry, places=places))
+        self.turns, self.has_stopped = Turns(), False
+        if not self._leaks(call := self.subject.call(entry)):
+            self._follow_aliasings(call)
+            self._follow_other_ways(call)
             return
         if self.subject.has_own_element:
             self.unfollowed = self.unfollowed or "it was not followed past its first leak"
@@ -75,6 +80,29 @@ class _Tracer:
             largest = self.subject.layout.modulus - 1
             for operands in (2, 1), (largest - 1, largest):
                 self._leaks(self.subject.call(entry, operands))
+
+    def _follow_aliasings(self, call: Call) -> None:
+        for places in self.subject.aliasings_of(call.entry) if self.compares_arguments else ():
+            self._leaks(self.subject.call(call.entry, places=places, count=call.count))
+
+    def _follow_other_ways(self, first: Call) -> None:
+        """A branch that has gone one way may go the other for another count, or at other addresses."""
+        is_batch = first.count is not None
+        for count in BATCH_COUNTS + FURTHER_BATCH_COUNTS if is_batch else ():
+            if self._doubt and count != first.count:
+                self._leaks(call := self.subject.call(first.entry, count=count))
+                self._follow_aliasings(call)
+        before = deepcopy(self.turns)
+        for places, offsets in OTHER_PLACEMENTS:
+            if self._doubt:
+                self._leaks(self.subject.call(first.entry, places=places, offsets=offsets))
+        # With no count, and no heed of its addresses, a call has only the one path.
+        if (doubt := self._doubt) and (is_batch or self.turns != before):
+            self.unfollowed = self.unfollowed or str(self._blame(first, doubt.position or 0, str(doubt)))
+
+    @property
+    def _doubt(self) -> CannotFollow | None:
+        return None if self.has_stopped else self.turns.doubt
 
     def _leaks(self, call: Call) -> bool:
         machine, stop = self.program.start(call), None
@@ -88,6 +116,8 @@ class _Tracer:
 
         self.warning = self.warning or machine.warning
         self.compares_arguments |= machine.compares_arguments
+        self.turns.add(machine.turns)
+        self.has_stopped |= stop is not None
         self.statics.add(memory)
         if memory.first_static_write and not self.statics.first_write:
             self.statics.first_write = str(self._blame(call, memory.first_static_write, "writes to static data"))
@@ -106,7 +136,7 @@ class _Tracer:
         return isinstance(stop, Leak)
 
     def _count(self, call: Call, machine: Machine) -> None:
-        """Where the path depends on the operands, the longest that was followed counts. Aliased calls do not."""
+        """Where the path depends on the operands, the longest that was followed counts. Other calls do not."""
         known = self.profiles.get(call.entry)
         if known and not call.contents:
             return

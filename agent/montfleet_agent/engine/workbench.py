@@ -193,7 +193,8 @@ class Workbench:
         self._try("gate", build, partial(run_gate, self.device, sheets=partial(shared_sheet, cache=self._cache)))
         if is_analysed and not self._faults.of(build):
             self._prove(build)
-        if will_time and self.device.info.is_timed:
+        may_fail_late = is_analysed and self.analyses.analyse(build).properties.reentrant is False
+        if may_fail_late or (will_time and self.device.info.is_timed):
             self._try("soak", build, self.stopwatch.soak)
         self._disprove_if_wrong(build)
         return Checked(check_of(build), build)

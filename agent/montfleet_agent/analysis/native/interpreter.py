@@ -26,6 +26,7 @@ from montfleet_agent.analysis.profiling import kind_of
 from montfleet_agent.analysis.stops import CannotFollow, Misconduct
 from montfleet_agent.analysis.subject import Call, Subject, are_different_arguments
 from montfleet_agent.analysis.taint import UNKNOWN, Bytes
+from montfleet_agent.analysis.turns import Turns
 from montfleet_core.judging.profiles import InstructionKind
 from montfleet_core.targets import Target
 
@@ -100,6 +101,7 @@ class NativeMachine(Machine):
         statics = Region("its own data", BASE + image.data_start, list(image.memory[image.data_start :]))
         self.memory = Memory(call, _STACK_TOP, statics, constants)
         self.executed, self.lowest_stack_pointer = Counter(), _STACK_TOP
+        self.turns = Turns()
         self._program, self._registers = program, program.lifter.registers
         self._address = BASE + program.subject.functions[call.entry]
         self._max_steps = call.max_steps
@@ -182,6 +184,10 @@ class NativeMachine(Machine):
             self._set_address(encoding.advanced_register, max(each.address + each.size for each in self._accesses))
         if self._accesses:
             self._conduct.after(encoding, self._accesses, self.memory.position, old_top, self._stack_pointer())
+        if target and instruction.indirection == "BRANCHIND":
+            self.turns.table_jumps.add(self.memory.position)
+        elif target and instruction.indirection == "CALLIND":
+            self.turns.pointer_calls.add((self.memory.position, target))
         return target
 
     def _run_steps(self, instruction: Instruction) -> int | None:
@@ -196,12 +202,12 @@ class NativeMachine(Machine):
             values = [cells[each] if isinstance(each, slice) else each for each in step.inputs]
             if step.operation == "SKIP":
                 doubt |= taint.joined(values[0])
-                if doubt and instruction.may_jump:
-                    taint.require_known(doubt, "whether it branches")
+                if instruction.may_jump:
+                    self._branches(step, values[0])
                 if not doubt and values[0] != [0]:
                     index = step.destination
             elif step.operation == "JUMP":
-                if self._known(values[0], "whether it branches"):
+                if self._branches(step, values[0]):
                     return step.destination
             elif step.operation == "INDIRECT":
                 return self._known(values[0], "where it jumps")
@@ -210,6 +216,12 @@ class NativeMachine(Machine):
                     taint.require_public(taint.joined(list(chain(*values))), "how long it takes")
                 self._apply(step, values, doubt)
         raise CannotFollow("is not modelled")
+
+    def _branches(self, step: Step, condition: Bytes) -> bool:
+        holds = bool(self._known(condition, "whether it branches"))
+        if isinstance(step.inputs[0], slice):
+            self.turns.branches.add((self.memory.position, holds))
+        return holds
 
     def _apply(self, step: Step, values: list[Bytes], doubt: int) -> None:
         operation, output, cells = step.operation, step.output, self._cells

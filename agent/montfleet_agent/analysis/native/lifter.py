@@ -58,6 +58,7 @@ class Instruction:
     temporary_bytes: int
     divides: bool
     may_jump: bool  # Elsewhere than to the next instruction.
+    indirection: str = ""  # One of _INDIRECT, if it takes its destination from a register or from memory.
     is_vector: bool = False
     text: str = ""
     depends_on_address: bool = False
@@ -99,6 +100,7 @@ class Lifter:
             temporary_bytes=translation.temporary_bytes,
             divides=re.match(r"\w*(div|sqrt)", text) is not None,
             may_jump=any(step.operation in ("JUMP", "INDIRECT") for step in translation.steps),
+            indirection=translation.indirection,
             is_vector=_VECTOR_REGISTER.search(text) is not None,
             text=text,
             depends_on_address=translation.depends_on_address,
@@ -151,6 +153,7 @@ class _Translation:
         self.steps: list[Step] = []
         self.temporary_bytes = 0
         self.depends_on_address = False
+        self.indirection = ""
         self._next_address, self._registers, self._count = next_address, registers, len(operations)
         self._temporaries = self._place_temporaries(operations)
         self._opaque_results: list[slice] = []
@@ -205,6 +208,7 @@ class _Translation:
 
     def _modelled(self, name: str, output: slice, inputs: tuple[Operand, ...]) -> Iterator[Step]:
         if name in _INDIRECT:
+            self.indirection = name
             yield Step("INDIRECT", _NO_CELLS, inputs[:1])
         elif name in _WITH_ITSELF and inputs[0] == inputs[1] and isinstance(inputs[0], slice):
             yield Step("COPY", output, (taint.known(_WITH_ITSELF[name], output.stop - output.start),))

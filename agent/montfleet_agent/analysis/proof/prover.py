@@ -13,15 +13,14 @@ from montfleet_agent.analysis.proof.recording.calls import RecordedCall
 from montfleet_agent.analysis.proof.search import proved_cases
 from montfleet_agent.analysis.proof.witness import failing_operands
 from montfleet_agent.analysis.stops import Stop
-from montfleet_agent.analysis.subject import APART, Subject
+from montfleet_agent.analysis.subject import APART, BATCH_COUNTS, FURTHER_BATCH_COUNTS, Subject
 from montfleet_agent.analysis.trace import Blame, Proof
 from montfleet_agent.analysis.tracing import program_of
+from montfleet_agent.analysis.turns import Turns
 from montfleet_core.operations import Op
 
 TERMS_PER_PRODUCT = 24_000_000
 _MOST_LIMBS = 18
-_BATCH_COUNTS = 0, 1, 2, 15
-_FURTHER_BATCH_COUNTS = 8, 16, 31, 48, 65  # Tried while some branch has gone only one way.
 
 
 class _Unproved(Exception):
@@ -48,13 +47,14 @@ def prove(subject: Subject, input_limit: int, output_limit: int) -> Proof:
         return Proof(gap="it keeps data between calls")
     if beyond := [entry for entry, op in ops.items() if not op.definition.formula]:
         return Proof(gap=f"proofs do not cover {beyond[0]}. Its other entry points are proved", is_out_of_reach=True)
-    return Proof()
+    return Proof(writes_static_data=bool(prover.statics.written))
 
 
 class _Prover:
     def __init__(self, subject: Subject, program: Program, goal: Goal) -> None:
         self._subject, self._program, self._goal = subject, program, goal
         self._proved_shapes: set[Hashable] = set()
+        self._turns = Turns()
         self.statics = StaticState()
 
     def prove_entry(self, entry: str) -> None:
@@ -70,22 +70,20 @@ class _Prover:
 
     def _prove_batches(self, entry: str) -> None:
         """Only some counts can be tried, so between them they must run all of the code."""
-        turns = {turn for count in _BATCH_COUNTS for turn in self._prove_aliasings(entry, count)}
-        further = list(_FURTHER_BATCH_COUNTS)
-        while one_way := [position for position, holds in turns if (position, not holds) not in turns]:
-            if not further:
-                raise _Unproved(self._blame(entry, min(one_way), "goes one way for every count that was tried"))
-            turns |= self._prove_aliasings(entry, further.pop(0))
+        self._turns = Turns()
+        for count in BATCH_COUNTS + FURTHER_BATCH_COUNTS:
+            if count in BATCH_COUNTS or self._turns.doubt:
+                self._prove_aliasings(entry, count)
+        if doubt := self._turns.doubt:
+            raise doubt
 
-    def _prove_aliasings(self, entry: str, count: int | None) -> set[tuple[int, bool]]:
-        """Aliasing changes nothing, unless it is tested for, or an operand is read after that part of z is written.
-
-        Returns the way that each branch went.
-        """
+    def _prove_aliasings(self, entry: str, count: int | None) -> None:
+        """Aliasing changes nothing, unless it is tested for, or an operand is read after that part of z is written."""
         calls = [self._prove_call(entry, APART, count)]
         if calls[0].recorder.compares_arguments or calls[0].reads_after_writing:
             calls += (self._prove_call(entry, places, count) for places in self._subject.aliasings_of(entry))
-        return {turn for call in calls for turn in call.recorder.turns}
+        for call in calls:
+            self._turns.add(call.recorder.turns)
 
     def _prove_call(self, entry: str, places: Sequence[int], count: int | None) -> RecordedCall:
         call = RecordedCall(self._subject, self._program, self._subject.call(entry, places=places, count=count))

@@ -11,6 +11,7 @@ from montfleet_agent.analysis.memory import STACK_BYTES, Memory, Region
 from montfleet_agent.analysis.profiling import kind_of
 from montfleet_agent.analysis.stops import CannotFollow, Misconduct
 from montfleet_agent.analysis.subject import Call, Subject, are_different_arguments
+from montfleet_agent.analysis.turns import Turns
 from montfleet_agent.analysis.wasm import opcodes as op
 from montfleet_agent.analysis.wasm.module import Function, Instruction, Module, Reader, read_instruction
 from montfleet_agent.analysis.wasm.names import name_of
@@ -80,6 +81,7 @@ class WasmMachine(Machine):
             statics.data[address - STACK_BYTES : address - STACK_BYTES + len(data)] = data
         self.memory = Memory(call, STACK_BYTES, statics)
         self.executed, self.lowest_stack_pointer = Counter(), STACK_BYTES
+        self.turns = Turns()
         self._module, self._features = module, program.subject.features
         self._values = Values()
         self._globals = list(module.globals)
@@ -148,6 +150,7 @@ class WasmMachine(Machine):
         elif code == op.BR_TABLE:
             choice = self._values.at_most(self._stack[-1], len(instruction.labels) - 1)
             self._stack.pop()
+            self.turns.table_jumps.add(self.memory.position)
             return self._branch(labels, instruction.labels[choice])
         elif code == op.RETURN:
             return self._branch(labels, len(labels) - 1)
@@ -241,6 +244,7 @@ class WasmMachine(Machine):
         slot = self._pop_known("where it jumps")
         if slot not in self._module.table:
             raise CannotFollow("traps")
+        self.turns.pointer_calls.add((self.memory.position, slot))
         return self._module.functions[self._module.table[slot]]
 
     def _count_step(self) -> None:
@@ -257,6 +261,7 @@ class WasmMachine(Machine):
     def _pop_condition(self) -> bool:
         holds = self._values.holds(self._stack[-1])  # If that raises, the branch can be run again.
         self._stack.pop()
+        self.turns.branches.add((self.memory.position, holds))
         return holds
 
     def _pop_known(self, use: str) -> int:

@@ -30,7 +30,7 @@ _ROUNDING_BITS = {Target.X86_64: ("MXCSR", 13), Target.AARCH64: ("fpcr", 22), Ta
 class RecordingNativeMachine(NativeMachine, RecordingMachine):
     def __init__(self, program: NativeProgram, call: Call, recorder: Recorder) -> None:
         super().__init__(program, call)
-        self._recorder = recorder
+        self._recorder, self.turns = recorder, recorder.turns
         self._instruction: Instruction
         self._order = CodeOrder(program)
         self._image = range(BASE, BASE + len(program.image.memory) + 1)

@@ -11,6 +11,7 @@ from montfleet_agent.analysis.proof.nodes import FROM_INTEGER, FUSED, JOIN, OPAQ
 from montfleet_agent.analysis.proof.recording import pointers
 from montfleet_agent.analysis.stops import CannotFollow
 from montfleet_agent.analysis.taint import SECRET, UNKNOWN, Bytes, CommonByte
+from montfleet_agent.analysis.turns import Turns
 
 
 class NodeByte(int):
@@ -33,7 +34,7 @@ class Recorder:
     def __init__(self) -> None:
         self.graph = Graph()
         self.decided: Mapping[Node | None, bool] = {}  # On the path that is being followed.
-        self.turns: set[tuple[int, bool]] = set()  # Each branch by its position, and a way that it went.
+        self.turns = Turns()
         self.lost: dict[Node, Hashable] = {}  # Bytes in which merged paths differed, and the place of each merge.
         self.compares_arguments = False  # It may then take another path when they are aliased.
         self._bytes: dict[Node, Bytes] = {}
@@ -72,7 +73,7 @@ class Recorder:
 
     def branches(self, condition: Bytes, position: int) -> bool:
         holds = self.holds(condition)
-        self.turns.add((position, holds))
+        self.turns.branches.add((position, holds))
         return holds
 
     def common_byte(self, one: Mapping[Node, int], other: Mapping[Node, int], place: Hashable) -> CommonByte:

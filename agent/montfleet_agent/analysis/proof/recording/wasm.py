@@ -113,6 +113,7 @@ class RecordingWasmMachine(WasmMachine, RecordingMachine):
 
     def __init__(self, program: WasmProgram, call: Call, recorder: Recorder) -> None:
         super().__init__(program, call)
+        self.turns = recorder.turns
         self._values = values = _RecordedValues(self, recorder, "fused-madd" in program.subject.features)
         variables, count = self._frames[0].variables, len(call.addresses)
         variables[:count] = map(values.address, variables[:count])
