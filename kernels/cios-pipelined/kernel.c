@@ -4,7 +4,9 @@
 // register u[j], which at once takes the same limb's product for the next chain. So mul and umulh alternate with adcs,
 // and each product has a whole chain in which to arrive. The quotient m starts as soon as t[0] is known, a chain early.
 //
-// The schedule was chosen on llvm-mca's models, and checked under emulation. No board has timed it.
+// The schedule was chosen on llvm-mca's models, and checked under emulation. No board has timed it. It takes up to
+// a quarter fewer cycles than cios-umulh on the models of the Cortex-A55, A72 and X2, as many on the Neoverse N1, and
+// up to 9% more on the A510.
 //
 // Needs 2p <= R. Operands and results are below p, or below 2p when lazy. z may be x or y.
 #include "common/reduce.h"

@@ -6,6 +6,8 @@
 //   the column of the first step. A jump adds less than p/D to the result.
 // - Two pairs of lanes take turns, and each sums its next column while it waits.
 //
+// It is tuned for Chromium's V8. In Node 20, float-carries has the faster batches on a 381-bit modulus.
+//
 // Operands and results are below p, or below 2p when lazy. z may be x or y. One product costs as much as four.
 #include "common/limbs.h"
 

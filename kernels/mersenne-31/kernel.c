@@ -1,5 +1,7 @@
 // Modulo p = 2^31 - 1, 2^31 is 1. So a product is the sum of its low 31 bits and the rest, and needs no R.
 //
+// Eight products take 12 AVX2 instructions, as Plonky3's do, so the two have batches of about the same speed.
+//
 // Operands and results are below p. z may be x or y.
 #include "common/small_fields.h"
 

@@ -1,6 +1,8 @@
 // Montgomery's product for a modulus below 2^31, with R = 2^32. With m = xy/p mod R, xy - mp is a multiple of R between
 // -pR and pR. So the result is its high word, plus p if that is negative.
 //
+// Eight products take 14 AVX2 instructions, as Plonky3's do, so the two have batches of about the same speed.
+//
 // Operands and results are below p. z may be x or y.
 #include "common/small_fields.h"
 

@@ -5,7 +5,15 @@
 // columns. A second pair in each group wins nothing on the models. The rows are those of cios-umulh. They also serve
 // single products, and make the last subtraction for the lanes.
 //
-// The schedule was chosen on llvm-mca's models, and checked under emulation. No board has timed it.
+// The schedule was chosen on llvm-mca's models, and checked under emulation. No board has timed it. llvm-mca 19
+// gives these cycles for a branch-free product in a batch, with squares in brackets. The two models differ threefold on
+// the cost of a 64-bit product, and so on the winner.
+//
+//                        Neoverse N1, 254 bits   381 bits    Cortex-A72, 254 bits   381 bits
+//   umulh-neon           83 (62)                 205 (162)   80 (65)                176 (136)
+//   cios-pipelined       202 (163)               435 (351)   79 (62)                148 (124)
+//   emmart x2            127 (124)               326 (256)   212 (206)              421 (374)
+//   mitscha-baude-lanes  131 (117)               230 (212)   143 (138)              238 (233)
 //
 // Needs 2p <= R. Operands and results are below p. The array z may be x or y.
 #include "common/reduce.h"
