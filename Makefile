@@ -22,7 +22,7 @@ test-deploy: .venv/dev.installed .venv/deploy.installed  ## Try Compose, Ansible
 	cd ansible && PATH="$(CURDIR)/$(BIN):$$PATH" ansible-lint --offline --profile production
 	$(BIN)/pytest tests/deploy $(ARGS)
 
-# The builds that no proof reaches. docs/analysis.md says why.
+# The builds that no proof reaches. docs/proofs.md says why.
 UNPROVED += --except divsteps
 UNPROVED += --except 'h-mul w32/branching secp256k1-fp qemu-armv7'
 UNPROVED += --except 's-mul w32/branching secp256k1-fp qemu-armv7'

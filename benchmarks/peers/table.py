@@ -1,14 +1,18 @@
 """Results as Markdown: one run in full, or every CPU's side by side."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from benchmarks.peers.comparison import BRANCH_FREE
-from benchmarks.peers.contests import CONTESTS, HEADLINE, Contest
+from benchmarks.peers.contests import CONTESTS, HEADLINE
 from benchmarks.peers.results import Results, Row
 from benchmarks.studies.page import cell, table
-from montfleet_core.suite.cases import Task
+from montfleet_core.suite.cases import Task, Workload
 
 _HEADERS = "Device", "Work", "Field", "Results", "Ours", "Fastest library", "Ours, ns", "Library, ns", "Limit, ns"
+_OTHER_HEADERS = "Fields", "Operation", *map(str.capitalize, Workload)
+_NOT_TIMED = "not timed"
 
 
 def in_full(run: Results) -> str:
@@ -24,31 +28,44 @@ def _cells(row: Row) -> list[str]:
 
 
 def every_contest(runs: Sequence[Results]) -> str:
-    sections = (f"{_caption(contest)}\n\n{_by_cpu(runs, contest)}" for contest in CONTESTS)
-    settings = "\n".join(f"- **{run.cpu}**: {run.setting}" for run in runs)
-    return "\n\n".join((*sections, settings))
+    others = (
+        f"On the `{device}` of {run.cpu}:\n\n{table(_OTHER_HEADERS, rows, labels=2)}"
+        for run in runs
+        for device in _devices([run])
+        if (rows := list(_other_rows(run, device)))
+    )
+    cpus = defaultdict[str, list[str]](list)
+    for run in runs:
+        cpus[run.setting].append(run.cpu)
+    settings = "\n".join(f"- **{' and '.join(names)}**: {setting}" for setting, names in cpus.items())
+    return "\n\n".join((headline(runs), settings, *others))
 
 
 def headline(runs: Sequence[Results]) -> str:
-    return _by_cpu(runs, HEADLINE)
+    timed = [run for run in runs if any(_headline_rows([run]))]
+    return table(["Device", "Work", *(run.cpu for run in timed)], _headline_rows(timed), labels=2)
 
 
-def _caption(contest: Contest) -> str:
-    work = "Products" if contest.ops == HEADLINE.ops else "Further operations"
-    return f"**{work} on {', '.join(contest.fields)}**"
+def _devices(runs: Sequence[Results]) -> list[str]:
+    return list(dict.fromkeys(row.device for run in runs for row in run.results))
 
 
-def _by_cpu(runs: Sequence[Results], contest: Contest) -> str:
-    timed = [run for run in runs if any(_rows([run], contest))]
-    return table(["Device", "Work", *(run.cpu for run in timed)], _rows(timed, contest), labels=2)
+def _headline_rows(runs: Sequence[Results]) -> Iterator[list[str]]:
+    for device, task in product(_devices(runs), HEADLINE.tasks):
+        cells = [_ratios(run, device, task, HEADLINE.fields) for run in runs]
+        if any(cells):
+            yield [device, str(task), *(each or _NOT_TIMED for each in cells)]
 
 
-def _rows(runs: Sequence[Results], contest: Contest) -> Iterator[list[str]]:
-    for device in dict.fromkeys(row.device for run in runs for row in run.results):
-        for task in contest.tasks:
-            cells = [_ratios(run, device, task, contest.fields) for run in runs]
+def _other_rows(run: Results, device: str) -> Iterator[list[str]]:
+    """Only a contest's first row names its fields."""
+    for contest in filter(lambda each: each is not HEADLINE, CONTESTS):
+        fields = ", ".join(contest.fields)
+        for op in contest.ops:
+            cells = [_ratios(run, device, Task(op=op, workload=workload), contest.fields) for workload in Workload]
             if any(cells):
-                yield [device, str(task), *(each or "not timed" for each in cells)]
+                yield [fields, op, *(each or _NOT_TIMED for each in cells)]
+                fields = ""
 
 
 def _ratios(run: Results, device: str, task: Task, fields: Sequence[str]) -> str | None:

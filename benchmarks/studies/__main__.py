@@ -20,6 +20,7 @@ from montfleet_core.protocol.devices import DeviceInfo
 from montfleet_core.targets import Target
 
 PAGE = REPOSITORY / "docs" / "studies.md"
+_SHOWN_ENVIRONMENT = "cpu", "compiler", "node", "browser"
 
 
 class Study(StrEnum):
@@ -57,7 +58,7 @@ def publish(study: Study, info: DeviceInfo, report: Report) -> None:
     plot = f"plots/{study}-on-{info.name.replace(':', '-')}.png"
     (PAGE.parent / plot).parent.mkdir(exist_ok=True)
     report.figure.savefig(PAGE.parent / plot, dpi=110)
-    environment = "; ".join(f"{key}: {value}" for key, value in info.environment.items() if key != "harness")
+    environment = "; ".join(f"{key}: {value}" for key, value in info.environment.items() if key in _SHOWN_ENVIRONMENT)
     source = f"`python -m benchmarks.studies {study} --device {info.name}` ({environment})"
     text = "\n\n".join([source, *report.paragraphs, f"![{report.figure.get_suptitle()}]({plot})"])
     PAGE.write_text(with_results(PAGE.read_text(encoding="utf-8"), study, info.name, text), encoding="utf-8")
@@ -74,7 +75,7 @@ def main(
         print(error, file=sys.stderr)
         at_fault = isinstance(error, KernelAtFault)
         raise typer.Exit(ExitStatus.KERNEL_AT_FAULT if at_fault else ExitStatus.COULD_NOT_JUDGE) from None
-    print("\n\n".join(report.paragraphs))
+    print("\n\n".join([*report.paragraphs, *report.details]))
     if info.is_timed:
         publish(study, info, report)
     else:

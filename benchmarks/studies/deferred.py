@@ -21,12 +21,12 @@ from montfleet_core.suite.fields import BUILT_IN_FIELDS
 
 FOLDER = Path(__file__).with_name("point_addition")
 FIELD = "bn254-fq"
-# By variant: what it defers, its Montgomery reductions, and its macros.
+# By variant: what it defers, and its macros.
 FORMS = {
-    "eager": ("Nothing", 12, "RAW_SUMS = 0, SHARED = 0"),
-    "sums": ("Six sums that feed products", 12, "RAW_SUMS = 1, SHARED = 0"),
-    "products": ("Six products, reduced in pairs", 9, "RAW_SUMS = 0, SHARED = 1"),
-    "both": ("Both", 9, "RAW_SUMS = 1, SHARED = 1"),
+    "eager": ("Nothing", "RAW_SUMS = 0, SHARED = 0"),
+    "sums": ("Six sums that feed products", "RAW_SUMS = 1, SHARED = 0"),
+    "products": ("Six products, reduced in pairs", "RAW_SUMS = 0, SHARED = 1"),
+    "both": ("Both", "RAW_SUMS = 1, SHARED = 1"),
 }
 
 _P, _ORDER = BUILT_IN_FIELDS[FIELD].modulus, BUILT_IN_FIELDS["bn254-fr"].modulus
@@ -71,7 +71,7 @@ class _PointChain(Runner):
 
 def _builds(workbench: Workbench) -> list[Build]:
     files = {f"points/{path.name}": path.read_text(encoding="utf-8") for path in FOLDER.iterdir()}
-    for name, (*_, macros) in FORMS.items():
+    for name, (_, macros) in FORMS.items():
         files["points/kernel.toml"] += f"[variants.{name}]\nlimb_bits = {widest_limb(workbench)}\n"
         files["points/kernel.toml"] += f"defines = {{ {macros} }}\n"
     suite, builds = load_suite(files), []
@@ -90,10 +90,10 @@ def run(workbench: Workbench) -> Report:
         raise KernelAtFault("a point addition crashed")
     times = [median(each) if workbench.device.info.is_timed else None for each in launches]
     rows = [
-        [deferred, str(reductions), nanoseconds(ns), cell(saving(ns, times[0]), "+z.1%")]
-        for (deferred, reductions, _), ns in zip(FORMS.values(), times, strict=True)
+        [deferred, nanoseconds(ns), cell(saving(ns, times[0]), "+z.1%")]
+        for (deferred, _), ns in zip(FORMS.values(), times, strict=True)
     ]
     figure, [axes] = plots.panels("A point addition, by what it defers (shorter is faster)", height=3)
     plots.bars(axes, [row[0] for row in rows], {"ns": times}, ".0f")
     axes.set(xlabel="ns an addition")
-    return Report([table(["Deferred", "Reductions", "ns an addition", "Saving"], rows)], figure)
+    return Report([table(["Deferred", "Time, ns", "Saving"], rows)], figure)

@@ -58,12 +58,15 @@ def run(workbench: Workbench) -> Report:
         return cell(savings[key], "+z.1%") + note
 
     times = table(
-        ["Reduction", "Workload", "Inputs", f"`{YARDSTICK}`, ns", *(f"`{kernel}` saves" for kernel in JUMPERS)],
+        ["Reduction, workload, inputs", f"`{YARDSTICK}`, ns", *(f"`{kernel}` saves" for kernel in JUMPERS)],
         (
-            [*setting, nanoseconds(ns[YARDSTICK, setting]), *(beside_published((name, setting)) for name in JUMPERS)]
+            [
+                ", ".join(setting),
+                nanoseconds(ns[YARDSTICK, setting]),
+                *(beside_published((name, setting)) for name in JUMPERS),
+            ]
             for setting in SETTINGS
         ),
-        labels=3,
     )
     our_rates = [results[case(kernel, SETTINGS[0])].subtraction_rate for kernel in KERNELS]
     rates = table(
@@ -88,4 +91,4 @@ def run(workbench: Workbench) -> Report:
     for axes in row:
         axes.set_xlim(-reach, reach)
     plots.add_legend(figure)
-    return Report([times, rates, *skipped(results.values())], figure)
+    return Report([times, rates], figure, skipped(results.values()))

@@ -1,7 +1,7 @@
 """What the WASM study left open: whether BM17 and Emmart are slow as algorithms, or only in WASM."""
 
 from benchmarks.studies import plots
-from benchmarks.studies.lab import Form, Results, load_suite, measure, ratio
+from benchmarks.studies.lab import Form, Results, load_suite, measure
 from benchmarks.studies.page import Report, cell, skipped, table
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_core.suite.cases import Workload
@@ -17,27 +17,18 @@ def run(engine: Workbench, host: Workbench) -> Report:
     turns = [[measure(workbench, suite, cases) for workbench in (host, engine)] for _ in range(TURNS)]
     native, wasm = (min(runs, key=_total_ns) for runs in zip(*turns, strict=True))
 
-    paragraphs = []
+    columns: dict[str, list[float | None]] = {}
     figure, row = plots.panels("The same C, natively and in WASM (shorter is faster)", len(TITLES), height=3.8)
     for axes, (workload, title) in zip(row, TITLES.items(), strict=True):
         natively, in_wasm = ([run[form.case(workload=workload)].ns_per_op for form in FORMS] for run in (native, wasm))
-        rows = [
-            [
-                f"`{form}`",
-                cell(a),
-                cell(b),
-                *(cell(ratio(*pair), ".2f") for pair in ((b, a), (a, natively[0]), (b, in_wasm[0]))),
-            ]
-            for form, a, b in zip(FORMS, natively, in_wasm, strict=True)
-        ]
-        headers = [title, "Native", "WASM", "WASM over native", "Native, relative", "WASM, relative"]
-        paragraphs.append(table(headers, rows))
+        columns |= {f"Native {workload}": natively, f"WASM {workload}": in_wasm}
         plots.bars(
             axes, list(map(str, FORMS)), {"native": natively, f"WASM: {engine.device.info.name}": in_wasm}, ".0f"
         )
         axes.set_xlabel(title)
     plots.add_legend(figure)
-    return Report([*paragraphs, *skipped([*native.values(), *wasm.values()])], figure)
+    rows = ([f"`{form}`", *map(cell, times)] for form, *times in zip(FORMS, *columns.values(), strict=True))
+    return Report([table(["Time, ns", *columns], rows)], figure, skipped([*native.values(), *wasm.values()]))
 
 
 def _total_ns(results: Results) -> float:

@@ -40,10 +40,10 @@ def run(workbench: Workbench) -> Report:
     ns = {key: results[case].ns_per_op for key, case in cases.items()}
     savings = {kernel: {n: saving(ns[kernel, n], ns["cios", n]) for n in LIMB_COUNTS} for kernel in ALTERNATIVES}
 
-    headers = [f"Limbs of {width} bits", "`cios`, ns", "`no-carry`, ns", "Published saving"]
+    headers = [f"Limbs of {width} bits", "`cios`, ns", "Published saving"]
     rows = [
         [
-            *(str(n), nanoseconds(ns["cios", n]), nanoseconds(ns["no-carry", n])),
+            *(str(n), nanoseconds(ns["cios", n])),
             cell(PUBLISHED_SAVINGS.get(n), "+.1%"),
             *(cell(savings[kernel][n], "+z.1%") for kernel in ALTERNATIVES),
         ]

@@ -15,6 +15,7 @@ from montfleet_core.suite.cases import form_name
 class Report:
     paragraphs: Sequence[str]  # Markdown.
     figure: Figure
+    details: Sequence[str] = ()  # Printed, and left out of the page.
 
 
 def cell(value: float | None, style: str = ".1f") -> str:
@@ -39,9 +40,9 @@ def skipped(rows: Iterable[BenchRow]) -> list[str]:
 
 def with_results(page: str, study: str, device: str, text: str) -> str:
     """The page with this device's results replaced, or else added after those of the study's other devices."""
-    start, end = f"<!-- {study} on {device} -->", f"<!-- end of {study} on {device} -->"
-    block, study_end = f"{start}\n{text}\n{end}", f"<!-- end of {study} -->"
-    if start in page:
-        return re.sub(f"{re.escape(start)}.*?{re.escape(end)}", lambda _: block, page, flags=re.DOTALL)
-    before, after = page.split(study_end)
-    return f"{before}{block}\n\n{study_end}{after}"
+    block = f"<!-- {study}/{device} -->\n{text}\n<!-- end -->"
+    known = {found[1]: found for found in re.finditer(f"<!-- {study}/(.+?) -->.*?<!-- end -->", page, re.DOTALL)}
+    if own := known.get(device):
+        return page[: own.start()] + block + page[own.end() :]
+    end = max(each.end() for each in known.values())
+    return f"{page[:end]}\n\n{block}{page[end:]}"

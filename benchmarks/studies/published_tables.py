@@ -15,7 +15,6 @@ PRODUCTS = 2**20
 @dataclass(frozen=True)
 class Entry:
     form: Form
-    published_name: str = ""
     published_ms: float | None = None
     has_lazy: bool = True  # If not, its branch-free form stands in.
 
@@ -24,23 +23,23 @@ class Entry:
 
 
 WASM_ENTRIES = (
-    Entry(Form("cios", "w32"), "Acar", 73),
-    Entry(Form("bm17", "w32"), "Bos scalar", 76),
-    Entry(Form("bm17-simd"), "Bos SIMD", 110),
-    Entry(Form("emmart", "x2"), "Emmart", 82),
-    Entry(Form("mitscha-baude-rows", "w29"), "29-bit", 69),
-    Entry(Form("mitscha-baude-rows", "w30"), "30-bit", 70),
+    Entry(Form("cios", "w32"), 73),
+    Entry(Form("bm17", "w32"), 76),
+    Entry(Form("bm17-simd"), 110),
+    Entry(Form("emmart", "x2"), 82),
+    Entry(Form("mitscha-baude-rows", "w29"), 69),
+    Entry(Form("mitscha-baude-rows", "w30"), 70),
     Entry(Form("mitscha-baude", "w29")),
     Entry(Form("no-carry", "w64")),
 )
 ARM_ENTRIES = (
-    Entry(Form("cios", "w32"), "Acar, 32-bit", 220),
-    Entry(Form("cios", "w64"), "Acar, 64-bit", 104),
-    Entry(Form("no-carry", "w32"), "BH23, 32-bit", 194),
-    Entry(Form("no-carry", "w64"), "BH23, 64-bit", 105),
-    Entry(Form("domb", "w64"), "Domb", 104),
-    Entry(Form("bm17-simd"), "BM17", 123),
-    Entry(Form("slgck14"), "SLGCK14", 182),
+    Entry(Form("cios", "w32"), 220),
+    Entry(Form("cios", "w64"), 104),
+    Entry(Form("no-carry", "w32"), 194),
+    Entry(Form("no-carry", "w64"), 105),
+    Entry(Form("domb", "w64"), 104),
+    Entry(Form("bm17-simd"), 123),
+    Entry(Form("slgck14"), 182),
     Entry(Form("emmart", "x2")),
     Entry(Form("mitscha-baude", "w29")),
     Entry(Form("mitscha-baude-lanes", "w29-x2")),
@@ -77,16 +76,12 @@ def _rerun(
     published_ratios = [ratio(entry.published_ms, entries[0].published_ms) for entry in entries]
     our_ratios = [ratio(time, ours[0]) for time in ours]
 
-    headers = ["Kernel", "Published as", "Published, ms", *(f"Ours {name}, ms" for name in ms)]
-    rows = [
-        [
-            *(f"`{entry.form}`", entry.published_name, cell(entry.published_ms, ".0f")),
-            *(cell(times[index]) for times in ms.values()),
-            *(cell(published_ratios[index], ".2f"), cell(our_ratios[index], ".2f")),
-        ]
-        for index, entry in enumerate(entries)
-    ]
-    text = table([*headers, "Published, relative", f"Ours {main}, relative"], rows, labels=2)
+    rows = (
+        [f"`{entry.form}`", cell(entry.published_ms, ".0f"), *map(cell, times)]
+        for entry, *times in zip(entries, *ms.values(), strict=True)
+        if entry.published_ms or any(times)
+    )
+    text = table(["Time, ms", "Published", *(f"Our {name}" for name in ms)], rows)
 
     figure, [axes] = plots.panels(title, height=0.5 * len(entries) + 0.5)
     info = workbench.device.info
@@ -97,7 +92,7 @@ def _rerun(
     plots.bars(axes, labels, series, ".2f", (plots.PUBLISHED, *plots.COLOURS))
     axes.set_xlabel(f"time, relative to {entries[0].form} on the same machine (shorter is faster)")
     plots.add_legend(figure)
-    return Report([text, *skipped(results.values())], figure)
+    return Report([text], figure, skipped(results.values()))
 
 
 def _ms(ns: float | None) -> float | None:

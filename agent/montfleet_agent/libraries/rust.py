@@ -93,6 +93,7 @@ def _compile(work: BuildFolder, modules: dict[str, Recipe], options: _Options, k
     (crate / "builds.rs").write_text("".join(_module(prefix, recipe) for prefix, recipe in modules.items()))
     flags = "-Awarnings", _ON_DEMAND, *_TARGET_FLAGS.get(target, ()), *rust.flags_for(target, options.cpu_features)
     work.run(
+        # For provekit's `portable_simd`, and the unstable flags above.
         *("env", "RUSTC_BOOTSTRAP=1", "CARGO_ENCODED_RUSTFLAGS=" + "\x1f".join(flags)),
         *("cargo", "rustc", "--release", "--crate-type=staticlib", f"--config=../{SHARED_FOLDER}/config.toml"),
         *(f"--target={rust.TRIPLES[target]}", f"--features={options.cargo_features}"),

@@ -1,4 +1,4 @@
-"""The table of operations. Each has a module. docs/operations.md says how to add one."""
+"""The table of operations. Each has a module. docs/architecture.md says how to add one."""
 
 from enum import StrEnum
 from functools import lru_cache
