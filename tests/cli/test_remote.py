@@ -1,6 +1,7 @@
 """The commands that talk to a server, on a real socket."""
 
 import json
+import re
 
 import pytest
 from typer.testing import CliRunner
@@ -34,7 +35,9 @@ def test_an_alert_is_listed_shown_muted_and_triaged(run, service, repo):
     repo.commit("[bold]Tidy[/bold]")
     service.pass_a_minute()
     assert "[bold]Tidy[/bold]" in run("alerts")
-    assert "+5.00%" in run("alerts", "show", "1")
+    shown = run("alerts", "show", "1")
+    assert "+5.00%" in shown
+    assert re.search(r"\d \d\d:\d\d +open", shown)
     assert "acknowledged" in run("alerts", "acknowledge", "1")
     assert "open" in run("alerts", "reopen", "1")
     assert "accepted" in run("alerts", "accept", "1", "--reason", "Needed")

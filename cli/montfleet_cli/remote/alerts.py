@@ -4,7 +4,7 @@ import typer
 
 from montfleet_cli import options
 from montfleet_cli.remote.client import api
-from montfleet_cli.remote.listing import Column, Project, group, show
+from montfleet_cli.remote.listing import Column, Project, group, minute, show
 from montfleet_cli.terminal import print_json, results
 from montfleet_core.reports.figures import interval, percent
 from montfleet_core.suite.cases import form_name
@@ -41,7 +41,12 @@ def show_one(number: int, as_json: options.Json = False) -> None:
         "why": lambda row: "fixed" if row["is_fixed"] else "accepted" if row["is_accepted"] else row["reason"],
     }
     show(alert["findings"], columns, "", as_json=False)
-    trail: dict[str, Column] = {"when": "created_at", "state": "state", "by": "person", "note": "note"}
+    trail: dict[str, Column] = {
+        "when (UTC)": lambda event: minute(event["created_at"]),
+        "state": "state",
+        "by": "person",
+        "note": "note",
+    }
     show(alert["trail"], trail, "", as_json=False)
     return results.print(alert["reproduce"], soft_wrap=True)
 
