@@ -58,8 +58,11 @@ RULES = [
     Rule(
         "device-offline",
         "Device offline",
-        "{{ $labels.device }} is offline. If that is meant, drain or retire it.",
-        "SELECT name AS device, (NOT is_online)::int::float8 AS value FROM dash.devices WHERE duty = 'active'",
+        "{{ $labels.device }} is offline. If that is meant, drain it, retire it or make it optional.",
+        """
+        SELECT name AS device, (NOT is_online)::int::float8 AS value
+        FROM dash.devices WHERE duty = 'active' AND NOT is_optional
+        """,
         above=0,
         lasting="10m",
     ),
@@ -69,7 +72,7 @@ RULES = [
         "A job has waited for {{ $labels.device }} for over 6 hours. At 24 it expires.",
         """
         SELECT name AS device, coalesce(extract(epoch FROM now() - oldest_queued_at) / 3600, 0)::float8 AS value
-        FROM dash.devices WHERE duty <> 'retired'
+        FROM dash.devices WHERE duty <> 'retired' AND (is_online OR NOT is_optional)
         """,
         above=6,
     ),

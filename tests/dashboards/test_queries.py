@@ -239,6 +239,15 @@ def test_a_retired_device_is_marked_and_is_never_the_default(story):
         assert sorted(names(run, "Regressions", "Largest movers", "Device")) == both
 
 
+def test_an_optional_device_may_be_away(story):
+    with story.service.sessions() as session:
+        connection = session.connection().connection.driver_connection
+        connection.execute(f"update devices set is_optional = true where id = {MAC}")
+        assert firing(partial(run_on, connection)) == {"Device hot": ["pi/host"]}
+        connection.execute("update agents set last_seen_at = now()")
+        assert firing(partial(run_on, connection))["Queue stalled"] == ["mac/host"]
+
+
 def test_rules_fire_for_the_devices_that_are_ill(story):
     assert firing(story.run) == {
         "Device offline": ["mac/host"],

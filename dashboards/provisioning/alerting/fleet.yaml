@@ -16,7 +16,7 @@ groups:
       service: montfleet
       page: $MONTFLEET_PUBLIC_URL/fleet
     annotations:
-      summary: '{{ $labels.device }} is offline. If that is meant, drain or retire it.'
+      summary: '{{ $labels.device }} is offline. If that is meant, drain it, retire it or make it optional.'
     data:
     - refId: A
       datasourceUid: montfleet
@@ -32,6 +32,7 @@ groups:
         rawQuery: true
         format: table
         rawSql: SELECT name AS device, (NOT is_online)::int::float8 AS value FROM dash.devices WHERE duty = 'active'
+          AND NOT is_optional
     - refId: B
       datasourceUid: __expr__
       relativeTimeRange:
@@ -72,7 +73,7 @@ groups:
         rawQuery: true
         format: table
         rawSql: SELECT name AS device, coalesce(extract(epoch FROM now() - oldest_queued_at) / 3600, 0)::float8
-          AS value FROM dash.devices WHERE duty <> 'retired'
+          AS value FROM dash.devices WHERE duty <> 'retired' AND (is_online OR NOT is_optional)
     - refId: B
       datasourceUid: __expr__
       relativeTimeRange:
