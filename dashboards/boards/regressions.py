@@ -55,9 +55,9 @@ def dashboard() -> Dashboard:
         SELECT concat_ws(' ', form, field, task) AS "Case", {MARKED_DEVICE} AS "Device", verdict AS "Verdict",
                change AS "Change", {_commit("since IS NOT NULL")},
                submission_id::text, project_id::text, device_id::text, series_id::text
-        FROM dash.movers
-        WHERE project_id = {any_of("project")}
-        ORDER BY magnitude DESC, series_id LIMIT 20
+        FROM (SELECT * FROM dash.movers WHERE project_id = {any_of("project")}
+              ORDER BY magnitude DESC, series_id LIMIT 20) largest
+        ORDER BY magnitude DESC, series_id
         """,
         *opens_history("Case"),
         opens_submission("Commit"),

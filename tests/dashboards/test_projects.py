@@ -51,6 +51,18 @@ def test_a_condition_that_would_fail_never_meets_a_hidden_row(story, hide):
         assert story.reader.execute(f'select from dash.{view} where "{column}"::integer > 0').fetchall() == []
 
 
+def test_what_the_views_are_made_of_shows_no_hidden_row_either(story, hide):
+    [point] = story.reader.execute("select series_id, commit_id from dash.causes limit 1")
+    cause = "select (dash.cause_of(%s, %s)).sha"
+    assert story.reader.execute(cause, point).fetchone() != (None,)
+    hide()
+    assert story.reader.execute(cause, point).fetchone() == (None,)
+    for view in "submissions", "jobs":
+        assert story.reader.execute(f"select from dash.{view} where counts::text::integer > 0").fetchall() == []
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        story.reader.execute("select from public.tallies")
+
+
 def upgraded(url, folder):
     settings = Settings(database_url=url, key_file=folder / "key")
     serving.prepare(settings, with_worker=False).state.engine.dispose()

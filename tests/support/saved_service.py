@@ -8,7 +8,8 @@ from montfleet_server.projects.mirror import Mirror
 
 _TABLES = """
     select table_name::text, array_agg(column_name::text) filter (where data_type like 'timestamp%')
-    from information_schema.columns where table_schema = 'public' and table_name != 'alembic_version' group by 1
+    from information_schema.columns join information_schema.tables using (table_schema, table_name)
+    where table_schema = 'public' and table_type = 'BASE TABLE' and table_name != 'alembic_version' group by 1
 """
 _SEQUENCES = "select sequencename, last_value from pg_sequences where schemaname = 'public' and last_value is not null"
 

@@ -42,7 +42,7 @@ CREATE OR REPLACE FUNCTION dash.public_url() RETURNS text STABLE RETURN {public_
 _VIEW_OWNERS_GRANTS = """
 GRANT {owner} TO CURRENT_USER;
 GRANT USAGE, CREATE ON SCHEMA dash TO {owner};
-GRANT SELECT ON devices, dash.devices, {guarded_tables} TO {owner};
+GRANT SELECT ON devices, dash.devices, tallies, {guarded_tables} TO {owner};
 """
 _GUARDED_TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND rowsecurity"
 # The fleet's two stay as they are: they name no project, and a device is busy whoever's job it runs.

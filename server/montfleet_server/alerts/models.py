@@ -1,7 +1,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, UniqueConstraint, func
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, func
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from montfleet_core.judging.verdicts import Verdict
@@ -81,7 +81,10 @@ class Finding(Entity):
     """One series' part in an alert: the pair of commits that shows it."""
 
     __tablename__ = "findings"
-    __table_args__ = (UniqueConstraint("alert_id", "series_id"),)
+    __table_args__ = (
+        UniqueConstraint("alert_id", "series_id"),
+        Index("findings_standing_idx", "series_id", postgresql_where="NOT is_fixed"),
+    )
 
     alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id"))
     series_id: Mapped[int] = mapped_column(ForeignKey("series.id"), index=True)
