@@ -18,6 +18,8 @@ def _fold_case(value: object) -> object:
 
 def _fit_to_store(text: str) -> str:
     """Logs are a kernel's own words: they may be endless, or hold bytes that drive a terminal."""
+    if len(text) <= MAX_TEXT_LENGTH and text.isprintable():
+        return text
     kept = "".join(c if c.isprintable() or c in "\n\t" else "\ufffd" for c in text[:MAX_TEXT_LENGTH])
     return kept if len(text) <= MAX_TEXT_LENGTH else kept[:-6] + "\n[cut]"
 

@@ -28,6 +28,7 @@ from montfleet_server.web.app import create_app
 
 _KEEP_ALIVE_SECONDS = 75
 _STOP_SECONDS = 10
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # At Python's default, a long report's rows are walked again and again.
 _log = logging.getLogger(__name__)
 
 
@@ -66,6 +67,7 @@ def keep_admin_token(app: FastAPI, path: Path) -> str:
 
 def _server(app: FastAPI) -> uvicorn.Server:
     gc.freeze()  # Or each full collection stalls a request while it walks all that was imported.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Waiting agents would hold up a shutdown, and lose nothing when they are cut off.
     # No access log: a sign-in link's path is a secret.
     config = uvicorn.Config(

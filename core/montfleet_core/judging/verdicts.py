@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import cached_property
 from statistics import median
 
 from montfleet_core.judging.checks import Check, Status
@@ -41,16 +42,16 @@ class Verdict(StrEnum):
     IDENTICAL = "identical"
     SKIPPED = "skipped"
 
-    @property
+    @cached_property
     def severity(self) -> int:
         return list(Verdict).index(self)
 
-    @property
+    @cached_property
     def is_bad(self) -> bool:
         """Whether it fails the run."""
         return self.is_fault or self in (Verdict.SLOWER, Verdict.WEAKENED)
 
-    @property
+    @cached_property
     def is_fault(self) -> bool:
         return self in (Verdict.WRONG, Verdict.FAILED)
 
@@ -63,7 +64,7 @@ class Verdict(StrEnum):
         """Whether a summary lists it, rather than only counting it."""
         return self not in (Verdict.IDENTICAL, Verdict.SKIPPED, Verdict.CHECKED)
 
-    @property
+    @cached_property
     def judges_the_head(self) -> bool:
         return self not in (Verdict.SKIPPED, Verdict.UNANSWERED, Verdict.REMOVED)
 

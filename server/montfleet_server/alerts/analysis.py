@@ -5,10 +5,11 @@ judge ----> confirm -> bisect ... -> pinpoint -> alert
   +-> look back (at the anchor, or at the commit before an open alert)
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from sqlalchemy.orm import Session
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session, joinedload
 
 from montfleet_core.errors import UserError
 from montfleet_core.suite.selection import Selection
@@ -16,43 +17,52 @@ from montfleet_server.alerts import loading, records, searches
 from montfleet_server.alerts.logic import bisection, review
 from montfleet_server.alerts.logic.actions import Action, RaiseAlert, RunJob, StartBisection, StoreSeries
 from montfleet_server.alerts.logic.search import RegressionSearch
-from montfleet_server.db.tables import lock
 from montfleet_server.history import libraries, recording, shifts
 from montfleet_server.history.models import Series
 from montfleet_server.projects.commits import ProjectCommits
+from montfleet_server.projects.models import Project
 from montfleet_server.runs import jobs
 from montfleet_server.runs.models.jobs import Job, Priority
 from montfleet_server.runs.models.submissions import Submission, Trigger
 from montfleet_server.runs.purposes import Purpose
 from montfleet_server.settings import Settings
 
+_JOB = (
+    select(Job)
+    .where(Job.id == bindparam("job"))
+    .options(joinedload(Job.submission, innerjoin=True), joinedload(Job.device, innerjoin=True))
+    .with_for_update(of=Job, key_share=True)
+)
+
 
 def analyse(session: Session, settings: Settings, job_id: int) -> None:
-    job = session.get_one(Job, job_id, with_for_update={"key_share": True})
+    job = session.scalars(_JOB, {"job": job_id}).one()
     if not job.awaits_analysis:
         return
-    lock(session, job.submission.project)
-    commits = ProjectCommits(session, settings, job.submission.project)
+    project = session.get_one(Project, job.submission.project_id, with_for_update={"key_share": True})
+    commits = ProjectCommits(session, settings, project)
+    commits.load([job.head_id, job.base_id])  # Their positions hold only under that lock.
     _note_last_change(commits, job.submission)
-    observer = loading.Observer(commits, job)  # It holds the rows that the actions change.
+    observer = loading.Observer(commits, job)
     actions = (
         _after_judging(session, job, observer)
         if job.purpose is Purpose.JUDGE
         else _after_follow_up(session, job, observer)
     )
-    _carry_out(commits, job, actions)
+    _carry_out(commits, job, observer.observed, actions)
     jobs.end_analysis(session, job)
 
 
 def _note_last_change(commits: ProjectCommits, submission: Submission) -> None:
     """A push is judged at its tip, which may have nothing to do with the suite."""
-    if submission.base and submission.has_several_changes is None:
+    if submission.has_several_changes is None and submission.base:
         submission.last_change, submission.has_several_changes = commits.last_change(submission.base, submission.head)
 
 
 def _after_judging(session: Session, job: Job, observer: loading.Observer) -> Iterable[Action]:
-    answers = recording.answers_by_series(session, job)
-    measurements = recording.record(session, job, answers) + libraries.record(session, job)
+    ranked = recording.ranked_in(session, job)
+    answers = recording.answers_by_series(session, job, ranked)
+    measurements = recording.record(session, job, answers, ranked) + libraries.record(session, job, ranked)
     shifts.mark_environment_changes(session, job, measurements)
     if job.submission.trigger is Trigger.BACKFILL:
         return []
@@ -74,15 +84,18 @@ def _after_follow_up(session: Session, job: Job, observer: loading.Observer) -> 
     return bisection.after_pinpoint(ended, search, observations)
 
 
-def _carry_out(commits: ProjectCommits, job: Job, actions: Iterable[Action]) -> None:
+def _carry_out(commits: ProjectCommits, job: Job, series: Mapping[int, Series], actions: Iterable[Action]) -> None:
+    """The series are stored first, since an alert goes by their new state."""
+    actions = list(actions)
+    states = (action.series for action in actions if isinstance(action, StoreSeries))
+    records.store_series(commits, {series[state.id]: state for state in states}, job.head)
     for action in actions:
         match action:
-            case StoreSeries(series):
-                records.store_series(commits, series, job.head)
             case RunJob():
                 _add_follow_up(commits, job, action)
             case StartBisection(search):
-                _carry_out(commits, job, bisection.begin(loading.ended(job), search, _span_of(commits, search)))
+                first_steps = bisection.begin(loading.ended(job), search, _span_of(commits, search))
+                _carry_out(commits, job, series, first_steps)
             case RaiseAlert(search, blame):
                 records.raise_alert(commits, job.submission, search, blame)
 

@@ -1,11 +1,11 @@
 """Turns rows into what the alert logic is told."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from sqlalchemy import select
-from sqlalchemy.orm import selectinload
+from sqlalchemy import any_, bindparam, select
+from sqlalchemy.orm import contains_eager
 
 from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.protocol.devices import DeviceKind
@@ -30,6 +30,23 @@ from montfleet_server.projects.suites import suite_of
 from montfleet_server.runs.models.jobs import Job, JobState
 from montfleet_server.runs.models.results import Result
 
+_Refs = Mapping[int | None, CommitRef]  # By the commit's id.
+
+_ON_DEVICE = Series.project_id == bindparam("project_id"), Series.device_id == bindparam("device_id")
+_BROKEN = select(Series).where(*_ON_DEVICE, Series.toolchain == bindparam("toolchain"), Series.broken_as.is_not(None))
+_STANDING = (
+    select(Finding)
+    .join(Series)
+    .join(Alert)
+    .where(*_ON_DEVICE, ~Finding.is_fixed)
+    # An alert's findings on all the other devices are seldom needed, and may be thousands.
+    .options(contains_eager(Finding.series), contains_eager(Finding.alert).lazyload(Alert.findings))
+)
+_ANSWERS = select(Result).where(
+    Result.job_id == bindparam("job"), Result.verdict.not_in([Verdict.REMOVED, Verdict.UNANSWERED])
+)
+_SERIES = select(Series).where(Series.id == any_(bindparam("ids")))
+
 
 def ref_to(commit: Commit) -> CommitRef:
     return CommitRef(commit.sha, commit.position)
@@ -49,16 +66,20 @@ def ended(job: Job) -> EndedJob:
     )
 
 
-def state_of(series: Series, findings: Sequence[Finding] = ()) -> SeriesState:
+def refs_to(commits: Iterable[Commit | None]) -> _Refs:
+    return {commit.id: ref_to(commit) for commit in commits if commit}
+
+
+def state_of(series: Series, refs: _Refs, findings: Sequence[Finding] = ()) -> SeriesState:
     return SeriesState(
         id=series.id,
-        latest=ref_or_none(series.latest),
+        latest=refs.get(series.latest_id),
         latest_build=series.latest_build,
-        anchor=ref_or_none(series.anchor),
+        anchor=refs.get(series.anchor_id),
         anchor_build=series.anchor_build,
         settled_build=series.settled_build,
         broken_as=series.broken_as,
-        findings=tuple(map(_finding_state, findings)),
+        findings=tuple(_finding_state(finding, refs) for finding in findings),
     )
 
 
@@ -67,50 +88,53 @@ class Observer:
 
     def __init__(self, commits: ProjectCommits, job: Job) -> None:
         self._session, self._job, self._edits = commits.session, job, Edits(commits, job.head)
+        self._commits = commits
         self._last_sound: dict[RecipeKey, CommitRef | None] = {}
         # A session forgets the rows that nobody holds, and the actions would then load them again, one by one.
-        self._observed: list[Series] = []
+        self.observed: dict[int, Series] = {}
 
     def after_judging(self, answers: Answers, steps: Mapping[Series, Commit]) -> list[Observation]:
         """Of the series that it answered for, and of those in trouble that it did not."""
-        broken = select(Series).filter_by(**series_of(self._job)).where(Series.broken_as.is_not(None))
-        concerned = dict.fromkeys([*answers, *self._findings, *self._session.scalars(broken)])
-        return [self._observe(series, answers.get(series), steps.get(series)) for series in concerned]
+        broken = self._session.scalars(_BROKEN, series_of(self._job))
+        concerned = dict.fromkeys([*answers, *self._findings, *broken])
+        refs = self._refs_for(concerned)
+        return [self._observe(series, refs, answers.get(series), steps.get(series)) for series in concerned]
 
     def after_follow_up(self, search: RegressionSearch) -> list[Observation]:
         """In the order of the search's cases."""
-        answered = Result.job_id == self._job.id, Result.verdict.not_in([Verdict.REMOVED, Verdict.UNANSWERED])
-        by_case = {result.case: result for result in self._session.scalars(select(Result).where(*answered))}
-        searched = select(Series).where(Series.id.in_([case.series_id for case in search.cases]))
-        by_id = {series.id: series for series in self._session.scalars(searched)}
-        observations = []
-        for case in search.cases:
-            series = by_id[case.series_id]
+        by_case = {result.case: result for result in self._session.scalars(_ANSWERS, {"job": self._job.id})}
+        searched = [case.series_id for case in search.cases]
+        by_id = {series.id: series for series in self._session.scalars(_SERIES, {"ids": searched})}
+        refs, observations = self._refs_for(by_id.values()), []
+        for series in (by_id[number] for number in searched):
             result = next((by_case[alias] for alias in series.aliases if alias in by_case), None)
-            observations.append(self._observe(series, result))
+            observations.append(self._observe(series, refs, result))
         return observations
 
     @cached_property
     def _findings(self) -> dict[Series, list[Finding]]:
         """Those that main still has on this device, as far as is known. Accepted ones are among them."""
-        own = Series.project_id == self._job.submission.project_id, Series.device_id == self._job.device_id
-        query = select(Finding).join(Series).where(*own, ~Finding.is_fixed)
-        # An alert's findings on all the other devices are seldom needed, and may be thousands.
-        alert = selectinload(Finding.alert).lazyload(Alert.findings)
         by_series = defaultdict(list)
-        commits = map(selectinload, (Finding.good, Finding.bad, Finding.checked_at))
-        for finding in self._session.scalars(query.options(*commits, alert)):
+        for finding in self._session.scalars(_STANDING, series_of(self._job)):
             by_series[finding.series].append(finding)
         return dict(by_series)
 
-    def _observe(self, series: Series, result: Result | None, before_step: Commit | None = None) -> Observation:
-        self._observed.append(series)
+    def _refs_for(self, series: Iterable[Series]) -> _Refs:
+        ids = [number for each in series for number in (each.latest_id, each.anchor_id)]
+        findings = (finding for each in self._findings.values() for finding in each)
+        ids += (number for each in findings for number in (each.good_id, each.bad_id, each.checked_at_id))
+        return refs_to(self._commits.load(ids).values())
+
+    def _observe(
+        self, series: Series, refs: _Refs, result: Result | None, before_step: Commit | None = None
+    ) -> Observation:
+        self.observed[series.id] = series
         answer = _answer(result, self._job) if result else None
         is_inherited = result and answer and answer.verdict.is_fault and answer.base_is_faulty
         findings = self._findings.get(series, [])
         accepted_faults = (each for each in findings if each.is_accepted and each.alert.kind.is_fault)
         return Observation(
-            series=state_of(series, findings),
+            series=state_of(series, refs, findings),
             answer=answer,
             is_gone=not (result and result.build) and self._is_gone(series),
             last_sound=self._last_sound_commit(series, result) if result and is_inherited else None,
@@ -148,16 +172,16 @@ def _answer(result: Result, job: Job) -> Answer:
     )
 
 
-def _finding_state(finding: Finding) -> FindingState:
+def _finding_state(finding: Finding, refs: _Refs) -> FindingState:
     return FindingState(
         id=finding.id,
         kind=finding.alert.kind,
         is_accepted=finding.is_accepted,
-        good=ref_or_none(finding.good),
+        good=refs.get(finding.good_id),
         good_build=finding.good_build,
-        bad=ref_to(finding.bad),
+        bad=refs[finding.bad_id],
         checked_build=finding.checked_build,
-        checked_at=ref_to(finding.checked_at),
+        checked_at=refs[finding.checked_at_id],
         size=Size(finding.reason, finding.change, finding.change_low, finding.change_high),
         first_change=finding.first_change,
         earlier_gains=finding.earlier_gains,

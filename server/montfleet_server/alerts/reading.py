@@ -7,7 +7,8 @@ from montfleet_server.db import dash
 from montfleet_server.db.dash import Record, Records, Sheet, Table
 
 _ALERTS = "SELECT * FROM dash.alerts WHERE {where} ORDER BY id"
-_FINDINGS = "SELECT * FROM dash.findings WHERE {where} ORDER BY dash.finding_order(is_fixed, change), series_id"
+_FINDINGS = "FROM dash.findings WHERE {where} ORDER BY dash.finding_order(is_fixed, change), series_id"
+_TRAIL = "SELECT * FROM dash.alert_events WHERE {where} ORDER BY id"
 
 
 def alert(session: Session, alert_id: int) -> Record:
@@ -23,18 +24,18 @@ def only_on_retired_devices(session: Session) -> Records:
     return dash.rows(session, query)
 
 
-def findings(session: Session, alert_id: int) -> Table:
+def findings(session: Session, *alert_ids: int, columns: str = "*") -> Table:
     """Worst first."""
-    return dash.rows(session, _FINDINGS, {"alert_id": alert_id})
+    return dash.rows(session, f"SELECT {columns} {_FINDINGS}", {"alert_id": list(alert_ids)})
 
 
-def trail(session: Session, alert_id: int) -> Records:
+def trail(session: Session, *alert_ids: int) -> Table:
     """Oldest first."""
-    return dash.rows(session, "SELECT * FROM dash.alert_events WHERE {where} ORDER BY id", {"alert_id": alert_id})
+    return dash.rows(session, _TRAIL, {"alert_id": list(alert_ids)})
 
 
 def sheet_of_findings(session: Session, alert_id: int, number: int, size: int) -> Sheet:
-    return dash.sheet(session, _FINDINGS, {"alert_id": alert_id}, number, size)
+    return dash.sheet(session, f"SELECT * {_FINDINGS}", {"alert_id": alert_id}, number, size)
 
 
 def path_of(alert_id: int) -> str:

@@ -1,17 +1,20 @@
 """Writes alerts and their findings."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 
 from sqlalchemy import select
 
 from montfleet_server.alerts import trail, triage
 from montfleet_server.alerts.edits import Edits
-from montfleet_server.alerts.loading import ref_or_none, ref_to, state_of
+from montfleet_server.alerts.loading import ref_or_none, ref_to, refs_to, state_of
 from montfleet_server.alerts.logic import grouping
 from montfleet_server.alerts.logic.actions import Blame
 from montfleet_server.alerts.logic.search import RegressionSearch, SearchedCase
 from montfleet_server.alerts.logic.state import FindingState, SeriesState
 from montfleet_server.alerts.models import Alert, AlertState, Finding
+from montfleet_server.db import bulk
+from montfleet_server.db.tables import Json
 from montfleet_server.history.models import Series
 from montfleet_server.projects.commits import ProjectCommits
 from montfleet_server.projects.models import Commit
@@ -25,28 +28,38 @@ _WHY_REOPENED = {
 }
 
 
-def store_series(commits: ProjectCommits, state: SeriesState, head: Commit) -> None:
-    series = commits.session.get_one(Series, state.id)
-    series.latest = commits.pin(state.latest.sha) if state.latest else None
-    series.latest_build = state.latest_build
-    series.anchor = commits.pin(state.anchor.sha) if state.anchor else None
-    series.anchor_build = state.anchor_build
-    series.settled_build = state.settled_build
-    series.broken_as = state.broken_as
-    for new in state.findings:
-        _store_finding(commits, new, head)
+def store_series(commits: ProjectCommits, states: Mapping[Series, SeriesState], head: Commit) -> None:
+    """Each push changes every series and each open finding, so they are written together."""
+    session, standing = commits.session, {}
+    columns = {series: _series_columns(commits, state) for series, state in states.items()}
+    bulk.update_all(session, columns, "latest", "anchor")
+    for new in (finding for state in states.values() for finding in state.findings):
+        finding = session.get_one(Finding, new.id)
+        if new.is_fixed:
+            _mark_fixed(commits, finding, head)
+        else:
+            standing[finding] = _finding_columns(finding, new, head)
+    bulk.update_all(session, standing, "checked_at")
 
 
-def _store_finding(commits: ProjectCommits, new: FindingState, head: Commit) -> None:
-    finding = commits.session.get_one(Finding, new.id)
-    if new.is_fixed:
-        _mark_fixed(commits, finding, head)
-        return
-    finding.checked_build, finding.earlier_gains = new.checked_build, new.earlier_gains
-    finding.reason, finding.change = new.size.reason, new.size.change
-    finding.change_low, finding.change_high = new.size.interval
-    if new.checked_at.sha != finding.checked_at.sha:
-        finding.checked_at = head
+def _series_columns(commits: ProjectCommits, state: SeriesState) -> Json:
+    return {
+        "latest_id": commits.pin(state.latest.sha).id if state.latest else None,
+        "latest_build": state.latest_build,
+        "anchor_id": commits.pin(state.anchor.sha).id if state.anchor else None,
+        "anchor_build": state.anchor_build,
+        "settled_build": state.settled_build,
+        "broken_as": state.broken_as,
+    }
+
+
+def _finding_columns(old: Finding, new: FindingState, head: Commit) -> Json:
+    return {
+        "checked_build": new.checked_build,
+        "checked_at_id": old.checked_at_id if new.checked_at.sha == old.checked_at.sha else head.id,
+        "earlier_gains": new.earlier_gains,
+        **vars(new.size),
+    }
 
 
 def raise_alert(commits: ProjectCommits, submission: Submission, search: RegressionSearch, blame: Blame) -> None:
@@ -112,7 +125,8 @@ def _add_finding(
     session.flush()
 
     is_unwatched = was_rewritten or alert.state is not AlertState.OPEN
-    if series.latest and grouping.is_fixed_already(alert.kind, finding.good_build, state_of(series)):
+    state = state_of(series, refs_to([series.latest, series.anchor]))
+    if series.latest and grouping.is_fixed_already(alert.kind, finding.good_build, state):
         _mark_fixed(commits, finding, series.latest)
     elif alert.state is AlertState.FIXED or (is_unwatched and not is_covered):
         trail.reopen(session, alert, _WHY_REOPENED[alert.state])

@@ -1,13 +1,14 @@
 """Reads the `dash` views. The API, the pages and Grafana all do, so they cannot disagree."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from sqlalchemy import Row, text
 from sqlalchemy.orm import Session
 
-from montfleet_server.db.tables import MAX_ID
+from montfleet_server.db.tables import MAX_ID, Json
 from montfleet_server.errors import NotFound
 
 Record: TypeAlias = Row[*tuple[Any, ...]]
@@ -20,6 +21,17 @@ class Table(list[Record]):
     def __init__(self, found: Iterable[Record] = (), columns: Iterable[str] = ()) -> None:
         super().__init__(found)
         self.columns = list(columns)
+
+    def dicts(self) -> Iterator[Json]:
+        """Several times quicker than each row's own mapping."""
+        return (dict(zip(self.columns, row, strict=True)) for row in self)
+
+    def dicts_by(self, column: str) -> Mapping[object, list[Json]]:
+        """In their order, and without that column. A value that no row has gives an empty list."""
+        groups = defaultdict(list)
+        for row in self.dicts():
+            groups[row.pop(column)].append(row)
+        return groups
 
 
 def rows(session: Session, query: str, where: Mapping[str, object] | None = None, **values: object) -> Table:

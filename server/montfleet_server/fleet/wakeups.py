@@ -7,17 +7,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import psycopg
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 _CHANNEL = "montfleet_jobs"
+_NOTIFY = select(func.pg_notify(_CHANNEL, bindparam("agent")))
 _RECONNECT_SECONDS = 1
 _log = logging.getLogger(__name__)
 
 
 def wake(session: Session, agent_id: int) -> None:
     """Takes effect on every replica, when the transaction commits."""
-    session.execute(select(func.pg_notify(_CHANNEL, str(agent_id))))
+    session.connection().execute(_NOTIFY, {"agent": str(agent_id)})  # With no flush, so that jobs are stored together.
 
 
 class Wakeups:

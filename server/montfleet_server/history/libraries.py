@@ -7,12 +7,13 @@ from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.suite.cases import LIBRARY_PREFIX, is_library
 from montfleet_server.history import shifts
 from montfleet_server.history.models import Measurement, Point, Series, ShiftCause
-from montfleet_server.history.recording import ranked_rows, series_measured_in, series_of
+from montfleet_server.history.recording import Ranked, series_measured_in, series_of
 from montfleet_server.runs.models.jobs import Job
 
 
-def record(session: Session, job: Job) -> list[Measurement]:
-    if not (rows := [row for row in ranked_rows(session, job) if is_library(row.kernel)]):
+def record(session: Session, job: Job, ranked: Ranked) -> list[int]:
+    """Returns the new measurements."""
+    if not (rows := [row for row in ranked.values() if is_library(row.kernel)]):
         return []
     query = select(Series).filter_by(**series_of(job)).where(Series.kernel.startswith(LIBRARY_PREFIX))
     known, measurements = {series.case: series for series in session.scalars(query)}, []
@@ -26,7 +27,7 @@ def record(session: Session, job: Job) -> list[Measurement]:
         times = row.model_dump(include={"build", "ns_per_op", "ns_low", "ns_high"})
         session.add(taken := Measurement(series_id=series.id, job=job, **times))
         session.flush()
-        measurements.append(taken)
+        measurements.append(taken.id)
 
         verdict = Verdict.IDENTICAL if series.latest_build == taken.build else Verdict.ADDED
         if series.latest_build and verdict is Verdict.ADDED:

@@ -1,14 +1,15 @@
 """Marks steps in a series' times, and says what else changed with them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from functools import cache
 from statistics import median
 
-from sqlalchemy import select
+from sqlalchemy import Select, any_, bindparam, select, true
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.orm import Session, joinedload
+from sqlalchemy.orm import Session, aliased, contains_eager
 
 from montfleet_server.history.change_points import find_change_points
-from montfleet_server.history.models import Measurement, Series, Shift, ShiftCause
+from montfleet_server.history.models import Measurement, Shift, ShiftCause
 from montfleet_server.projects.models import Commit
 from montfleet_server.runs.models.jobs import Job
 
@@ -16,23 +17,32 @@ WINDOW = 200  # The measurements of a series that are searched for steps.
 MARGIN = 5  # How far a step may be from where it was found.
 
 
-def mark_environment_changes(session: Session, job: Job, measurements: Sequence[Measurement]) -> None:
+def mark_environment_changes(session: Session, job: Job, measurements: list[int]) -> None:
     """A changed environment is marked at once, whether or not the times moved."""
-    fresh = {measurement.series_id: measurement for measurement in measurements}
-    last_before = (
-        select(Measurement.id)
-        .where(Measurement.series_id == Series.id, Measurement.job_id != job.id)
-        .order_by(Measurement.id.desc())
-        .limit(1)
-        .scalar_subquery()
-    )
-    query = select(Measurement).where(Measurement.id.in_(select(last_before).where(Series.id.in_(fresh))))
-    for old in session.scalars(query.options(joinedload(Measurement.job))).all():
+    if not measurements:
+        return
+    asked = {"measurements": measurements, "job": job.id, "environment": job.environment}
+    for old, new in session.execute(_after_another_environment(), asked).all():
         if detail := _differences(old.job.environment or {}, job.environment or {}):
-            new = fresh[old.series_id]
             is_same_code = old.build == new.build or old.job.head.bundle_digest == job.head.bundle_digest
             change = new.ns_per_op / old.ns_per_op - 1 if is_same_code else None
             mark(session, new, ShiftCause.ENVIRONMENT, detail, change)
+
+
+@cache
+def _after_another_environment() -> Select[Measurement, Measurement]:
+    """Pairs of a series' last measurement before the job, and its new one."""
+    new = aliased(Measurement)
+    before = select(Measurement).where(Measurement.series_id == new.series_id, Measurement.job_id != bindparam("job"))
+    old = aliased(Measurement, before.order_by(Measurement.id.desc()).limit(1).lateral())
+    return (
+        select(old, new)
+        .select_from(new)
+        .join(old, true())
+        .join(old.job)
+        .where(new.id == any_(bindparam("measurements")), Job.environment.is_distinct_from(bindparam("environment")))
+        .options(contains_eager(old.job))
+    )
 
 
 def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> str:

@@ -1,26 +1,28 @@
 """Pins commits: once a suite is stored, no force-push can change what a submission means."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Self
 
-from sqlalchemy import select
+from sqlalchemy import any_, bindparam, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from montfleet_core.errors import UserError
 from montfleet_core.suite.borrowing import borrowed_paths
 from montfleet_core.suite.bundle import Bundle
-from montfleet_core.suite.git import CommitInfo
+from montfleet_core.suite.git import CommitInfo, Repository
 from montfleet_core.suite.replaying import has_suite, replay
 from montfleet_server.db.tables import lock, now
 from montfleet_server.db.unlocked import unlocked
 from montfleet_server.projects.mirror import Mirror
 from montfleet_server.projects.models import Commit, Project, StoredBundle
-from montfleet_server.projects.suites import read_ahead
+from montfleet_server.projects.suites import has_own_suite, read_ahead
 from montfleet_server.settings import Settings
+
+_BY_ID = select(Commit).where(Commit.id == any_(bindparam("ids")))
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class ProjectCommits:
         self.session, self.project = session, project
         self.mirror = Mirror(settings, project.remote(settings))
         self._pinned: dict[str, Commit] = {}
+        self._loaded: dict[int, Commit] = {}
         self._last_changes: dict[tuple[Commit, Commit], tuple[Commit, bool]] = {}
 
     def fetch(self) -> None:
@@ -82,10 +85,8 @@ class ProjectCommits:
 
     def suite_changes(self, after: str | None, until: str) -> list[str]:
         """The first-parent commits that touched the suite, oldest first."""
-        self._catch_up(until)
-        span = [until, f"^{after}"] if after else [until]
-        paths = self._suite_paths(after, until, self.tip)
-        return self.mirror.repository.text("rev-list", "--first-parent", "--reverse", *span, "--", *paths).split()
+        work = partial(self._find_suite_changes, after, until)
+        return unlocked(self.session, ("suite changes", self.project.id, after, until), work)
 
     def last_change(self, after: Commit, until: Commit) -> tuple[Commit | None, bool]:
         """The last commit between them that touched the suite, and whether others may have too."""
@@ -107,15 +108,22 @@ class ProjectCommits:
             return bool(self.mirror.repository.text("rev-list", f"--grep=This reverts commit {sha}", until, f"^{sha}"))
         return False
 
+    def load(self, ids: Iterable[int | None]) -> Mapping[int, Commit]:
+        """With one query at most. They are kept, so that no relationship or pin asks for them again."""
+        if missing := [number for number in set(ids) if number and number not in self._loaded]:
+            self._loaded |= {commit.id: commit for commit in self.session.scalars(_BY_ID, {"ids": missing})}
+        return self._loaded
+
     def pin(self, sha: str) -> Commit:
         """One from before the suite is replayed with that of main's tip."""
         if sha not in self._pinned:
-            self._pinned[sha] = self._stored(self._with_suite(sha))
+            known = self._as_pinned_before(sha)
+            self._pinned[sha] = known if known and has_own_suite(known) else self._stored(self._with_suite(sha))
         return self._pinned[sha]
 
     def pin_as_base(self, base: Commit, head: Commit) -> Commit:
         """One from before the suite is replayed with the head's, so that only the borrowed sources differ."""
-        if not base.is_replayed and has_suite(Bundle.unpack(base.bundle.packed)):
+        if has_own_suite(base):
             return base
         return self._stored(self._with_suite(base.sha, today=Snapshot.of_commit(head)))
 
@@ -130,6 +138,10 @@ class ProjectCommits:
     def _known(self, **columns: object) -> Commit | None:
         return self.session.scalar(select(Commit).filter_by(project_id=self.project.id, **columns))
 
+    def _as_pinned_before(self, sha: str) -> Commit | None:
+        loaded = (commit for commit in self._loaded.values() if commit.sha == sha and not commit.is_replayed)
+        return next(loaded, None) or self._known(sha=sha, is_replayed=False)
+
     def _with_suite(self, sha: str, today: Snapshot | None = None) -> Snapshot:
         own = self._as_committed(sha)
         if has_suite(Bundle.unpack(own.packed)):
@@ -142,7 +154,7 @@ class ProjectCommits:
         return own
 
     def _as_committed(self, sha: str) -> Snapshot:
-        if known := self._known(sha=sha, is_replayed=False):
+        if known := self._as_pinned_before(sha):
             return Snapshot.of_commit(known)
         return unlocked(self.session, ("snapshot", self.project.id, sha), partial(self._take_snapshot, sha))
 
@@ -177,23 +189,25 @@ class ProjectCommits:
         self.session.flush()
         return commit
 
-    def _suite_paths(self, *commits: str | None) -> set[str]:
-        """Its folder, and what it borrows at any of these commits."""
-        folder = self.project.suite_folder
+    def _find_suite_changes(self, after: str | None, until: str) -> list[str]:
+        """The suite is its folder, and what it borrows at either end or at the tip."""
+        self._catch_up(until)
+        repository, folder = self.mirror.repository, self.project.suite_folder
         paths = {folder}
-        for sha in filter(None, commits):
+        for sha in filter(None, (after, until, self.tip)):
             with suppress(UserError):
-                key = "borrowed", self.project.id, sha
-                paths.update(unlocked(self.session, key, partial(self._borrowed_paths, sha, folder)))
-        return paths
-
-    def _borrowed_paths(self, sha: str, folder: str) -> list[str]:
-        """With each submodule that they lead into, since git knows no path within one."""
-        repository = self.mirror.repository
-        paths = borrowed_paths(repository.files(sha, folder), folder)
-        return paths + [each.path for each in repository.submodules(sha) if each.tops_within([folder, *paths])]
+                paths.update(_borrowed_paths(repository, sha, folder))
+        span = [until, f"^{after}"] if after else [until]
+        return repository.text("rev-list", "--first-parent", "--reverse", *span, "--", *paths).split()
 
     def _catch_up(self, sha: str) -> None:
         """Another replica may have been the one that fetched it."""
         if not self.mirror.repository.find(sha):
             self.mirror.update()
+
+
+@lru_cache(maxsize=256)  # Every device's search asks about the same commits.
+def _borrowed_paths(repository: Repository, sha: str, folder: str) -> list[str]:
+    """With each submodule that they lead into, since git knows no path within one."""
+    paths = borrowed_paths(repository.files(sha, folder), folder)
+    return paths + [each.path for each in repository.submodules(sha) if each.tops_within([folder, *paths])]

@@ -3,7 +3,7 @@
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from montfleet_server.db.bulk import insert_rows
+from montfleet_server.db import bulk
 from montfleet_server.projects.models import Commit, MainBuild, Project
 from montfleet_server.projects.suites import outline_of, suite_of
 
@@ -25,5 +25,5 @@ def list_main_builds(session: Session, project: Project, tip: Commit) -> None:
     ]
     session.execute(delete(MainBuild).where(MainBuild.project_id == project.id))
     if rows:
-        session.connection().execute(insert_rows(MainBuild, rows))
+        bulk.write(session, bulk.inserting(MainBuild, rows[0]), rows)
     project.listed_bundle = tip.bundle_digest

@@ -10,13 +10,23 @@ from montfleet_core.limits import limited
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.kernels import Suite
 from montfleet_core.suite.outline import Outline, outline_json, reader_version
+from montfleet_core.suite.replaying import has_suite
 from montfleet_server.db.unlocked import unlocked
 from montfleet_server.projects.models import Commit, Project, StoredOutline
+
+_HAS_SUITE: dict[str, bool] = {}  # By a bundle's digest, so it is never out of date.
 
 
 def suite_of(project: Project, commit: Commit) -> Suite:
     """Some of its kernels, or all, may be unreadable. Its recipes have no contracts."""
     return _suite(_outline_text(project, commit), commit.bundle.packed)
+
+
+def has_own_suite(commit: Commit) -> bool:
+    """Nearly every job asks, so a bundle is loaded and unpacked for it only once."""
+    if commit.bundle_digest not in _HAS_SUITE:
+        _HAS_SUITE[commit.bundle_digest] = has_suite(Bundle.unpack(commit.bundle.packed))
+    return _HAS_SUITE[commit.bundle_digest] and not commit.is_replayed
 
 
 def outline_of(project: Project, commit: Commit) -> Outline:

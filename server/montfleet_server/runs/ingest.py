@@ -1,8 +1,10 @@
 """Judges evidence as it arrives. Only a fault replaces a case's first answer, so sending one twice is harmless."""
 
+from functools import cache
 from statistics import median
 
-from sqlalchemy import select, update
+from sqlalchemy import Executable, bindparam, select, update
+from sqlalchemy.dialects.postgresql import Insert
 from sqlalchemy.orm import Session
 
 from montfleet_core.errors import UserError
@@ -14,7 +16,7 @@ from montfleet_core.protocol.devices import Conditions
 from montfleet_core.protocol.jobs import Findings
 from montfleet_core.reports.rows import BenchRow
 from montfleet_core.suite.cases import Case
-from montfleet_server.db.bulk import insert_rows
+from montfleet_server.db import bulk
 from montfleet_server.db.tables import Json
 from montfleet_server.db.tasks import BackgroundTask, defer
 from montfleet_server.projects.models import Commit
@@ -26,6 +28,7 @@ from montfleet_server.runs.purposes import Purpose
 
 _FAULTS = [verdict for verdict in Verdict if verdict.is_fault]
 _SUBJECT = Ranking.field, Ranking.op, Ranking.workload, Ranking.inputs
+_ANSWERED = select(*(getattr(Result, name) for name in CASE_COLUMNS)).where(Result.job_id == bindparam("job"))
 
 
 def record_findings(session: Session, job: Job, findings: Findings) -> bool:
@@ -60,19 +63,22 @@ def record_unanswered(session: Session, job: Job) -> None:
 
 
 def answered_cases(session: Session, job: Job) -> list[Case]:
-    columns = [getattr(Result, name) for name in CASE_COLUMNS]
-    return [Case(**row) for row in session.execute(select(*columns).where(Result.job_id == job.id)).mappings()]
+    return [Case(**row) for row in session.execute(_ANSWERED, {"job": job.id}).mappings()]
 
 
 def _insert(session: Session, rows: list[Json]) -> None:
-    if not rows:
-        return
-    statement = insert_rows(Result, rows)
-    changes = {name: statement.excluded[name] for name in rows[0]}
+    if rows:
+        bulk.write(session, _storing_results(*rows[0]), rows)
+
+
+@cache
+def _storing_results(*columns: str) -> Insert:
+    statement = bulk.inserting(Result, columns)
+    changes = {name: statement.excluded[name] for name in columns}
     new, old = statement.excluded.verdict, Result.verdict
     is_explained = (new == Verdict.WRONG) & (old == Verdict.FAILED)  # Analysis has found why it crashed.
     is_late_fault = (new.in_(_FAULTS) & old.not_in(_FAULTS)) | is_explained
-    session.connection().execute(statement.on_conflict_do_update("results_case_key", set_=changes, where=is_late_fault))
+    return statement.on_conflict_do_update("results_case_key", set_=changes, where=is_late_fault)
 
 
 def _record_checks(session: Session, job: Job, evidence: list[Evidence]) -> None:
@@ -101,11 +107,16 @@ def _row(job: Job, evidence: Evidence, judgement: Judgement) -> Json:
 
 
 def _record_rankings(session: Session, job: Job, rankings: list[RankingRun]) -> None:
-    statement = insert_rows(Ranking, [_ranking_row(job, run) for run in rankings]).on_conflict_do_nothing()
-    stored = session.connection().execute(statement.returning(Ranking.id, *_SUBJECT))
+    rows = [_ranking_row(job, run) for run in rankings]
+    stored = bulk.write(session, _storing_rankings(*rows[0]), rows)
     fresh = {tuple(subject): number for number, *subject in stored}
     if fresh and _ranks_all_of_main(job):
         _make_current(session, job, fresh)
+
+
+@cache
+def _storing_rankings(*columns: str) -> Executable:
+    return bulk.inserting(Ranking, columns).on_conflict_do_nothing().returning(Ranking.id, *_SUBJECT)
 
 
 def _ranking_row(job: Job, run: RankingRun) -> Json:

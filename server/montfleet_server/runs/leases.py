@@ -3,7 +3,7 @@
 from datetime import timedelta
 from functools import partial
 
-from sqlalchemy import ColumnElement, Select, and_, bindparam, case, exists, select
+from sqlalchemy import DateTime, Select, and_, bindparam, case, exists, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session, contains_eager, joinedload
 
@@ -31,41 +31,42 @@ _OWN = (
     .where(Job.id == bindparam("job"), Device.agent_id == bindparam("agent"))
     .options(contains_eager(Job.device))
 )
-_OWN_LOCKED = _OWN.with_for_update(of=Job, key_share=True)
-
-
-def _jobs_of(agent_id: int, state: JobState) -> Select[Job]:
-    return select(Job).join(Device).where(Device.agent_id == agent_id, Job.state == state, Job.finished_at.is_(None))
-
-
-def _is_pausing() -> ColumnElement[bool]:
-    pauses = enumerate(PAUSE_SECONDS, start=1)
-    since = {faults: Job.queued_at > now() - timedelta(seconds=seconds) for faults, seconds in pauses if seconds}
-    return case(since, value=Job.faults, else_=False)
-
-
-def _ready_for(agent_id: int) -> Select[Job]:
-    return (
-        _jobs_of(agent_id, JobState.QUEUED)
-        .join(Submission)
-        .where(Device.is_offered, Device.availability == Availability.ACTIVE, Submission.is_trusted | Device.sandboxed)
-        .where(~_is_pausing())
+_OWN_LOCKED = _OWN.options(joinedload(Job.submission, innerjoin=True)).with_for_update(of=Job, key_share=True)
+_OPEN = select(Job.id).join(Device).where(Device.agent_id == bindparam("agent"), Job.finished_at.is_(None))
+_RUNNING = _OPEN.where(Job.state == JobState.RUNNING)
+_NOW = bindparam("now", type_=DateTime(timezone=True))
+_IS_PAUSING = case(
+    {n: Job.queued_at > _NOW - timedelta(seconds=pause) for n, pause in enumerate(PAUSE_SECONDS, start=1) if pause},
+    value=Job.faults,
+    else_=False,
+)
+_READY = (
+    _OPEN.join(Submission)
+    .where(Job.state == JobState.QUEUED, ~_IS_PAUSING)
+    .where(Device.is_offered, Device.availability == Availability.ACTIVE, Submission.is_trusted | Device.sandboxed)
+)
+_MOST_URGENT = (
+    _READY.outerjoin(
+        LastServed, and_(LastServed.agent_id == Device.agent_id, LastServed.project_id == Submission.project_id)
     )
+    .order_by(Job.priority, LastServed.taken_at.nulls_first(), Submission.id, _KIND_ORDER, Job.id)
+    .limit(1)
+    .with_for_update(of=Job, skip_locked=True)
+)
+_HAS_MORE_URGENT = select(exists(_READY.where(Job.priority < bindparam("priority"))))
+_TO_ASSIGN = (
+    select(Job)
+    .where(Job.id == bindparam("job"))
+    .options(*map(joinedload, (Job.device, Job.head, Job.base)), joinedload(Job.submission))
+)
+_TAKING_TURN = insert(LastServed).values(taken_at=_NOW).on_conflict_do_update("turns_pkey", set_={"taken_at": _NOW})
 
 
 def claim(session: Session, agent_id: int) -> Assignment | None:
     """The most urgent job; among equals, that of the project which has waited longest, and then the oldest."""
-    for job_id in session.scalars(_jobs_of(agent_id, JobState.RUNNING).with_only_columns(Job.id)).all():
+    for job_id in session.scalars(_RUNNING, {"agent": agent_id}).all():
         contained(session, job_id, partial(_take_back, session, job_id))
-    most_urgent = (
-        _ready_for(agent_id)
-        .with_only_columns(Job.id)
-        .outerjoin(LastServed, and_(LastServed.agent_id == agent_id, LastServed.project_id == Submission.project_id))
-        .order_by(Job.priority, LastServed.taken_at.nulls_first(), Submission.id, _KIND_ORDER, Job.id)
-        .limit(1)
-        .with_for_update(of=Job, skip_locked=True)
-    )
-    while next_id := session.scalar(most_urgent):
+    while next_id := session.scalar(_MOST_URGENT, {"agent": agent_id, "now": now()}):
         if assignment := contained(session, next_id, partial(_lease, session, agent_id, next_id)):
             return assignment
     return None
@@ -78,12 +79,12 @@ def _take_back(session: Session, job_id: int) -> None:
 
 
 def _lease(session: Session, agent_id: int, job_id: int) -> Assignment:
-    job = session.get_one(Job, job_id, options=[joinedload(Job.device), joinedload(Job.submission)])
+    job = session.scalars(_TO_ASSIGN, {"job": job_id}).one()
     job.attempt += 1
     job.started_at, job.environment = now(), job.device.environment
     _renew(job)
-    served = insert(LastServed).values(agent_id=agent_id, project_id=job.submission.project_id, taken_at=now())
-    session.execute(served.on_conflict_do_update("turns_pkey", set_={"taken_at": now()}))
+    turn = {"agent_id": agent_id, "project_id": job.submission.project_id, "now": now()}
+    session.connection().execute(_TAKING_TURN, turn)
     settle(session, job.submission)
     return Assignment(
         job=job.id,
@@ -122,8 +123,8 @@ def report(session: Session, job: Job, update: Update) -> Directive:
     job.activity = update.activity
     if has_failed and job.purpose is Purpose.JUDGE:
         settle(session, job.submission)
-    more_urgent = _ready_for(job.device.agent_id).where(Job.priority < job.priority)
-    return Directive(should_yield=bool(session.scalar(select(exists(more_urgent)))))
+    asked = {"agent": job.device.agent_id, "now": now(), "priority": job.priority}
+    return Directive(should_yield=bool(session.scalar(_HAS_MORE_URGENT, asked)))
 
 
 def release(session: Session, job: Job, message: Release) -> None:

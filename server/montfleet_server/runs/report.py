@@ -47,7 +47,7 @@ def report_of(session: Session, submission_id: int, settings: Settings, *verdict
     submission = dash.one(session, "submissions", "submission", submission_id)
     own = {"submission_id": submission_id}
     listed = dash.rows(session, _RESULTS, own | {"purpose": Purpose.JUDGE.value, "verdict": list(map(str, verdicts))})
-    results = [CompareRow(**row._mapping) for row in listed]
+    results = list(map(CompareRow.model_validate, listed.dicts()))
     return Report(
         **dict(receipt_from(submission, settings)),
         untrusted=untrusted_commits(session, submission_id, settings),

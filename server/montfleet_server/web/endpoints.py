@@ -67,8 +67,19 @@ class _Paging:
         columns: str = "*",
     ) -> Page[ItemT]:
         """Newest first, from one of the views that the pages read too."""
+        return self.of_view_at_once(session, view, where, lambda rows: list(map(show, rows)), columns)
+
+    def of_view_at_once(
+        self,
+        session: Session,
+        view: str,
+        where: Mapping[str, object],
+        show_all: Callable[[dash.Records], list[ItemT]],
+        columns: str = "*",
+    ) -> Page[ItemT]:
+        """For items that would otherwise each need a query."""
         sheet = dash.newest(session, view, where, self.limit, self.before or MAX_ID, columns)
-        return Page(items=list(map(show, sheet.rows)), next=sheet.rows[-1].id if sheet.has_more else None)
+        return Page(items=show_all(sheet.rows), next=sheet.rows[-1].id if sheet.has_more else None)
 
 
 Paging = Annotated[_Paging, Depends()]

@@ -1,3 +1,5 @@
+from operator import attrgetter
+
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
@@ -9,6 +11,7 @@ from montfleet_server.db.tables import Base, Document, Entity, Json, Timestamp
 from montfleet_server.runs.models.jobs import Job
 
 CASE_COLUMNS = tuple(Case.model_fields)
+case_key = attrgetter(*CASE_COLUMNS)  # Of anything that has these. It is far quicker to make than a Case.
 
 
 class TaskColumns:

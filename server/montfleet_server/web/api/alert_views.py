@@ -10,7 +10,8 @@ from montfleet_core.suite.cases import Inputs, Workload
 from montfleet_server.alerts import reading, wording
 from montfleet_server.alerts.logic.actions import Blame
 from montfleet_server.alerts.models import AlertState, Severity
-from montfleet_server.db.dash import Record
+from montfleet_server.db.dash import Record, Records
+from montfleet_server.db.tables import Json
 from montfleet_server.settings import Settings
 from montfleet_server.web.endpoints import View
 
@@ -66,7 +67,21 @@ class AlertView(View):
     trail: list[EventView]  # Oldest first.
 
 
+_FINDING_COLUMNS = ", ".join(["alert_id", "series_id AS series", *sorted(FindingView.model_fields.keys() - {"series"})])
+
+
+def views_of(session: Session, settings: Settings, alerts: Records) -> list[AlertView]:
+    ids = [alert.id for alert in alerts]
+    findings = reading.findings(session, *ids, columns=_FINDING_COLUMNS).dicts_by("alert_id")
+    trails = reading.trail(session, *ids).dicts_by("alert_id")
+    return [_view(settings, alert, findings[alert.id], trails[alert.id]) for alert in alerts]
+
+
 def view_of(session: Session, settings: Settings, alert: Record) -> AlertView:
+    return views_of(session, settings, [alert])[0]
+
+
+def _view(settings: Settings, alert: Record, findings: list[Json], trail: list[Json]) -> AlertView:
     derived = {
         "url": settings.link(reading.path_of(alert.id)),
         "headline": wording.headline(alert),
@@ -76,11 +91,7 @@ def view_of(session: Session, settings: Settings, alert: Record) -> AlertView:
         "reproduce": wording.reproduction(alert),
         "commit": alert.sha,
         "submission": alert.submission_id,
-        "findings": list(map(_finding_view, reading.findings(session, alert.id))),
-        "trail": list(map(EventView.model_validate, reading.trail(session, alert.id))),
+        "findings": findings,
+        "trail": trail,
     }
     return AlertView.model_validate({**alert._mapping, **derived})
-
-
-def _finding_view(finding: Record) -> FindingView:
-    return FindingView.model_validate({**finding._mapping, "series": finding.series_id})

@@ -17,7 +17,7 @@ from montfleet_server.db.tasks import BackgroundTask, defer
 from montfleet_server.fleet.agents import choose_devices
 from montfleet_server.projects import service as projects
 from montfleet_server.projects.models import Project
-from montfleet_server.web.api.alert_views import AlertView, view_of
+from montfleet_server.web.api.alert_views import AlertView, view_of, views_of
 from montfleet_server.web.endpoints import Config, Db, Id, Page, Paging, View
 from montfleet_server.web.guards import Reader, Submitter, Viewer
 
@@ -81,7 +81,7 @@ def list_alerts(
         "project_id": projects.ids_in_scope(session, project, reader),
         "state": [each.value for each in state or AlertState],
     }
-    return paging.of_view(session, "alerts", where, partial(view_of, session, settings))
+    return paging.of_view_at_once(session, "alerts", where, partial(views_of, session, settings))
 
 
 @router.get("/alerts/{alert_id}")

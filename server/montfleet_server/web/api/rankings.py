@@ -1,11 +1,9 @@
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 from fastapi import APIRouter
 from sqlalchemy.orm import Session
 
-from montfleet_core.judging.checks import Status
 from montfleet_core.model import Label, Name
 from montfleet_core.operations import Op
 from montfleet_core.reports.rows import BenchRow
@@ -31,17 +29,20 @@ class RankingView(View):
     results: list[BenchRow]
 
 
-_ENTRIES = "SELECT * FROM dash.rankings WHERE {where} ORDER BY is_lazy, rank, ns_per_op"
+_ENTRIES = """
+    SELECT race_id, 'ok' AS status, device, toolchain, kernel, variant, field, op, workload, inputs, build,
+           reduction, lanes, input_bound, output_bound, is_plain, rank, ns_per_op, ns_low, ns_high, relative,
+           subtraction_rate, proved, proved_reason, constant_time, constant_time_reason, reentrant, reentrant_reason,
+           warning
+    FROM dash.rankings WHERE {where} ORDER BY race_id, is_lazy, rank, ns_per_op
+"""
 
 
-def _view(session: Session, run: dash.Record) -> RankingView:
-    entries = dash.rows(session, _ENTRIES, {"race_id": run.id})
-    results = [BenchRow(status=Status.OK, **_fields_of_a_row(entry)) for entry in entries]
-    return RankingView.model_validate({**run._mapping, "commit": run.sha, "results": results})
-
-
-def _fields_of_a_row(entry: dash.Record) -> dict[str, Any]:
-    return {name: value for name, value in entry._mapping.items() if name in BenchRow.model_fields}
+def _views(session: Session, runs: dash.Records) -> list[RankingView]:
+    """A run that has no entry left is not shown."""
+    entries = dash.rows(session, _ENTRIES, {"race_id": [run.id for run in runs]}).dicts_by("race_id")
+    shown = ({**run._mapping, "commit": run.sha, "results": entries[run.id]} for run in runs if entries[run.id])
+    return list(map(RankingView.model_validate, shown))
 
 
 @router.get("/rankings")
@@ -59,5 +60,4 @@ def list_rankings(
         "device_id": device_id_to_filter_by(session, device, reader.token) if device else None,
         "field": field,
     }
-    page = paging.of_view(session, "races", where, partial(_view, session))
-    return Page(items=[ranking for ranking in page.items if ranking.results], next=page.next)
+    return paging.of_view_at_once(session, "races", where, partial(_views, session))

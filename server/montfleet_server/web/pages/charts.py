@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Self
 
@@ -32,6 +33,11 @@ class Axis:
     @property
     def ticks(self) -> list[float]:
         return [round(self.low + n * self.step, 12) + 0.0 for n in range(round((self.high - self.low) / self.step) + 1)]
+
+    @cached_property
+    def grid(self) -> list[tuple[float, float]]:
+        """Each tick with its `x`. Every row of a table draws them."""
+        return [(tick, self.x(tick)) for tick in self.ticks]
 
     def x(self, value: float) -> float:
         """As a percentage of the width."""

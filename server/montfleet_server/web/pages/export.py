@@ -24,7 +24,7 @@ Download = Annotated[Format | None, Query(alias="format")]
 
 def export(rows: Table, name: str, kind: Format) -> Response:
     """`name` goes into a header, so it is never a user's text."""
-    items = to_jsonable_python([dict(row._mapping) for row in rows])
+    items = to_jsonable_python(list(rows.dicts()))
     headers = HEADERS | {"Content-Disposition": f'attachment; filename="{name}.{kind}"'}
     if kind is Format.JSON:
         return Response(to_json({"items": items}), headers=headers, media_type="application/json")

@@ -2,8 +2,11 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy.orm import Session
 
 from montfleet_core.judging.outcome import Outcome
 from montfleet_core.judging.verdicts import Verdict
@@ -30,10 +33,9 @@ _HELD = "held"
 _LEAST_HASH_DIGITS = 4
 _REF_OR_HASH = "ref ~ :part OR starts_with(head, :hash)"
 _NOTABLE = [verdict.value for verdict in Verdict if verdict.is_notable]
-_RESULTS = """
-    SELECT * FROM dash.results WHERE {where}
-    ORDER BY verdict_order, abs(change) DESC NULLS LAST, kernel, variant, field, device, task
-"""
+_WORST_FIRST = "ORDER BY verdict_order, abs(change) DESC NULLS LAST, kernel, variant, field, device, task"
+_RESULTS = f"SELECT * FROM dash.results WHERE {{where}} {_WORST_FIRST}"
+_RESULT_IDS = f"SELECT id FROM dash.results WHERE {{where}} {_WORST_FIRST}"
 _JOBS = "SELECT * FROM dash.jobs WHERE {where} ORDER BY purpose <> 'judge', id LIMIT 200"
 
 
@@ -97,7 +99,7 @@ def report(
 
     # Someone who asks about one kernel wants to see it, even if it is untouched.
     verdicts = None if verdict == _ALL or (kernel and not verdict) else verdict or _NOTABLE
-    sheet = dash.sheet(session, _RESULTS, own | filters | {"verdict": verdicts}, page, RESULTS_PER_PAGE)
+    sheet = _sheet_of_results(session, own | filters | {"verdict": verdicts}, page)
     cases = [row for row in sheet.rows if row.verdict not in (Verdict.WRONG, Verdict.FAILED)]
     thresholds = sorted({row.threshold for row in cases if row.change is not None}) or [submission.threshold]
     return render(
@@ -114,6 +116,12 @@ def report(
         jobs=dash.rows(session, _JOBS, {"submission_id": submission_id}),
         alerts=dash.newest(session, "alerts", {"submission_id": submission_id}, size=5).rows,
     )
+
+
+def _sheet_of_results(session: Session, where: Mapping[str, object], page: int) -> dash.Sheet:
+    """The ids come first, or each build's analysis would be looked up for every row that is sorted."""
+    sheet = dash.sheet(session, _RESULT_IDS, where, page, RESULTS_PER_PAGE)
+    return replace(sheet, rows=dash.rows(session, _RESULTS, {"id": [row.id for row in sheet.rows]}))
 
 
 def _faults(rows: Records) -> list[list[Record]]:
