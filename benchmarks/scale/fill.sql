@@ -1,5 +1,5 @@
--- A history of main, with one commit an hour. Every fifth commit changes a fifth of the kernels, and every fiftieth
--- changes them all. Those commits are ranked afresh. Ids are computed, so that nothing has to be looked up.
+-- A history of main, with one commit an hour. Every fifth commit changes a fifth of the kernels, and every fiftieth,
+-- counting back from the last, changes them all. Those are ranked afresh. Ids are computed, so nothing is looked up.
 -- `size` and `cases` are temporary tables that the caller has made.
 SET session_replication_role = replica;  -- No foreign key is checked.
 TRUNCATE projects, tokens RESTART IDENTITY CASCADE;  -- A fill that was interrupted has used up ids.
@@ -8,7 +8,7 @@ INSERT INTO projects (name, repository, main_branch, suite_folder, threshold, po
                       is_public, in_grafana, listed_bundle)
 SELECT 'scale', '/nowhere', 'main', 'kernels', 0.005, false, 0, gen_random_uuid(), false, true, digest FROM bundles;
 INSERT INTO main_builds (project_id, kernel, variant, field, targets)
-SELECT DISTINCT 1, kernel, 'default', field, '{x86_64, aarch64, wasm32}'::text[] FROM cases;
+SELECT DISTINCT 1, kernel, variant, field, '{x86_64, aarch64, wasm32}'::text[] FROM cases;
 
 INSERT INTO tokens (name, role, use, secret_hash)
 SELECT 'pi' || n, 'agent', 'bearer', gen_random_uuid() FROM size, generate_series(1, devices) n;
@@ -43,9 +43,11 @@ FROM (
            CASE WHEN c.id = 1 THEN 'added' WHEN NOT is_changed THEN 'identical'
                 WHEN drawn > 0.005 THEN 'slower' WHEN drawn < -0.005 THEN 'faster' ELSE 'same' END AS verdict,
            20 + kernel_number + number % 4 * 10 + sin(c.id / 5) / 10 AS ns,
-           encode(sha256(concat(kernel, field, max(c.id) FILTER (WHERE is_changed) OVER earlier)::bytea), 'hex') AS build
-    FROM commits c, cases, sin(c.id * 7 + number) wave,
-         LATERAL (SELECT c.id = 1 OR c.id % 50 = 0 OR (c.id % 5 = 0 AND c.id / 5 % 5 = kernel_number % 5) AS is_changed,
+           encode(sha256(concat(kernel, variant, field, max(c.id) FILTER (WHERE is_changed) OVER earlier)::bytea), 'hex')
+               AS build
+    FROM size, commits c, cases, sin(c.id * 7 + number) wave,
+         LATERAL (SELECT c.id = 1 OR (commits - c.id) % 50 = 0
+                         OR (c.id % 5 = 0 AND c.id / 5 % 5 = kernel_number % 5) AS is_changed,
                          greatest(abs(wave), 0.5) ^ 100 * wave * 0.08 AS drawn) fate
     WINDOW earlier AS (PARTITION BY number ORDER BY c.id)
 ) told;
@@ -65,38 +67,45 @@ INSERT INTO checks (device_id, build, input_bound, status, fault, checked_at)
 SELECT d.id, draft, 1, 'wrong', jsonb_build_object('status', 'wrong', 'reason', 'wrong', 'build', draft), committed_at
 FROM commits c, encode(sha256(c.sha::bytea), 'hex') draft, devices d WHERE c.id % 10 = 0;
 INSERT INTO project_builds (build, project_id) SELECT DISTINCT build, 1 FROM checks;
+INSERT INTO analyses
+SELECT device_id, build, 1, 1, true, '', true, '', true, '', '',
+       jsonb_build_object('mul chain', profile, 'mul batch', profile)
+FROM checks, jsonb_build_object('instructions', '{"multiply": 36, "add": 72, "load": 12, "store": 4}'::jsonb,
+                                'code_bytes', 640, 'stack_bytes', 48) profile
+WHERE status = 'ok';
 
 -- One job after another, as they would have arrived.
 CREATE TEMPORARY VIEW answers AS
 SELECT j.id AS job_id, device_id, finished_at, s.*, ns * (1 + device_id / 10.0)::float8 AS paced,
-       (device_id - 1) * 100 + number AS series_id, commit_id = 1 OR commit_id % 5 = 0 AS is_ranked
+       (device_id - 1) * (SELECT cases FROM size) + number AS series_id, commit_id = 1 OR commit_id % 5 = 0 AS is_ranked
 FROM (SELECT * FROM jobs ORDER BY id) j, LATERAL (SELECT * FROM story WHERE commit_id = j.head_id OFFSET 0) s;
 
 INSERT INTO results (job_id, kernel, variant, field, op, workload, inputs, verdict, reason, change, change_low,
-                     change_high, ns_per_op, base_ns_per_op, build, base_build, former_names, log)
-SELECT job_id, kernel, 'default', field, 'mul', workload, 'uniform', verdict,
+                     change_high, ns_per_op, base_ns_per_op, build, base_build, former_names, log, input_bound,
+                     output_bound, threshold)
+SELECT job_id, kernel, variant, field, 'mul', workload, 'uniform', verdict,
        CASE WHEN is_changed THEN verdict || ' (40 launches)' ELSE 'the same machine code as the base' END,
        change, change - 0.002, change + 0.002, CASE WHEN is_changed THEN paced END, paced / (1 + change),
-       build, base_build, '{}', ''
+       build, base_build, '{}', '', 1, 1, 0.005
 FROM answers;
 
 INSERT INTO series (project_id, device_id, toolchain, kernel, variant, field, op, workload, inputs, former_names,
                     latest_id, latest_build, anchor_id, anchor_build)
-SELECT 1, d.id, 'zig', kernel, 'default', field, 'mul', workload, 'uniform', '{}', commit_id, build, commit_id, build
+SELECT 1, d.id, 'zig', kernel, variant, field, 'mul', workload, 'uniform', '{}', commit_id, build, commit_id, build
 FROM devices d, size, story WHERE commit_id = commits ORDER BY d.id, number;
 
 INSERT INTO measurements (id, series_id, job_id, build, ns_per_op, ns_low, ns_high, measured_at)
-SELECT commit_id / 5 * devices * 100 + series_id, series_id, job_id, build, paced, paced * 0.99, paced * 1.01,
+SELECT commit_id / 5 * devices * cases + series_id, series_id, job_id, build, paced, paced * 0.99, paced * 1.01,
        finished_at
 FROM (SELECT * FROM answers WHERE is_ranked OFFSET 0) ranked, size;
 SELECT setval(pg_get_serial_sequence('measurements', 'id'), max(id)) FROM measurements;
 
 INSERT INTO points (series_id, commit_id, submission_id, verdict, change, measurement_id)
-SELECT series_id, commit_id, commit_id, verdict, change, commit_id / 5 * (SELECT devices FROM size) * 100 + series_id
+SELECT series_id, commit_id, commit_id, verdict, change, commit_id / 5 * (SELECT devices * cases FROM size) + series_id
 FROM answers;
 
 INSERT INTO shifts (series_id, measurement_id, cause, detail, change)
-SELECT e.id, n / 5 * devices * 100 + e.id, 'environment', 'kernel: 6.1 to 6.6', 0.01
+SELECT e.id, n / 5 * devices * cases + e.id, 'environment', 'kernel: 6.1 to 6.6', 0.01
 FROM size, generate_series(100, commits, 100) n, series e;
 
 -- Only a current ranking's standings are ever read, so the others have none.
@@ -105,9 +114,9 @@ SELECT j.id, 1, device_id, field, 'mul', workload, 'uniform', false, '{"rows": [
 FROM jobs j, (SELECT DISTINCT field, workload FROM cases) tasks WHERE head_id % 5 = 0 ORDER BY j.id;
 UPDATE rankings r SET is_current = true, standings = jsonb_build_object('rows', (
     SELECT jsonb_agg(jsonb_build_object(
-        'kernel', kernel, 'variant', 'default', 'field', field, 'op', 'mul', 'workload', workload, 'inputs', 'uniform',
+        'kernel', kernel, 'variant', variant, 'field', field, 'op', 'mul', 'workload', workload, 'inputs', 'uniform',
         'device', (SELECT name FROM devices WHERE id = r.device_id), 'toolchain', 'zig', 'status', 'ok', 'build', build,
-        'reduction', CASE WHEN kernel_number < 20 THEN 'branch-free' ELSE 'lazy' END, 'rank', kernel_number % 20 + 1,
+        'reduction', CASE WHEN kernel_number % 25 < 20 THEN 'branch-free' ELSE 'lazy' END, 'rank', kernel_number % 20 + 1,
         'lanes', 1, 'input_bound', 1, 'output_bound', 1, 'relative', 1 + kernel_number % 20 / 40.0,
         'subtraction_rate', null, 'ns_per_op', paced, 'ns_low', paced * 0.99, 'ns_high', paced * 1.01) ORDER BY paced)
     FROM answers a WHERE (a.job_id, a.field, a.workload) = (r.job_id, r.field, r.workload)))
@@ -121,7 +130,7 @@ INSERT INTO findings (alert_id, series_id, good_id, good_build, bad_id, checked_
                       reason, is_fixed, kernel_then, checked_at_id, first_change)
 SELECT a.id, e.id, since_id, base_build, commit_id, latest_build, change, change - 0.002, change + 0.002,
        'slower (40 launches)', state = 'fixed', e.kernel, commit_id, change
-FROM alerts a JOIN story USING (commit_id) JOIN series e ON (e.id - 1) % 100 + 1 = number
+FROM alerts a JOIN story USING (commit_id) JOIN series e ON (e.id - 1) % (SELECT cases FROM size) + 1 = number
 WHERE verdict = 'slower' ORDER BY a.id;
 
 INSERT INTO readings (device_id, taken_at, temperature_c, frequency_mhz, noise)

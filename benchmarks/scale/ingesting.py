@@ -2,13 +2,13 @@
 
 import hashlib
 import random
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from benchmarks.scale.filling import KERNELS
+from benchmarks.scale.clocks import cpu_seconds
+from benchmarks.scale.filling import kernel_names
 from benchmarks.scale.service import Service
 from montfleet_core.judging.checks import Check, Status, Traits
 from montfleet_core.judging.evidence import Evidence
@@ -21,6 +21,7 @@ from montfleet_server.fleet import agents
 from montfleet_server.worker import Worker
 
 LAUNCHES = 40
+KERNELS = kernel_names(25)
 # The kernels that each commit changes.
 USUAL_COMMITS = [KERNELS[number::5] if number % 5 == 4 else [] for number in range(10)]
 HEAVIEST_COMMIT = [KERNELS]
@@ -52,15 +53,14 @@ DELETE FROM procrastinate_jobs
 
 
 @dataclass(frozen=True)
-class Rates:
-    """Results a second."""
+class Costs:
+    """CPU seconds for 1,000 results."""
 
-    uploaded: float  # Read, judged and stored, by the requests that carry them.
-    leased: float  # The same, with the time to claim and release each job.
+    accepted: float  # To lease each job, and to read, judge and store its results.
     filed: float  # By the worker, in the history.
 
 
-def ingest(service: Service, commits: Sequence[Sequence[str]]) -> Rates:
+def ingest(service: Service, commits: Sequence[Sequence[str]]) -> Costs:
     """Adds these commits to the history, one request at a time."""
     service.database.execute(_TIDY)
     fleet, builds, uploads = _enrol(service), _latest_builds(service), []
@@ -69,17 +69,19 @@ def ingest(service: Service, commits: Sequence[Sequence[str]]) -> Rates:
         uploads.append(Update(attempt=1, findings=_findings(builds, changed)).model_dump_json(exclude_defaults=True))
     first = service.value("SELECT max(id) FROM results")
 
-    start = time.perf_counter()
-    jobs = dict(_do_job(service, token, upload) for upload in uploads for token in fleet)
-    accepted = time.perf_counter()
-    worker = Worker(service.app.state.settings, service.app.state.sessions)
-    for job in jobs:
-        worker.do(BackgroundTask.ANALYSE_JOB, job)
-    filed = time.perf_counter()
+    worker, jobs = Worker(service.app.state.settings, service.app.state.sessions), list[int]()
 
+    def accept() -> None:
+        jobs.extend(_do_job(service, token, upload) for upload in uploads for token in fleet)
+
+    def file() -> None:
+        for job in jobs:
+            worker.do(BackgroundTask.ANALYSE_JOB, job)
+
+    seconds = cpu_seconds(service, accept), cpu_seconds(service, file)
     service.database.execute(_TIDY)
-    stored = service.value(f"SELECT count(*) FROM results WHERE id > {first}")
-    return Rates(stored / sum(jobs.values()), stored / (accepted - start), stored / (filed - accepted))
+    thousands = service.value(f"SELECT count(*) FROM results WHERE id > {first}") / 1000
+    return Costs(*(each / thousands for each in seconds))
 
 
 def _enrol(service: Service) -> list[str]:
@@ -88,19 +90,15 @@ def _enrol(service: Service) -> list[str]:
         return [agents.enrol(session, agents.invite(session, name)).token for name in names]
 
 
-def _do_job(service: Service, token: str, upload: str) -> tuple[int, float]:
-    """The job, and the seconds that its upload took."""
-
+def _do_job(service: Service, token: str, upload: str) -> int:
     def post(path: str, body: str = "") -> Any:
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         return service.http.post(f"/api/v1/agent{path}", content=body, headers=headers).raise_for_status()
 
     job: int = post("/claim").json()["job"]
-    start = time.perf_counter()
     post(f"/jobs/{job}/updates", upload)
-    seconds = time.perf_counter() - start
     post(f"/jobs/{job}/release", '{"attempt": 1, "ending": "done"}')
-    return job, seconds
+    return job
 
 
 def _latest_builds(service: Service) -> dict[Case, str]:
