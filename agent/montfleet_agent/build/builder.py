@@ -29,7 +29,7 @@ from montfleet_core.targets import Target
 MAX_IMAGE_BYTES = 8 * 2**20
 MAX_OBJECT_BYTES = 32 * 2**20  # For all of a kernel's files together.
 
-_HARNESS_SOURCES = (*HARNESS_FOLDER.rglob("*.[ch]"), HARNESS_FOLDER / "image.ld")
+_HARNESS_SOURCES = (*HARNESS_FOLDER.rglob("*.[ch]"), *HARNESS_FOLDER.glob("*.ld"))
 BUILDER_VERSION = digest_files(*_HARNESS_SOURCES, *Path(__file__).parent.rglob("*.py"))
 
 

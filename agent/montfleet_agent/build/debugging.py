@@ -5,7 +5,7 @@ from pathlib import Path
 
 from montfleet_agent.build.builder import Build, Builder
 from montfleet_agent.build.linked import Linked
-from montfleet_agent.build.toolchain import Toolchain, image_link_command
+from montfleet_agent.build.toolchain import WASM_LINK, Toolchain
 from montfleet_core.targets import Target
 
 
@@ -25,7 +25,8 @@ class _DebuggingToolchain(Toolchain):
         return self._real.compile(workdir, source, target, features, *extra, "-gdwarf-4", "-g1")
 
     def link_image(self, workdir: Path, objects: Sequence[bytes], target: Target) -> Linked:
-        return Linked(self.link(workdir, objects, image_link_command(target)))
+        command = WASM_LINK if target is Target.WASM32 else self.native_layout(workdir, objects)[0]
+        return Linked(self.link(workdir, objects, command))
 
 
 def with_line_table(builder: Builder, build: Build, target: Target) -> bytes:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from montfleet_core.operations import Op
@@ -16,6 +16,7 @@ _MAP = re.compile(rb"\A(?:[^\0\n]{8,}\n)*")  # An image has a zero among its fir
 _SYMBOL = re.compile(rf"^ *(\S+) +(\S+) .* (\w+_(?:{'|'.join(Op)}|pack|unpack)(?:_batch)?)$", re.MULTILINE)
 # A WebAssembly function that calls nothing has three bytes.
 _CONSTRUCTORS = re.compile(rb":\(\.init_array|\w(?<! 3) +<internal>:\(__wasm_call_ctors\)")
+_ALIGNMENT = slice(4, 8)  # In the header of a native image.
 _SET_UP_LATER = "its globals have constructors, so its data is not known before it runs"
 
 
@@ -35,6 +36,15 @@ class Linked:
         places = {name: offset if target is Target.WASM32 else address for address, offset, name in symbols}
         obstacle = _SET_UP_LATER if _CONSTRUCTORS.search(output, 0, map_size) else ""
         return cls(output[map_size:], {name: int(place, 16) for name, place in places.items()}, obstacle, link_map)
+
+    @property
+    def alignment(self) -> int:
+        return int.from_bytes(self.image[_ALIGNMENT], "little")
+
+    def with_alignment(self, alignment: int) -> Self:
+        image = bytearray(self.image)
+        image[_ALIGNMENT] = alignment.to_bytes(4, "little")
+        return replace(self, image=bytes(image))
 
     def entry_points(self, prefix: str, further_ops: Collection[Op] = ()) -> dict[str, int]:
         """By their usual names, which start with `mont`. A `mont_add` that is not offered is only a helper."""

@@ -50,12 +50,16 @@ _FEATURE_FLAGS = {
     (Target.ARMV7, "neon"): ("-mfpu=neon-vfpv4",),
     (Target.WASM32, FUSED_MADD): ("-mrelaxed-simd",),
 }
-_WASM_LINK = (
+WASM_LINK = (
     *("wasm-ld", "--no-entry", "--export=mf_entry"),
     *("--stack-first", "-z", f"stack-size={256 * 2**10}", f"--max-memory={MAX_WASM_MEMORY_BYTES}"),
 )
 _ELF_LINK = ("ld.lld", "-static", "--no-dynamic-linker", "--gc-sections")
+_IMAGE_LINK = (*_ELF_LINK, "-pie", "-z", "norelro", "-T", HARNESS_FOLDER / "image.ld")
+_SPACED_LINK = (*_IMAGE_LINK, "-T", HARNESS_FOLDER / "spacing.ld")
+_SPACING = 64  # As in spacing.ld.
 _STRIP = ("--strip-all",)
+_FLAT = (*_STRIP, "--oformat=binary")
 _POINTS_INTO_SOURCE = re.compile(r"^\S+:\d+:\d+: (fatal )?error: ", re.MULTILINE)
 # The system's own words, at the end of a line that neither points into a source file nor quotes one.
 _MACHINE_FAULT = re.compile(
@@ -101,12 +105,6 @@ def _code_flags(target: Target, features: Collection[str]) -> list[str]:
     return flags
 
 
-def image_link_command(target: Target) -> Sequence[str | Path]:
-    if target is Target.WASM32:
-        return _WASM_LINK
-    return *_ELF_LINK, "-pie", "-z", "norelro", "-T", HARNESS_FOLDER / "image.ld"
-
-
 class Toolchain:
     family = "zig"
     version = metadata.version("ziglang")
@@ -135,9 +133,16 @@ class Toolchain:
         return self._run("compile", workdir, [*clang, *flags, *extra, "-c", source])
 
     def link_image(self, workdir: Path, objects: Sequence[bytes], target: Target) -> Linked:
-        bare = _STRIP if target is Target.WASM32 else (*_STRIP, "--oformat=binary")
-        command = *image_link_command(target), *bare, "--print-map"
-        return Linked.from_output(self.link(workdir, objects, command), target)
+        if target is Target.WASM32:
+            return Linked.from_output(self.link(workdir, objects, (*WASM_LINK, *_STRIP, "--print-map")), target)
+        command, alignment = self.native_layout(workdir, objects)
+        output = self.link(workdir, objects, (*command, *_FLAT, "--print-map"))
+        return Linked.from_output(output, target).with_alignment(alignment)
+
+    def native_layout(self, workdir: Path, objects: Sequence[bytes]) -> tuple[Sequence[str | Path], int]:
+        """How to link them, and the alignment that they ask for. Spacing hides that, so a plain link finds it."""
+        alignment = Linked(self.link(workdir, objects, (*_IMAGE_LINK, *_FLAT))).alignment
+        return _SPACED_LINK if alignment <= _SPACING else _IMAGE_LINK, alignment
 
     def link_program(self, workdir: Path, objects: Sequence[bytes]) -> bytes:
         return self.link(workdir, objects, (*_ELF_LINK, *_STRIP, "-pie"))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from montfleet_agent.build.linked import Linked
-from montfleet_agent.build.toolchain import MAX_WASM_MEMORY_BYTES, BuildError, Toolchain, image_link_command
+from montfleet_agent.build.toolchain import MAX_WASM_MEMORY_BYTES, WASM_LINK, BuildError, Toolchain
 from montfleet_agent.build.wasm import binary
 from montfleet_agent.build.wasm.binary import Entries, Module, Reader, Unusable, number, sized
 from montfleet_core.suite.languages import SOURCE_FILE, WASM_FILE
@@ -35,7 +35,7 @@ def link_with_module(toolchain: Toolchain, folder: Path, objects: Sequence[bytes
         if start > MAX_WASM_MEMORY_BYTES // 2:
             raise Unusable(f"starts with over {MAX_WASM_MEMORY_BYTES >> 21} MiB of memory")
         options = "--no-stack-first", f"--global-base={start}", "--import-undefined", "--emit-relocs"
-        harness = Module(toolchain.link(folder, objects, [*image_link_command(Target.WASM32), *options]))
+        harness = Module(toolchain.link(folder, objects, [*WASM_LINK, *options]))
         return _Joint(module, harness).linked()
     except Unusable as reason:
         raise BuildError(f"does not link: {WASM_FILE} {reason}", "", is_repeatable=True) from None
