@@ -16,6 +16,7 @@ from montfleet_agent.trouble import MachineTrouble
 from montfleet_core.protocol.devices import Conditions, DeviceInfo, DeviceKind
 from montfleet_core.targets import Target
 
+TICKS_PER_SLICE = 32
 MAX_REST_SECONDS = 600
 REST_POLL_SECONDS = 2
 WASM_TRAP = "RuntimeError"  # What every engine calls one.
@@ -34,6 +35,7 @@ class Device(ABC):
 
     info: DeviceInfo
     timer_resolution_ns = 0.0
+    ticks_per_slice = TICKS_PER_SLICE
     own_builder: Builder | None = None  # If its kernels are not built by the pinned compiler.
 
     @abstractmethod

@@ -1,6 +1,7 @@
 // The WebAssembly executor, for browsers and Node alike. It takes the same plan as executor.c, and gives
 // the same answer. protocol.py describes the bytes.
 
+import { PLAIN_CLOCK, fineClock } from "./clock.js";
 import { reshape } from "./reshape.js";
 
 const [PREPARE, RUN, VERIFY] = [0, 1, 2];
@@ -61,13 +62,13 @@ function furnish(instance, blocks, dataOffset) {
   }
 }
 
-function timeSlice({ entry, address, workspace }, count, seed) {
+function timeSlice({ entry, address, workspace }, count, seed, clock = PLAIN_CLOCK) {
   entry(PREPARE, address, workspace, count, seed);
-  const start = performance.now();
+  const start = clock.now();
   entry(RUN, address, workspace, count, seed);
-  const end = performance.now();
+  const end = clock.now();
   entry(VERIFY, address, workspace, count, seed);
-  return (end - start) * 1e6;
+  return Math.max(end - start - clock.lag, 0) * 1e6;
 }
 
 // Lets `warmUp` work on copies of the blocks, in a spare instance, which shares its code with the real one.
@@ -96,8 +97,9 @@ export function execute(planBytes, warmUp = null) {
       const cold = isFresh ? own.filter((block) => timed.has(block)) : [];
       if (warmUp && cold.length) rehearse(images[image], cold, warmUp);
     }
+    const clock = launchCount > 1 ? fineClock() : PLAIN_CLOCK; // A gate or a soak is one launch.
     for (const [block, count, seed] of slices) {
-      durations[done++] = timeSlice(blocks[block], count, seed);
+      durations[done++] = timeSlice(blocks[block], count, seed, clock);
     }
     for (const { bytes, memory, address } of blocks) {
       bytes.set(new Uint8Array(memory.buffer, address, bytes.length));

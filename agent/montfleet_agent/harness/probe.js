@@ -1,5 +1,7 @@
 // Finds out what this WebAssembly engine can do, and how fine its timer is.
 
+import { watchTicks } from "./clock.js";
+
 const V128 = 0x7b;
 const F64 = 0x7c;
 const I64 = 0x7e;
@@ -40,16 +42,6 @@ function wideFeatures() {
   return WebAssembly.validate(assemble(I64, steps.flat())) ? ["wide-arithmetic"] : [];
 }
 
-function timerResolutionNs() {
-  const steps = [];
-  for (let last = performance.now(); steps.length < 21; ) {
-    const now = performance.now();
-    if (now > last) steps.push(now - last);
-    last = now;
-  }
-  return steps.sort((a, b) => a - b)[10] * 1e6;
-}
-
 export function probe() {
-  return { features: [...vectorFeatures(), ...wideFeatures()], resolution_ns: timerResolutionNs() };
+  return { features: [...vectorFeatures(), ...wideFeatures()], resolution_ns: watchTicks().tickNs };
 }

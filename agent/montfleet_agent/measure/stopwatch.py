@@ -13,7 +13,6 @@ from montfleet_core.suite.cases import Task, Workload
 from montfleet_core.targets import Target
 
 SHORTEST_SLICE_NS = 10_000  # Long enough that the change from one build to the next costs little.
-TICKS_PER_SLICE = 32
 MIN_CALLS = 16
 MAX_CALLS = 2**24
 FIRST_GUESS_CALLS = 128  # Enough for a fine timer, so that sizing takes one plan.
@@ -38,7 +37,8 @@ class Stopwatch:
 
     @property
     def slice_ns(self) -> float:
-        return max(SHORTEST_SLICE_NS, TICKS_PER_SLICE * max(self.device.timer_resolution_ns, self._overhead_ns))
+        tick_ns = max(self.device.timer_resolution_ns, self._overhead_ns)
+        return max(SHORTEST_SLICE_NS, self.device.ticks_per_slice * tick_ns)
 
     @property
     def code_positions(self) -> Sequence[int]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from montfleet_agent.devices.browser.wasm import V8_OPTIMISE_AT_ONCE
 from montfleet_agent.devices.browser.xvfb import virtual_display
-from montfleet_agent.devices.device import DeviceUnavailable
+from montfleet_agent.devices.device import TICKS_PER_SLICE, DeviceUnavailable
 from montfleet_core.targets import WIDE_ARITHMETIC
 
 VERSION_SECONDS = 60
@@ -25,6 +25,7 @@ class Engine(ABC):
     programs: tuple[str, ...]  # Names on the PATH, or patterns from the root.
     package: str
     runs_as_snap = True
+    ticks_per_slice = TICKS_PER_SLICE
     switches_on: str | None = None  # A feature that the browser keeps behind a flag.
 
     def __init__(self) -> None:
@@ -94,6 +95,9 @@ class Firefox(Engine):
     preferences = {
         "javascript.options.wasm_baselinejit": False,
         "javascript.options.wasm_lazy_tiering": False,
+        # Its timer would tick every 20 µs. A kernel has no imports, so only the harness can read it.
+        "privacy.reduceTimerPrecision": False,
+        "privacy.reduceTimerPrecision.unconditional": False,
         # With no names to resolve, whatever the list below has missed gets nowhere.
         "network.dns.disabled": True,
         "network.trr.mode": 5,
@@ -138,6 +142,7 @@ class WebKit(Engine):
 
     name, package = "webkit", "webkit2gtk-driver and xvfb"
     programs = tuple(f"/usr/{folder}/webkit*gtk-*/MiniBrowser" for folder in ("lib/*", "lib", "libexec"))
+    ticks_per_slice = 8  # Its long ticks are evenly spaced, so the mean that clock.js takes is almost exact.
     variables = {
         "JSC_thresholdForBBQOptimizeAfterWarmUp": "0",
         "JSC_thresholdForOMGOptimizeAfterWarmUp": "0",

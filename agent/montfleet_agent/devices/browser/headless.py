@@ -32,7 +32,9 @@ from montfleet_core.targets import Target
 START_SECONDS = 120
 SILENCE_SECONDS = 60
 BUSY_MACHINE_ALLOWANCE = 2  # A browser's limit is on the wall clock, not on CPU time.
-_PROBE_VERSION = digest_files(HARNESS_FOLDER / "probe.js", Path(__file__).with_name("engines.py"))
+_PROBE_VERSION = digest_files(
+    HARNESS_FOLDER / "probe.js", HARNESS_FOLDER / "clock.js", Path(__file__).with_name("engines.py")
+)
 
 
 @contextmanager
@@ -106,6 +108,7 @@ class Browser(LocalDevice):
             self.close()
             raise DeviceUnavailable(f"{self._engine.name} needs {wanted}, which {version} lacks even with its flag")
         self._engine.user, self.timer_resolution_ns = facts.user, facts.resolution_ns
+        self.ticks_per_slice = self._engine.ticks_per_slice
         info = describe(builder, self._engine.name, DeviceKind.BROWSER, Target.WASM32, facts.features, browser=version)
         self.info = info.model_copy(update={"sandboxed": info.sandboxed and facts.is_confined})
 

@@ -27,7 +27,8 @@ from montfleet_agent.devices.browser.tab import Hello, Reply, Tab, Visit, is_sec
 from montfleet_agent.harness import HARNESS_FOLDER
 
 MAX_BODY_BYTES = 256 * 2**20
-_FILES = ("index.html", "page.css", "page.js", "worker.js", "executor.js", "reshape.js", "probe.js", "warm_up.js")
+_SCRIPTS = ("page.js", "worker.js", "executor.js", "clock.js", "reshape.js", "probe.js", "warm_up.js")
+_FILES = ("index.html", "page.css", *_SCRIPTS)
 _TYPES = {".html": "text/html; charset=utf-8", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {
     # Browsers give their fine timer only to a secure page that is isolated from other origins.
