@@ -8,11 +8,11 @@ from benchmarks.schedules.search import products_of, proved_build, recipe_of, se
 from benchmarks.studies.lab import REPOSITORY
 from montfleet_agent.engine.local import open_workbenches
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_agent.measure.pairs import measure_pair
+from montfleet_agent.measure.pairs import Pair
 from montfleet_agent.measure.runners import Runner
 from montfleet_cli.terminal import progress
 from montfleet_core.errors import UserError
-from montfleet_core.judging.verdicts import Verdict, judge_pairing, risk_per_look
+from montfleet_core.judging.verdicts import Verdict, judge_pairing
 from montfleet_core.suite.cases import Task
 from montfleet_core.suite.kernels import DEFAULT_SUITE_FOLDER, Suite
 from montfleet_core.targets import Target
@@ -38,7 +38,7 @@ def run(workbench: Workbench, arguments: argparse.Namespace) -> None:
     verdicts = set()
     for op in products_of(head):
         sides = Runner(base, Task(op=op)), Runner(head, Task(op=op))
-        found = judge_pairing(measure_pair(workbench.stopwatch, *sides, LEAST_WIN, risk_per_look(2)), LEAST_WIN)
+        found = judge_pairing(Pair(workbench.stopwatch, *sides, LEAST_WIN).measure(), LEAST_WIN)
         print(f"{op} chain: {found.change:+.1%}, {found.reason}")
         verdicts.add(found.verdict)
     if Verdict.FASTER not in verdicts or Verdict.SLOWER in verdicts:

@@ -1,27 +1,21 @@
-"""Counts paired verdicts on builds whose true difference is known. Exits with 1 if a target is missed."""
+"""Counts paired verdicts on builds whose true difference is known. Exits with 1 if one is wrong."""
 
 import argparse
 import multiprocessing
-import os
 import shutil
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
 
-from benchmarks.verdicts.load import busy_cores, cores
-from benchmarks.verdicts.table import Targets, misses, render, select
-from benchmarks.verdicts.trials import Result, Trial, Truth, open_workbench, plan_trials, run_trials
+from benchmarks.verdicts.load import busy_cores
+from benchmarks.verdicts.subjects import Kernel
+from benchmarks.verdicts.table import HEAD, PAGE, has_erred, render_row, with_row
+from benchmarks.verdicts.trials import Result, Setup, Trial, Truth, open_workbench, plan_trials, run_trials
 from montfleet_core.errors import UserError
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD
 
-PAGE = Path(__file__).parents[2] / "docs" / "method.md"
-END_MARKER = "<!-- end -->"
-TARGETS = {
-    "host": Targets(0.01, {Truth.EQUAL: 3000, Truth.SLOWER: 100, Truth.RARE: 20}),
-    "chromium": Targets(0.02, {Truth.EQUAL: 300, Truth.SLOWER: 100, Truth.RARE: 20}),
-}
+USUAL_COUNTS = {Truth.EQUAL: 100, Truth.SLOWER: 100, Truth.RARE: 20}
 
 
 def count(text: str) -> int:
@@ -30,71 +24,58 @@ def count(text: str) -> int:
     return int(text)
 
 
+def percent(text: str) -> float:
+    if not 0 < float(text) < 100:
+        raise ValueError(text)
+    return float(text) / 100
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.verdicts", description=__doc__)
-    parser.add_argument("--device", choices=TARGETS, default="host")
+    parser.add_argument("--device", default="host")
+    parser.add_argument("--kernel", type=Kernel, choices=list(Kernel), default=Kernel.SCALAR)
     parser.add_argument("--load", choices=("idle", "busy"), default="idle", help="busy: a spinning process a core")
-    for truth in Truth:
-        parser.add_argument(f"--{truth}", type=count, metavar="N", help="comparisons; by default what its target needs")
     parser.add_argument(
-        "--hyperfine",
-        type=count,
-        default=100,
-        metavar="N",
-        help="equal and slower pairs to repeat with it, on the host",
+        "--threshold", type=percent, default=DEFAULT_THRESHOLD, metavar="PERCENT", help="the slow-down is twice this"
     )
-    parser.add_argument("--workers", type=count, metavar="N", help="comparisons at once: 1 if idle, one a core if busy")
-    parser.add_argument("--write", action="store_true", help=f"replace this run's table in docs/{PAGE.name}")
+    for truth, usual in USUAL_COUNTS.items():
+        parser.add_argument(f"--{truth}", type=count, default=usual, metavar="N", help=f"comparisons ({usual})")
+    parser.add_argument("--hyperfine", type=count, default=0, metavar="N", help="equal and slower pairs to give it too")
+    parser.add_argument("--workers", type=count, default=1, metavar="N", help="comparisons at once")
+    parser.add_argument("--write", action="store_true", help=f"put this run's row in docs/{PAGE.name}")
     return parser.parse_args()
 
 
-def run_all(device: str, trials: list[Trial], workers: int) -> list[Result]:
+def run_all(setup: Setup, trials: list[Trial], workers: int) -> list[Result]:
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-        shares = pool.map(partial(run_trials, device), [trials[first::workers] for first in range(workers)])
+        shares = pool.map(partial(run_trials, setup), [trials[first::workers] for first in range(workers)])
         return [result for share in shares for result in share]
-
-
-def split_page(marker: str) -> tuple[str, str]:
-    """What comes before and after a table."""
-    before, _, rest = PAGE.read_text().partition(marker)
-    _, end, after = rest.partition(END_MARKER)
-    if not end:
-        raise UserError(f"{PAGE} has no {marker} followed by {END_MARKER}")
-    return before + marker, end + after
 
 
 def main() -> int:
     options = parse_options()
-    targets, is_busy = TARGETS[options.device], options.load == "busy"
-    marker = f"<!-- verdicts: {options.device} {options.load} -->"
-    counts = targets.counts | {truth: n for truth in Truth if (n := getattr(options, truth)) is not None}
-    workers = options.workers or (len(cores()) if is_busy else 1)
-    peer_count = options.hyperfine if options.device == "host" else 0
-    if not any(counts.values()):
+    setup = Setup(options.device, options.kernel, options.threshold, 2 * options.threshold)
+    counts = {truth: getattr(options, truth) for truth in Truth}
+    if not (any(counts.values()) and options.workers):
         raise UserError("there is nothing to count")
-    if peer_count and not shutil.which("hyperfine"):
-        raise UserError("hyperfine is not on the PATH: install it, or pass --hyperfine 0")
-    if options.write:
-        split_page(marker)  # So that a long run does not fail at its end.
+    if options.hyperfine and not (shutil.which("hyperfine") and setup.device == "host"):
+        raise UserError("--hyperfine needs that program on the PATH, and --device host")
 
-    started, load_before = time.monotonic(), os.getloadavg()[0]
-    with open_workbench(options.device) as workbench:
-        environment = workbench.device.info.environment
-        trials = plan_trials(workbench, counts, targets.slow_down, peer_count)
-    print(f"Making {len(trials):,} comparisons, {workers} at a time.", file=sys.stderr)
-    with busy_cores() if is_busy else nullcontext():
-        results = run_all(options.device, trials, workers)
+    with open_workbench(setup.device) as workbench:
+        print(", ".join(workbench.device.info.environment.values()), file=sys.stderr)
+        trials = plan_trials(workbench, setup, counts, options.hyperfine)
+    with busy_cores() if options.load == "busy" else nullcontext():
+        results = run_all(setup, trials, options.workers)
 
-    command = " ".join(["python -m benchmarks.verdicts", *(word for word in sys.argv[1:] if word != "--write")])
-    machine = ", ".join([environment["cpu"], f"{len(cores())} cores", *filter(None, [environment.get("browser")])])
-    report = (
-        f"`{command}`\n\n{machine}. Comparisons at a time: {workers}. Load average at the start: {load_before:.1f}. "
-        f"It took {(time.monotonic() - started) / 60:.1f} minutes.\n\n{render(results, targets)}"
-    )
-    print(report)
-    if options.write:
-        PAGE.write_text(f"\n{report}\n".join(split_page(marker)))
-    return any(misses(truth, select(results, truth)) for truth in Truth)
+    ours, theirs = ([each for each in results if each.is_hyperfines is flag] for flag in (False, True))
+    kernel = [] if setup.kernel is Kernel.SCALAR else [setup.kernel]
+    rows = [render_row(", ".join([setup.device, *kernel, options.load]), setup.threshold, ours)]
+    if theirs:
+        rows.append(render_row(", ".join(["hyperfine", *kernel, options.load]), setup.threshold, theirs))
+    print(HEAD + "".join(rows), end="")
+    for row in rows if options.write else ():
+        PAGE.write_text(with_row(PAGE.read_text(), row))
+    return has_erred(ours)
 
 
 if __name__ == "__main__":

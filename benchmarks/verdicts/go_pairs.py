@@ -1,4 +1,4 @@
-"""Counts how often Go builds of equal instructions are called different. Exits with 1 if over 1 in 1,000 are."""
+"""Counts how often Go builds of equal instructions are called different. Exits with 1 if any is."""
 
 import argparse
 import sys
@@ -7,13 +7,16 @@ from collections import Counter
 from itertools import cycle, islice, product
 from pathlib import Path
 
-from benchmarks.verdicts.trials import compare_runners, open_workbench
+from benchmarks.verdicts.subjects import gated_build
+from benchmarks.verdicts.table import DIFFERENT
+from benchmarks.verdicts.trials import judge_together, open_workbench
 from examples.example import Example
 from montfleet_agent.build.builder import Build
 from montfleet_agent.engine.workbench import Workbench
+from montfleet_agent.measure.pairs import Pair
 from montfleet_agent.measure.runners import Runner
 from montfleet_core.errors import UserError
-from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, Verdict
+from montfleet_core.judging.verdicts import Verdict
 from montfleet_core.operations import Op
 from montfleet_core.suite.cases import Task, Workload
 from montfleet_core.suite.kernels import Suite
@@ -21,19 +24,12 @@ from montfleet_core.suite.kernels import Suite
 EXAMPLE = "gnark-crypto"
 STORES = 1, 6, 11  # In a function that is linked and never called. It comes first, and so moves the rest.
 
-_DIFFERENT = Verdict.SLOWER, Verdict.FASTER
-
 
 def build_of(workbench: Workbench, repository: Path, stores: int) -> Build:
     body = "".join(f"z[{2 * index}] = {index}; " for index in range(stores))
     unused = f"package kernel\nfunc MontAside(z *[64]uint64) {{ {body}}}\n" if stores else "package kernel\n"
     (repository / "kernels" / EXAMPLE / "unused.go").write_text(unused)
-    recipe = Suite.from_folder(repository / "kernels").recipes[EXAMPLE, "default", "bn254-fr"]
-    with workbench.analysis_put_off():
-        workbench.check([recipe], lambda _: True)
-    if (build := workbench[recipe].build) is None:
-        raise UserError(workbench[recipe].check.reason)
-    return build
+    return gated_build(workbench, Suite.from_folder(repository / "kernels"), EXAMPLE)
 
 
 def main() -> None:
@@ -48,14 +44,14 @@ def main() -> None:
             raise UserError("a head hashes like the base, so it would never be timed")
         tasks = [Task(op=Op.MUL, workload=workload) for workload in Workload]
         for head, task in islice(cycle(product(heads, tasks)), count):
-            judgement = compare_runners(workbench, Runner(base, task), Runner(head, task), DEFAULT_THRESHOLD)
+            [judgement] = judge_together(workbench, [Pair(workbench.stopwatch, Runner(base, task), Runner(head, task))])
             verdicts[judgement.verdict] += 1
-            if judgement.verdict in _DIFFERENT:
+            if judgement.verdict in DIFFERENT:
                 print(f"head {heads.index(head)}, {task.workload}: {judgement.change:+.2%}".ljust(60))
             print(", ".join(f"{number} {verdict}" for verdict, number in verdicts.items()), end="\r", flush=True)
-    errors = sum(verdicts[verdict] for verdict in _DIFFERENT)
+    errors = sum(verdicts[verdict] for verdict in DIFFERENT)
     print(f"\n{errors} of {count} were called different")
-    sys.exit(errors * 1000 > count)
+    sys.exit(errors > 0)
 
 
 if __name__ == "__main__":

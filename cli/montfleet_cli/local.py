@@ -120,6 +120,7 @@ def compare(
     workloads: options.Workloads = None,
     inputs: options.InputKinds = None,
     full: options.Full = False,
+    budget: options.Budget = None,
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
@@ -132,6 +133,7 @@ def compare(
         workloads=workloads,
         inputs=inputs,
         full=full,
+        budget=budget,
     )
     report = compare_here(workbenches(devices, with_libraries=True), sides, selection, threshold and threshold / 100)
     if as_json:

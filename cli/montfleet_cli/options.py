@@ -20,5 +20,8 @@ Ops = Annotated[list[Op] | None, _filter("--op", "Only this operation.")]
 Workloads = Annotated[list[Workload] | None, _filter("--workload", "Only this workload.")]
 InputKinds = Annotated[list[str] | None, _filter("--inputs", "uniform, small, near-p, full-width, or a CSV file.")]
 Full = Annotated[bool, typer.Option("--full", help="Time every reduction, field and kind of input.")]
+Budget = Annotated[
+    int | None, typer.Option(min=0, help="Seconds that each device may spend on inconclusive cases. By default 60.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for programs.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="List every row, even those that say little.")]

@@ -21,6 +21,6 @@ def selection_from(inputs: list[str] | None = None, **filters: object) -> Select
         filters["operands"] = Recording.read(file)
     filters["inputs"] = kinds + [Inputs.RECORDED] * len(files)
     try:
-        return Selection.model_validate({name: value for name, value in filters.items() if value})
+        return Selection.model_validate({name: value for name, value in filters.items() if value is not None})
     except ValidationError as error:
         raise UserError(describe_invalid(error)) from None

@@ -5,13 +5,14 @@ import random
 import shutil
 import subprocess
 from dataclasses import dataclass, field
+from statistics import fmean, stdev
 from types import SimpleNamespace
 
 import pytest
 
 from montfleet_agent.harness import HARNESS_FOLDER
 from montfleet_agent.measure import pairs, stopwatch
-from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, MAX_RISK_PER_LOOK, Verdict, judge_pairing
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, Verdict, judge_pairing
 from montfleet_core.operations import Op
 from montfleet_core.suite.cases import Task, Workload
 from montfleet_core.targets import Target
@@ -48,13 +49,44 @@ def test_a_coarse_timer_widens_the_interval_and_hides_no_change(tick_ns, change,
     clock = TickingClock(tick_ns)
     monkeypatch.setattr(pairs, "time", clock)
     monkeypatch.setattr(stopwatch, "run_launches", clock.run_launches)
-    device = SimpleNamespace(timer_resolution_ns=tick_ns, info=SimpleNamespace(target=Target.WASM32))
+    device = SimpleNamespace(
+        timer_resolution_ns=tick_ns, ticks_per_slice=32, info=SimpleNamespace(target=Target.WASM32)
+    )
     for seed in range(10):
         sides = SteadyRunner(120), SteadyRunner(120 * (1 + change))
-        pairing = pairs.measure_pair(stopwatch.Stopwatch(device, seed), *sides, DEFAULT_THRESHOLD, MAX_RISK_PER_LOOK)
+        pairing = pairs.Pair(stopwatch.Stopwatch(device, seed), *sides).measure()
         judgement = judge_pairing(pairing, DEFAULT_THRESHOLD)
         assert judgement.change_low < change < judgement.change_high
         assert judgement.verdict in map(Verdict, verdicts)
+
+
+@pytest.mark.parametrize(("jitter", "gain"), [(0, 10), (1, 2)])
+def test_the_fine_clock_sees_between_ticks(jitter, gain):
+    """On a simulated timer of 5 µs, which moves at even points or, as Chromium's does, at random ones."""
+    script = f"""
+    import {{ PLAIN_CLOCK, fineClock }} from "{(HARNESS_FOLDER / "clock.js").as_uri()}";
+    let us = 0;
+    const edge = (tick) => {jitter} * Math.abs((Math.sin(tick) * 43758.5453) % 1);
+    performance.now = () => {{
+      const ticks = (us += 0.05) / 5, whole = Math.floor(ticks);
+      return (whole + (ticks - whole >= edge(whole))) * 0.005;
+    }};
+    console.log(JSON.stringify([PLAIN_CLOCK, fineClock()].map((clock) => Array.from({{ length: 500 }}, (_, index) => {{
+      us += index / 7;
+      const start = clock.now();
+      us += 102.3;
+      return (clock.now() - start - clock.lag) * 1000;
+    }}))));
+    """
+    plain, fine = printed_by_node(script)
+    assert fmean(fine) == pytest.approx(102.3, abs=1)
+    assert stdev(fine) < stdev(plain) / gain
+
+
+def printed_by_node(script):
+    if not shutil.which("node"):
+        missing("node is not installed")
+    return json.loads(subprocess.check_output(["node", "--input-type=module", "--eval", script]))
 
 
 @pytest.mark.parametrize("tick_ns", [5_000, 1_000_000])
@@ -72,8 +104,6 @@ def test_each_compile_is_rehearsed_until_it_is_optimised_and_no_longer(tick_ns):
       return spentNs / 1e6;
     }})));
     """
-    if not shutil.which("node"):
-        missing("node is not installed")
-    first, *later = json.loads(subprocess.check_output(["node", "--input-type=module", "--eval", script]))
+    first, *later = printed_by_node(script)
     assert first >= 200
     assert all(50 < milliseconds < 100 for milliseconds in later)

@@ -9,10 +9,10 @@ import pytest
 
 from montfleet_agent.measure import stopwatch as stopwatch_module
 from montfleet_agent.measure.interference import groups_that_mix
-from montfleet_agent.measure.pairs import measure_pair
+from montfleet_agent.measure.pairs import Pair
 from montfleet_agent.measure.rankings import measure_ranking
 from montfleet_agent.measure.stopwatch import Stopwatch
-from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, MAX_RISK_PER_LOOK, judge_pairing
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, judge_pairing
 from montfleet_core.suite.cases import Task
 from montfleet_core.targets import Target
 
@@ -66,7 +66,10 @@ class Core:
 def stopwatch_on(monkeypatch):
     def make(core):
         monkeypatch.setattr(stopwatch_module, "run_launches", core.run_launches)
-        return Stopwatch(SimpleNamespace(timer_resolution_ns=0, info=SimpleNamespace(target=Target.X86_64)), seed=1)
+        return Stopwatch(
+            SimpleNamespace(timer_resolution_ns=0, ticks_per_slice=32, info=SimpleNamespace(target=Target.X86_64)),
+            seed=1,
+        )
 
     return make
 
@@ -86,7 +89,7 @@ def test_in_a_ranking_each_takes_its_time_alone(stopwatch_on, hold_ns, scalars, 
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_vector_kernel_that_only_ties_is_not_called_faster_nor_its_neighbour_slower(stopwatch_on, order):
     base, head = [Kernel(35.1), Kernel(30, 1.17, waking_ns=40_000)][::order]
-    pairing = measure_pair(stopwatch_on(Core()), base, head, DEFAULT_THRESHOLD, MAX_RISK_PER_LOOK)
+    pairing = Pair(stopwatch_on(Core()), base, head).measure()
     assert judge_pairing(pairing, DEFAULT_THRESHOLD).verdict == "same"
     assert median(launch.base_ns for launch in pairing.launches) == pytest.approx(35.1, rel=0.01)
 

@@ -6,7 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from montfleet_core.judging.statistics import Interval, fewest_for_interval, log_ratios, median_interval, trimmed_mean
+from montfleet_core.judging.statistics import (
+    Interval,
+    fewest_for_running_interval,
+    log_ratios,
+    median_interval,
+    running_median_interval,
+    trimmed_mean,
+)
 
 samples = st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=80)
 risks = st.floats(1e-9, 0.4)
@@ -44,10 +51,21 @@ def test_the_interval_holds_the_median_and_mirrors_with_the_data(values, risk):
 
 
 @pytest.mark.parametrize("risk", [0.25, 0.025, 2**-10, 4e-5, 1e-9])
-def test_fewest_for_interval_is_where_the_ends_become_finite(risk):
-    fewest = fewest_for_interval(risk)
-    assert median_interval(range(fewest), risk).low == 0
-    assert median_interval(range(fewest - 1), risk).low == -math.inf
+def test_the_fewest_values_are_where_the_ends_become_finite(risk):
+    fewest = fewest_for_running_interval(risk)
+    assert running_median_interval(range(fewest), risk).low == 0
+    assert running_median_interval(range(fewest - 1), risk).low == -math.inf
+
+
+@pytest.mark.parametrize("risk", [0.1, 5e-5])
+def test_a_running_interval_keeps_its_risk_though_it_is_looked_at_after_every_value(risk):
+    """Exactly: `chances[k]` is that of k values below the median, and no miss so far."""
+    chances = [1.0]
+    for count in range(1, 400):
+        chances = [(one + other) / 2 for one, other in zip([0, *chances], [*chances, 0], strict=True)]
+        interval = running_median_interval(range(count), risk)
+        chances = [chance * (interval.low < below <= interval.high) for below, chance in enumerate(chances)]
+    assert risk / 10 < 1 - sum(chances) <= risk
 
 
 def test_each_end_keeps_its_risk_on_skewed_heavy_tails():

@@ -11,13 +11,13 @@ from montfleet_core.judging.evidence import Evidence
 from montfleet_core.judging.measurements import Launch, Pairing, RankingEntry
 from montfleet_core.judging.verdicts import (
     DEFAULT_THRESHOLD,
-    LOOKS,
     RISK_PER_CASE,
     RISK_PER_RUN,
     Verdict,
     judge,
     judge_pairing,
-    risk_per_look,
+    needs_more_launches,
+    risk_per_interval,
     tally,
 )
 from montfleet_core.suite.cases import Case, Task
@@ -25,7 +25,8 @@ from montfleet_core.suite.manifest import Reduction
 
 CASE = Case.of(("cios", "default", "bn254-fr"), Task())
 TRAITS = Traits(reduction=next(iter(Reduction)), lanes=1, input_bound=1, output_bound=1)
-RISK = risk_per_look(1)
+RISK = risk_per_interval(1)
+LOOKS = (19, 28, 42, 63, 94, 141, 211, 316, 474, 711)
 
 
 def sound(build, **traits):
@@ -74,9 +75,14 @@ def test_too_few_launches_decide_nothing():
 
 def test_a_change_that_is_sure_only_of_its_sign_waits_for_the_last_look():
     measured = pairing(0.008, spread=0.008)
-    assert judge_pairing(measured, DEFAULT_THRESHOLD, final=False).verdict is Verdict.INCONCLUSIVE
+    assert needs_more_launches(measured, DEFAULT_THRESHOLD)
     assert judged(measured).verdict is Verdict.SLOWER
     assert "probably" in judged(measured).reason
+
+
+def test_a_change_that_is_shown_to_lie_at_the_threshold_is_measured_no_further():
+    assert needs_more_launches(pairing(0.0049, spread=0.004), DEFAULT_THRESHOLD)
+    assert not needs_more_launches(pairing(0.0049, spread=0.0005), DEFAULT_THRESHOLD)
 
 
 @pytest.mark.parametrize("usual", [0, 0.008, -0.01])
@@ -137,7 +143,7 @@ def test_a_tally_is_worst_first():
 
 @pytest.mark.parametrize("cases", [0, 1, 50, 500, 5000])
 def test_risks_add_up_to_no_more_than_is_promised(cases):
-    per_case = risk_per_look(cases) * len(LOOKS) * 2 * 2
+    per_case = risk_per_interval(cases) * 2
     assert per_case <= RISK_PER_CASE * 1.000001
     assert per_case * cases <= RISK_PER_RUN * 1.000001
 
@@ -146,8 +152,9 @@ def test_risks_add_up_to_no_more_than_is_promised(cases):
 @given(st.floats(-0.02, 0.02), st.floats(-0.02, 0.02), st.floats(0, 0.02))
 def test_any_pairing_is_judged_consistently(short, long, spread):
     measured = pairing(short, long, spread)
-    early, last = (judge_pairing(measured, DEFAULT_THRESHOLD, final=final).verdict for final in (False, True))
-    assert early in (last, Verdict.INCONCLUSIVE)  # What stopped the agent is what the server concludes.
+    last = judge_pairing(measured, DEFAULT_THRESHOLD).verdict
+    if last is Verdict.INCONCLUSIVE and spread > DEFAULT_THRESHOLD:
+        assert needs_more_launches(measured, DEFAULT_THRESHOLD)
     if last is Verdict.SAME:
         assert max(abs(short), abs(long)) < DEFAULT_THRESHOLD
     swapped = Pairing(launches=[launch(-each.short, -each.long) for each in measured.launches], risk=RISK)
@@ -169,21 +176,21 @@ def simulate(runs, change, scale, risk=RISK, threshold=DEFAULT_THRESHOLD):
         launches = draw.choices(population, k=draw.randint(LOOKS[2], LOOKS[-1]))
         for look in LOOKS:
             measured = Pairing(launches=launches[:look], risk=risk)
-            if look >= len(launches) or judge_pairing(measured, threshold, final=False).verdict != "inconclusive":
+            if look >= len(launches) or not needs_more_launches(measured, threshold):
                 break
         verdicts[judge_pairing(measured, threshold).verdict] += 1
     return verdicts
 
 
-def test_equal_builds_are_called_different_at_most_once_in_a_thousand():
-    verdicts = simulate(2000, change=0, scale=0.05)
-    assert verdicts[Verdict.SLOWER] + verdicts[Verdict.FASTER] <= 2
+def test_equal_builds_are_not_called_different():
+    verdicts = simulate(500, change=0, scale=0.05)
+    assert verdicts[Verdict.SLOWER] + verdicts[Verdict.FASTER] == 0
 
 
 def test_the_bound_holds_where_errors_are_common_enough_to_count():
-    risk = 0.005
-    verdicts = simulate(1000, change=0, scale=0.05, risk=risk, threshold=1e-9)
-    assert 10 < verdicts[Verdict.SLOWER] + verdicts[Verdict.FASTER] < 1000 * risk * len(LOOKS) * 4
+    risk = 0.1
+    verdicts = simulate(500, change=0, scale=0.05, risk=risk, threshold=1e-9)
+    assert 0 < verdicts[Verdict.SLOWER] + verdicts[Verdict.FASTER] < 500 * risk * 2
 
 
 def test_a_change_just_past_the_threshold_is_not_called_same():

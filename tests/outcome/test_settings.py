@@ -19,7 +19,7 @@ def compared(repo, tmp_path, monkeypatch):
     def against_main(threshold=None, noise=0):
         device = FakeDevice(tmp_path / "cache")
         device.noise = noise
-        selection = Selection(ops=["mul"], workloads=["chain"])
+        selection = Selection(ops=["mul"], workloads=["chain"], budget=0)
         return compare([Workbench(device, device.own_builder)], load_sides(None, None, "kernels"), selection, threshold)
 
     return against_main

@@ -74,10 +74,12 @@ class SteppedAgent:
         """The engine's findings, as it makes them."""
         libraries = Suite(dict(self._libraries), BUILT_IN_FIELDS)
         builder = self._builder or self.device.own_builder
+        hurried = assignment.selection.model_copy(update={"budget": 0})
+        assignment = assignment.model_copy(update={"selection": hurried})
         found = findings_for(self.server, self._suites, assignment, self.device, builder, lambda _: None, libraries)
         while True:
             # With no time to spare, even a noisy pair ends at its first look, however fast this machine is.
-            with patch.object(pairs, "SECONDS_PER_CASE", 0):
+            with patch.object(pairs, "SECONDS_PER_TURN", 0):
                 step = next(found, None)
             if step is None:
                 return

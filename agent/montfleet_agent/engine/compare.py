@@ -1,27 +1,27 @@
 """`compare`: a head against its base. Answers come as they are found, the most wanted first.
 
 1. What needs no build: kernels that cannot be read, or are gone.
-2. What the head touched, paired with the base.
+2. What the head touched, paired with the base. Pairs that stay unclear then go on, within the budget.
 3. The other timed cases, and each field's ranking.
 4. The analysis of those, and the check of every build that is left.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from statistics import median
 
 from montfleet_agent.engine.absences import dropped_recipes, unreadable_kernels
 from montfleet_agent.engine.bench import run_rankings
+from montfleet_agent.engine.unclear_pairs import UnclearPairs
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_agent.measure.pairs import measure_pair
+from montfleet_agent.measure.pairs import Pair
 from montfleet_agent.measure.runners import Runner
 from montfleet_core.judging.checks import AnalysedBuild, Check, Status
 from montfleet_core.judging.evidence import Evidence
 from montfleet_core.judging.measurements import Pairing, RankingEntry, RankingRun
 from montfleet_core.judging.ranking import is_lazy
 from montfleet_core.judging.thresholds import Thresholds
-from montfleet_core.judging.verdicts import risk_per_look
+from montfleet_core.judging.verdicts import risk_per_interval
 from montfleet_core.operations import FURTHER_OPS, PRODUCTS, Op
 from montfleet_core.protocol.jobs import Findings, Ranks
 from montfleet_core.suite.cases import Case, Task
@@ -48,6 +48,7 @@ class Comparison:
         self._answered = set(answered)
         self._answered_faults: dict[Case, Status] = {}
         self._described: set[AnalysedBuild] = set()
+        self._unclear = UnclearPairs[tuple[Recipe, Task]](workbench)
 
         self._recipes = [recipe for recipe in head.recipes.values() if selection.allows(recipe)]
         self._old = {recipe: base.counterpart(recipe) if base else None for recipe in self._recipes}
@@ -65,9 +66,11 @@ class Comparison:
         if self._base:
             yield Findings(evidence=list(dropped_recipes(self._base, self._head, self._selection)))
 
-        risk = risk_per_look(sum(len(self._tasks(recipe)) for recipe in self._touched if recipe in self._timed))
+        risk = risk_per_interval(sum(len(self._tasks(recipe)) for recipe in self._touched if recipe in self._timed))
         for form in _grouped(self._touched, lambda recipe: (recipe.kernel, recipe.variant.name)):
             yield from self._pair_form(form, risk)
+        for (recipe, task), pairing in self._unclear.go_on(self._selection.budget):
+            yield self._answer_pairs(recipe, {task: pairing})
 
         for ops in PRODUCTS, FURTHER_OPS:  # So that the first ranking waits for no other operation.
             timed = [recipe for recipe in self._recipes if recipe in self._timed and self._tasks_among(recipe, ops)]
@@ -89,9 +92,15 @@ class Comparison:
             self._check(changed[:1])
         for recipe in recipes:
             pairings = {task: self._pair(recipe, task, risk) for task in self._open_tasks(recipe)}
-            tasks = [task for task in self._open_tasks(recipe) if not self._needs_ranking(recipe, task)]
-            evidence = [self._answer(recipe, task, pairings.get(task)) for task in tasks]
-            yield Findings(evidence=evidence, conditions=self._workbench.take_conditions())
+            yield self._answer_pairs(recipe, pairings)
+
+    def _answer_pairs(self, recipe: Recipe, pairings: Mapping[Task, Pairing | None]) -> Findings:
+        """A fault is answered at once, even for a case that waits for another turn."""
+        is_sound = self._workbench[recipe].check.is_sound
+        tasks = [task for task in self._open_tasks(recipe) if not self._needs_ranking(recipe, task)]
+        tasks = [task for task in tasks if not (is_sound and (recipe, task) in self._unclear)]
+        evidence = [self._answer(recipe, task, pairings.get(task)) for task in tasks]
+        return Findings(evidence=evidence, conditions=self._workbench.take_conditions())
 
     def _pair(self, recipe: Recipe, task: Task, risk: float) -> Pairing | None:
         workbench, old = self._workbench, self._old[recipe]
@@ -102,7 +111,7 @@ class Comparison:
         workbench.progress(f"timing {Case.of(recipe.key, task)}")
         runners = Runner(base, task, self._selection.operands), Runner(head, task, self._selection.operands)
         threshold = self._thresholds.of(recipe.kernel.names)
-        return workbench.measure(partial(measure_pair, workbench.stopwatch, *runners, threshold, risk))
+        return self._unclear.take_turn((recipe, task), Pair(workbench.stopwatch, *runners, threshold, risk))
 
     def _rank_field(self, recipes: Sequence[Recipe], ops: Collection[Op]) -> Findings:
         """The timed cases that were not paired: untouched ones, and new ones. Then the field's ranking."""

@@ -6,9 +6,9 @@ from statistics import median, quantiles
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.device import Device, DeviceUnavailable
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_agent.measure.pairs import measure_pair
+from montfleet_agent.measure.pairs import Pair
 from montfleet_agent.measure.runners import Runner
-from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, MAX_RISK_PER_LOOK, Judgement, judge_pairing
+from montfleet_core.judging.verdicts import DEFAULT_THRESHOLD, Judgement, judge_pairing
 from montfleet_core.operations import Op
 from montfleet_core.suite.cases import Task, Workload
 from montfleet_core.suite.kernels import Recipe
@@ -38,7 +38,7 @@ def _against_itself(workbench: Workbench, recipe: Recipe) -> Noise:
         raise DeviceUnavailable(f"{recipe} cannot be timed: {workbench[recipe].check.reason}")
     base = Runner(build, _TASK)
     head = Runner(replace(build), _TASK)  # A copy is loaded apart, as a real head would be.
-    pairing = measure_pair(workbench.stopwatch, base, head, DEFAULT_THRESHOLD, MAX_RISK_PER_LOOK)
+    pairing = Pair(workbench.stopwatch, base, head).measure()
     times = [launch.base_ns for launch in pairing.launches]
     low, _, high = quantiles(times)
     return Noise(judge_pairing(pairing, DEFAULT_THRESHOLD), scatter=(high - low) / median(times))

@@ -44,13 +44,21 @@ def submit(
     workloads: options.Workloads = None,
     inputs: options.InputKinds = None,
     full: options.Full = False,
+    budget: options.Budget = None,
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> None:
     if worktree == (ref is not None):
         raise UserError("give either a branch, tag or commit, or --worktree")
     selection = selection_from(
-        kernels=kernels, variants=variants, fields=fields, ops=ops, workloads=workloads, inputs=inputs, full=full
+        kernels=kernels,
+        variants=variants,
+        fields=fields,
+        ops=ops,
+        workloads=workloads,
+        inputs=inputs,
+        full=full,
+        budget=budget,
     )
     ref, base = ref and checkout.name_for_server(ref), base and checkout.name_for_server(base)
     head = {"ref": ref} if ref else checkout.working_tree(project)

@@ -25,7 +25,7 @@ class Launch(Model):
 
 class Pairing(Model):
     launches: list[Launch] = Field(min_length=1, max_length=MAX_LAUNCHES)
-    risk: float = Field(gt=0, lt=0.5)  # The chance that one end of an interval is wrong, at one look.
+    risk: float = Field(gt=0, lt=0.5)  # The chance that one of its intervals is wrong.
 
 
 class RankingEntry(Model):

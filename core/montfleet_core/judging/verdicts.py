@@ -11,18 +11,18 @@ from montfleet_core.judging.checks import Check, Status
 from montfleet_core.judging.evidence import Evidence
 from montfleet_core.judging.measurements import Pairing, RankingEntry
 from montfleet_core.judging.ranking import RANKING_RISK
-from montfleet_core.judging.statistics import Interval, log_ratios, median_interval
+from montfleet_core.judging.statistics import Interval, log_ratios, median_interval, running_median_interval
 from montfleet_core.model import Model
 from montfleet_core.suite.cases import form_name
 
 DEFAULT_THRESHOLD = 0.005
 
-# A comparison is looked at after this many launches, and stops at the first clear answer.
-LOOKS = (20, 40, 80, 160, 320, 640)
-RISK_PER_CASE = 1e-3
-RISK_PER_RUN = 0.05
-_ENDS_PER_CASE = len(LOOKS) * 4  # Each look has two intervals, and either end of either may be wrong.
-MAX_RISK_PER_LOOK = RISK_PER_CASE / _ENDS_PER_CASE
+RISK_PER_CASE = 1e-4
+RISK_PER_RUN = 0.01
+_INTERVALS_PER_CASE = 2
+MAX_RISK_PER_INTERVAL = RISK_PER_CASE / _INTERVALS_PER_CASE
+# As a share of the threshold. An interval that is this narrow and still holds the threshold may do so for ever.
+NARROW_ENOUGH = 0.4
 
 
 class Verdict(StrEnum):
@@ -90,9 +90,9 @@ class Judgement(Model):
     threshold: float | None = None
 
 
-def risk_per_look(timed_cases: int) -> float:
-    """Shares the run's risk among every end of every interval that its cases may look at."""
-    return min(MAX_RISK_PER_LOOK, RISK_PER_RUN / (max(timed_cases, 1) * _ENDS_PER_CASE))
+def risk_per_interval(timed_cases: int) -> float:
+    """Shares the run's risk among the intervals of its cases."""
+    return min(RISK_PER_CASE, RISK_PER_RUN / max(timed_cases, 1)) / _INTERVALS_PER_CASE
 
 
 def judge(evidence: Evidence, threshold: float = DEFAULT_THRESHOLD) -> Judgement:
@@ -123,12 +123,16 @@ def _judge_build(evidence: Evidence, threshold: float) -> Judgement:
     return Judgement(verdict=Verdict.CHECKED, reason=f"passed the gate; {evidence.untimed_because}")
 
 
-def judge_pairing(pairing: Pairing, threshold: float, *, final: bool = True) -> Judgement:
-    """The stopping rule. While `final` is false, `inconclusive` means: keep measuring."""
+def needs_more_launches(pairing: Pairing, threshold: float) -> bool:
+    """The stopping rule. It may be asked at any time, and as often as one likes."""
+    short, long = _intervals(pairing)
+    verdict, _, _ = _decide(short, long, threshold, final=False)
+    return verdict is Verdict.INCONCLUSIVE and max(short.width, long.width) > NARROW_ENOUGH * threshold
+
+
+def judge_pairing(pairing: Pairing, threshold: float) -> Judgement:
     launches = pairing.launches
-    short = median_interval([launch.short for launch in launches], pairing.risk)
-    long = median_interval([launch.long for launch in launches], pairing.risk)
-    verdict, reason, shown = _decide(short, long, threshold, final)
+    verdict, reason, shown = _decide(*_intervals(pairing), threshold, final=True)
     return Judgement(
         verdict=verdict,
         reason=f"{reason} ({len(launches)} launches)",
@@ -138,6 +142,12 @@ def judge_pairing(pairing: Pairing, threshold: float, *, final: bool = True) -> 
         ns_per_op=median(launch.head_ns for launch in launches),
         base_ns_per_op=median(launch.base_ns for launch in launches),
     )
+
+
+def _intervals(pairing: Pairing) -> tuple[Interval, Interval]:
+    short = running_median_interval([launch.short for launch in pairing.launches], pairing.risk)
+    long = running_median_interval([launch.long for launch in pairing.launches], pairing.risk)
+    return short, long
 
 
 def _decide(short: Interval, long: Interval, threshold: float, final: bool) -> tuple[Verdict, str, Interval]:

@@ -14,6 +14,8 @@ from montfleet_core.suite.kernels import Recipe, Suite
 from montfleet_core.suite.recordings import Recording
 
 MAX_FILTER_LENGTH = 256
+DEFAULT_BUDGET_SECONDS = 60
+MAX_BUDGET_SECONDS = 3600
 
 
 class Filters(Model):
@@ -27,6 +29,12 @@ class Filters(Model):
     inputs: list[Annotated[Inputs, AnyCase]] = Field(default=[], max_length=MAX_FILTER_LENGTH)
     full: bool = Field(default=False, description="Time every reduction, field and kind of input.")
     operands: Recording | None = Field(default=None, description="The pairs for the inputs `recorded`.")
+    budget: int = Field(
+        default=DEFAULT_BUDGET_SECONDS,
+        ge=0,
+        le=MAX_BUDGET_SECONDS,
+        description="Seconds that each device may spend in all on going on with inconclusive cases.",
+    )
 
 
 class Selection(Filters):
