@@ -28,8 +28,7 @@ from montfleet_agent.trouble import MachineTrouble, check_room, temporary_folder
 MAX_OUTPUT_BYTES = 32 * 2**20  # Beyond the size of the input.
 MAX_LOG_BYTES = 16_000
 MAX_OPEN_FILES = 128
-MAX_TASKS = 8  # Processes and threads, where a program may start any.
-MAX_EVENT_LOOP_TASKS = 24
+MAX_TASKS = 24  # Processes and threads, where a program may start any. The sandbox's own few count too.
 MAX_BUILD_TASKS = 96
 MAX_BUILD_OPEN_FILES = 1024
 MAX_BUILD_OUTPUT_BYTES = 128 * 2**20
@@ -244,7 +243,7 @@ def _task_limit(spawning: Spawning) -> list[str | Path]:
     """Set from inside, it counts the sandbox's tasks alone. Before Linux 5.14 it would count all of the user's."""
     release = [int(number) for number in re.findall(r"\d+", platform.release())[:2]]
     is_wanted = spawning is not Spawning.NOTHING and release >= [5, 14] and _PRLIMIT.exists()
-    most = {Spawning.EVENT_LOOP: MAX_EVENT_LOOP_TASKS, Spawning.BUILD_TOOLS: MAX_BUILD_TASKS}.get(spawning, MAX_TASKS)
+    most = MAX_BUILD_TASKS if spawning is Spawning.BUILD_TOOLS else MAX_TASKS
     return [_PRLIMIT, f"--nproc={most}", "--"] if is_wanted else []
 
 
