@@ -4,6 +4,8 @@ import pytest
 
 from benchmarks.rig.listener import listening
 from benchmarks.rig.repository import Repo
+from montfleet_server.single_machine.first_records import ensure_project
+from montfleet_server.single_machine.repositories import UserRepository
 from tests.support.fake_device import put_kernel
 from tests.support.forge import People
 from tests.support.git_server import private_git
@@ -57,3 +59,10 @@ def test_git_follows_a_renaming_on_the_forge_with_its_secret(service, repo, host
     service.pass_a_minute()
     [project] = service.items("/projects")
     assert (project["repository"], project["fetch_error"]) == (f"{address}/crew/demo.git", None)
+
+
+def test_up_knows_its_project_by_an_address_that_holds_a_token(service, hosted, tmp_path):
+    named = UserRepository(f"{hosted[1]}/team/demo.git".replace("//", "//right@"), was_named=True)
+    with service.sessions.begin() as session:
+        ensure_project(session, service.settings, named, tmp_path)
+    assert [project["name"] for project in service.get("/projects")["items"]] == ["demo"]

@@ -10,6 +10,7 @@ from montfleet_core.protocol.jobs import LOCAL_AGENT, Credentials, Inventory
 from montfleet_core.suite.git import name_of_repository
 from montfleet_server.fleet import agents
 from montfleet_server.projects import service as projects
+from montfleet_server.projects.credentials import Remote
 from montfleet_server.projects.models import Project
 from montfleet_server.runs import devices
 from montfleet_server.settings import Settings
@@ -20,7 +21,7 @@ def ensure_project(session: Session, settings: Settings, repository: UserReposit
     """A named repository always gets a project. Any other does only if it would be the first."""
     watched = set(session.scalars(select(Project.repository)))
     if repository and repository.was_named:
-        if repository.location not in watched:
+        if Remote.checked(repository.location, None, None).url not in watched:  # As stored, with no secret.
             _add_project(session, settings, repository.location)
     elif watched:
         if str(bundled) in watched:
