@@ -25,7 +25,8 @@ def print_reading(timings: Timings, sizes: Sequence[str], *, each: bool) -> None
         label = f"`{name}`" if each else _SINGLED_OUT.get(name, name.split()[0])
         labelled[label].append([*(_p95(times[1:]) for times in by_size), by_size[1][0]])
     _print_heading("p95, in ms", *sizes, f"First visit, at {sizes[1]}")
-    for label in sorted(labelled, key=lambda label: label in _OTHERS):
+    order = list(labelled) if each else [*_SINGLED_OUT.values(), *_OTHERS]
+    for label in filter(labelled.__contains__, order):
         rows = labelled[label]
         title = f"The {len(rows)} {_OTHERS[label]}" if label in _OTHERS else label
         _print_row(title, *map(_range_in_ms, zip(*rows, strict=True)))

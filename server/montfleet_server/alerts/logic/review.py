@@ -75,7 +75,9 @@ def after_confirming(job: EndedJob, search: RegressionSearch, observations: Iter
 
 
 def _updated(job: EndedJob, series: SeriesState, seen: Observation) -> SeriesState:
-    series = _with_health(replace(series, findings=updated_findings(job, seen)), seen)
+    if series.findings:
+        series = replace(series, findings=updated_findings(job, seen))
+    series = _with_health(series, seen)
     return _with_anchor(job, series, seen.answer) if seen.answer and seen.answer.is_sound else series
 
 
@@ -83,7 +85,7 @@ def _with_health(series: SeriesState, seen: Observation) -> SeriesState:
     answer = seen.answer
     if answer and answer.verdict.is_fault:
         return replace(series, broken_as=answer.verdict)
-    if seen.is_gone or (answer and answer.is_sound):
+    if series.broken_as and (seen.is_gone or (answer and answer.is_sound)):
         return replace(series, broken_as=None)
     return series
 
