@@ -17,7 +17,7 @@ _COMMITS = {"Usual commits: 4% of cases timed": USUAL_COMMITS, "Every case timed
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
-    parser.add_argument("--data", type=Path, help="keep the databases here (7 GB), and fill them only once")
+    parser.add_argument("--data", type=Path, help="keep the databases here (9 GB), and fill them only once")
     parser.add_argument("--devices", type=int, default=50)
     parser.add_argument("--commits", type=int, nargs=2, default=[200, 2000], help="of each history; multiples of 50")
     parser.add_argument("--rounds", type=int, default=20, help="visits to each page and query, after the first")
