@@ -13,7 +13,7 @@ from montfleet_agent.engine.reading import read_suite
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_cli import options, reports
 from montfleet_cli.selecting import selection_from
-from montfleet_cli.terminal import ExitStatus, print_json, progress
+from montfleet_cli.terminal import ExitStatus, print_json, print_note, progress
 from montfleet_core.errors import UserError
 from montfleet_core.reports.required_proofs import lacking_proof
 from montfleet_core.suite import locating as suites
@@ -135,7 +135,8 @@ def compare(
         full=full,
         budget=budget,
     )
-    report = compare_here(workbenches(devices, with_libraries=True), sides, selection, threshold and threshold / 100)
+    benches = workbenches(devices, with_libraries=True)
+    report = compare_here(benches, sides, selection, threshold and threshold / 100, announce=print_note)
     if as_json:
         print_json(report)
     else:

@@ -20,7 +20,7 @@ from rich.text import Text
 from montfleet_core.errors import UserError
 from montfleet_core.reports.text import harmless
 
-_LOG_EVERY_SECONDS = 10
+FIRST_LOG_SECONDS, LOG_EVERY_SECONDS = 2, 10
 _PIPE_WIDTH = 200
 
 
@@ -61,6 +61,10 @@ def print_plain(text: str) -> None:
     print(harmless(text), flush=True)  # noqa: T201
 
 
+def print_note(text: str) -> None:
+    notes.print(text, soft_wrap=True)
+
+
 def print_json(document: object) -> None:
     print_plain(json.dumps(to_jsonable_python(document), indent=2))
 
@@ -86,12 +90,12 @@ def progress() -> Iterator[Callable[[str], None]]:
         with notes.status("", refresh_per_second=4) as spinner:
             yield lambda text: spinner.update(Text(text))
         return
-    last_logged = time.monotonic()
+    due = time.monotonic() + FIRST_LOG_SECONDS
 
     def log(text: str) -> None:
-        nonlocal last_logged
-        if time.monotonic() - last_logged > _LOG_EVERY_SECONDS:
-            last_logged = time.monotonic()
-            notes.print(text, soft_wrap=True)
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + LOG_EVERY_SECONDS
+            print_note(text)
 
     yield log

@@ -75,7 +75,7 @@ def test_cpp_has_its_globals_constructed_and_so_is_not_proved_from_its_image(wor
     bench.check([recipe], will_time=lambda _: False)
 
     assert bench[recipe].check.status == "ok", bench[recipe].check
-    [analysed] = bench.analyses.records
+    [analysed] = bench.analyses.take_records()
     assert analysed.properties.proved is None
     assert "constructors" in analysed.properties.constant_time_reason
 

@@ -84,7 +84,7 @@ def test_a_proof_leaves_out_what_is_forbidden(workbench):
     bench = workbench()
     recipe = recipe_of({"kernel.c": MONTGOMERY}, 'reduction = "lazy"\noverlap = "z == x"')
     bench.check([recipe], will_time=lambda _: False)
-    assert [each.properties.proved for each in bench.analyses.records] == [True]
+    assert [each.properties.proved for each in bench.analyses.take_records()] == [True]
 
 
 def test_a_bad_pair_is_named():

@@ -78,6 +78,12 @@ def _last_line(files, path):
 class FakeBuilder(Builder):
     """An image is JSON that holds what real machine code would depend on, and nothing else."""
 
+    def _sources_digest(self, kernel):
+        return kernel.sources.digest  # What it does may be written in a comment.
+
+    def preprocesses_alike(self, one, other, target):
+        return False
+
     def _compile_kernel(self, recipe, contract, target):
         path, layout, settings = f"{recipe.kernel.name}/{SOURCE_FILE}", contract.layout, recipe.variant.settings
         behaviour = json.loads(_last_line(recipe.kernel.sources.files, path).removeprefix(b"//"))

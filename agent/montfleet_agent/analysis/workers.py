@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import Empty, LifoQueue
 from typing import Any
 
 from montfleet_agent.trouble import MachineTrouble
@@ -14,7 +14,8 @@ from montfleet_agent.trouble import MachineTrouble
 # -P: nothing is imported from the folder that the user is in.
 _COMMAND = [sys.executable, "-P", "-m", "montfleet_agent.analysis.worker"]
 
-_idle = SimpleQueue[subprocess.Popen[bytes]]()  # They end by themselves when they stay idle, or this process ends.
+# They end by themselves when they stay idle, or this process ends. The latest still knows the build that it read.
+_idle = LifoQueue[subprocess.Popen[bytes]]()
 
 
 class WorkerEnded(Exception):

@@ -1,17 +1,20 @@
 """Builds kernels and executors, each only once for the same inputs."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from montfleet_agent.build import generating, rust
+from montfleet_agent.build.comments import digest_without_comments
 from montfleet_agent.build.header import generate_header
 from montfleet_agent.build.linked import Linked
 from montfleet_agent.build.macos import build_mac_executor
 from montfleet_agent.build.packages.building import package_digest, package_objects
+from montfleet_agent.build.plain_c import is_plain_c
+from montfleet_agent.build.preprocessed import preprocessed_digest
 from montfleet_agent.build.toolchain import BuildError, BuildTimeout, Toolchain
 from montfleet_agent.build.units import compile_units
 from montfleet_agent.build.wasm.joining import link_with_module
@@ -21,7 +24,7 @@ from montfleet_agent.sandbox import detect_sandbox
 from montfleet_agent.trouble import MachineTrouble, scratch_folder
 from montfleet_core.judging.checks import Traits
 from montfleet_core.suite.contract import Contract
-from montfleet_core.suite.kernels import RUST_FILE, Recipe
+from montfleet_core.suite.kernels import RUST_FILE, Kernel, Recipe
 from montfleet_core.suite.languages import WASM_FILE, is_cpp
 from montfleet_core.suite.layout import USUAL_NONRESIDUE
 from montfleet_core.targets import Target
@@ -31,6 +34,15 @@ MAX_OBJECT_BYTES = 32 * 2**20  # For all of a kernel's files together.
 
 _HARNESS_SOURCES = (*HARNESS_FOLDER.rglob("*.[ch]"), *HARNESS_FOLDER.glob("*.ld"))
 BUILDER_VERSION = digest_files(*_HARNESS_SOURCES, *Path(__file__).parent.rglob("*.py"))
+
+_UNKNOWN = b"unknown"
+
+# Gives another recipe that is sure to have the same machine code. It is asked only for a build that is not at hand.
+TwinFinder = Callable[[Recipe], Recipe | None]
+
+
+def _no_twin(_: Recipe) -> None:
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,16 +116,16 @@ class Builder:
         rustc = rust.find_rustc() if kernel.has(RUST_FILE) else None
         header = generate_header(recipe.variant, contract)
         tools = generating.generator_inputs(recipe, contract, target), package_digest(recipe, target)
-        return digest(kernel.sources.digest, header, repr((options, rustc)), *tools, *recipe.objects(target))
+        return digest(self._sources_digest(kernel), header, repr((options, rustc)), *tools, *recipe.objects(target))
 
-    def kernel(self, recipe: Recipe, contract: Contract, target: Target) -> Build:
+    def preprocesses_alike(self, one: Recipe, other: Recipe, target: Target) -> bool:
+        """Whether the compiler would see the same tokens of both, and so make the same build."""
+        found = self._preprocessed(one, target)
+        return found != _UNKNOWN and not self._strictness and found == self._preprocessed(other, target)
+
+    def kernel(self, recipe: Recipe, contract: Contract, target: Target, find_twin: TwinFinder = _no_twin) -> Build:
         """Raises BuildError if the kernel is at fault, and MachineTrouble otherwise."""
-        inputs = self.inputs_digest(recipe, contract, target)
-        compiler = self.toolchain.family, self.toolchain.version
-        packed = self._remembered(
-            lambda: self._compile_kernel(recipe, contract, target).pack(), target, inputs, *compiler
-        )
-        linked = Linked.unpack(packed)
+        linked = Linked.unpack(self._packed(recipe, contract, target, find_twin))
         entry_points = linked.entry_points(recipe.kernel.prefix, recipe.further_ops)
         return Build(recipe, contract, linked.image, entry_points, linked.why_not_followed, linked.link_map)
 
@@ -138,6 +150,36 @@ class Builder:
         """Raises MachineTrouble if it cannot compile even the harness."""
         with _building_harness() as folder:
             self.toolchain.compile(folder, HARNESS_FOLDER / "runtime.c", target, ())
+
+    def _sources_digest(self, kernel: Kernel) -> str:
+        do_comments_count = self._strictness or self.toolchain.records_lines  # A comment can cause a warning.
+        return kernel.sources.digest if do_comments_count else digest_without_comments(kernel)
+
+    def _packed(self, recipe: Recipe, contract: Contract, target: Target, find_twin: TwinFinder) -> bytes:
+        def make() -> bytes:
+            if (twin := find_twin(recipe)) and isinstance(twin.contract, Contract):
+                with suppress(BuildError):  # Its messages would name the twin's lines.
+                    return self._packed(twin, twin.contract, target, _no_twin)
+            return self._compile_kernel(recipe, contract, target).pack()
+
+        return self._remembered(make, *self._inputs(recipe, contract, target), as_written=recipe.kernel.sources.digest)
+
+    def _preprocessed(self, recipe: Recipe, target: Target) -> bytes:
+        """A digest, or _UNKNOWN."""
+        contract = recipe.contract
+        if not (isinstance(contract, Contract) and target in recipe.variant.targets and is_plain_c(recipe.kernel)):
+            return _UNKNOWN
+
+        def make() -> bytes:
+            found = preprocessed_digest(self.toolchain, recipe, contract, target)
+            return found.encode() if found else _UNKNOWN
+
+        with suppress(BuildError):
+            return self._remembered(make, "preprocessed", *self._inputs(recipe, contract, target))
+        return _UNKNOWN
+
+    def _inputs(self, recipe: Recipe, contract: Contract, target: Target) -> tuple[str, ...]:
+        return target, self.inputs_digest(recipe, contract, target), self.toolchain.family, self.toolchain.version
 
     def _runtime(self, target: Target) -> bytes:
         def make() -> bytes:
@@ -181,18 +223,19 @@ class Builder:
             raise BuildError(f"the build is over {MAX_IMAGE_BYTES >> 20} MiB", "", is_repeatable=True)
         return linked
 
-    def _remembered(self, make: Callable[[], bytes], *inputs: str) -> bytes:
+    def _remembered(self, make: Callable[[], bytes], *inputs: str, as_written: str = "") -> bytes:
+        """A failure names lines, so it is remembered only for the sources `as_written`."""
         key = digest(BUILDER_VERSION, self._pinned.version, *self._strictness, *inputs)
         if built := self.cache.get(f"build/{key}"):
             return built
-        if failure := self.cache.get(f"failure/{key}"):
+        if failure := self.cache.get(f"failure/{key}{as_written}"):
             reason, log = failure.decode().split("\n", 1)
             raise BuildError(reason, log, is_repeatable=True)
         try:
             built = make()
         except BuildError as error:
             if error.is_repeatable:
-                self.cache.put(f"failure/{key}", f"{error.reason}\n{error.log}".encode())
+                self.cache.put(f"failure/{key}{as_written}", f"{error.reason}\n{error.log}".encode())
             raise
         self.cache.put(f"build/{key}", built)
         return built

@@ -10,6 +10,8 @@ from montfleet_core.targets import Target
 
 
 class _DebuggingToolchain(Toolchain):
+    records_lines = True
+
     def __init__(self, real: Toolchain) -> None:
         super().__init__(real.sandbox)
         self._real, self.family = real, real.family

@@ -108,6 +108,7 @@ def _code_flags(target: Target, features: Collection[str]) -> list[str]:
 class Toolchain:
     family = "zig"
     version = metadata.version("ziglang")
+    records_lines = False  # Whether what it builds says which line each instruction came from.
 
     def __init__(self, sandbox: Sandbox) -> None:
         self.sandbox = sandbox

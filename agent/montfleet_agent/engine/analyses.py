@@ -17,14 +17,11 @@ class Analyses:
         self._analyses: dict[Recipe, Analysis] = {}
         self._proofs: dict[Recipe, Proof] = {}
         self._records: dict[Recipe, AnalysedBuild] = {}
-
-    def __contains__(self, recipe: Recipe) -> bool:
-        return recipe in self._analyses
+        self._changed: dict[Recipe, None] = {}  # Whose records have not been taken since.
 
     def analyse(self, build: Build) -> Analysis:
         if build.recipe not in self._analyses:
-            analysis = self._analyses[build.recipe] = self._analyser.analyse(build)
-            self._record(build, _NOT_TRIED.added_to(analysis.properties))
+            self._analyses[build.recipe] = self._analyser.analyse(build)
         return self._analyses[build.recipe]
 
     def prove(self, build: Build) -> Proof:
@@ -32,6 +29,11 @@ class Analyses:
             proof = self._proofs[build.recipe] = self._analyser.prove(build)
             self._record(build, proof.added_to(self.analyse(build).properties))
         return self._proofs[build.recipe]
+
+    def leave_unproved(self, build: Build) -> None:
+        """It has a fault."""
+        if build.recipe not in self._records:
+            self._record(build, _NOT_TRIED.added_to(self.analyse(build).properties))
 
     def disprove(self, build: Build, reason: str) -> None:
         """A wrong answer has been seen."""
@@ -48,9 +50,10 @@ class Analyses:
             return f"it is no longer proved: {after.gap}"
         return ""
 
-    @property
-    def records(self) -> list[AnalysedBuild]:
-        return list(dict.fromkeys(self._records.values()))
+    def take_records(self) -> list[AnalysedBuild]:
+        """Those that are new since the last call. A build has none while its proof is put off."""
+        changed, self._changed = self._changed, {}
+        return list(dict.fromkeys(self._records[recipe] for recipe in changed))
 
     def properties_in(self, suite: Suite) -> dict[RecipeKey, Properties]:
         return {key: self._records[each].properties for key, each in suite.recipes.items() if each in self._records}
@@ -61,6 +64,7 @@ class Analyses:
     def _record(self, build: Build, properties: Properties) -> None:
         bounds = build.traits.model_dump(include={"input_bound", "output_bound"})
         profiles = self.profiles_of(build.recipe)
+        self._changed[build.recipe] = None
         self._records[build.recipe] = AnalysedBuild(
             build=build.hash, properties=properties, profiles=profiles, **bounds
         )

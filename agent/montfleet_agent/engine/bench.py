@@ -23,6 +23,7 @@ def check(workbench: Workbench, suite: Suite, selection: Selection) -> list[Chec
     """The gate alone, on every variant and field that the filters let in."""
     info = workbench.device.info
     recipes = [recipe for recipe in suite.recipes.values() if selection.allows(recipe)]
+    workbench.expect(recipes)
     workbench.check(recipes, selection.features)
     rows = (CheckRow.of(each.key, workbench[each].check, info.name, info.toolchain) for each in recipes)
     properties = workbench.analyses.properties_in(suite)
@@ -33,7 +34,9 @@ def check(workbench: Workbench, suite: Suite, selection: Selection) -> list[Chec
 def bench(workbench: Workbench, suite: Suite, selection: Selection) -> Iterator[list[BenchRow]]:
     """The gate and then the rankings, a field at a time."""
     info = workbench.device.info
-    for _, group in groupby(filter(selection.features, suite.recipes.values()), lambda each: each.field):
+    featured = list(filter(selection.features, suite.recipes.values()))
+    workbench.expect(featured)
+    for _, group in groupby(featured, lambda each: each.field):
         entries = {recipe: selection.tasks_for(recipe) for recipe in group}
         workbench.check(entries, selection.features)
         rankings = run_rankings(workbench, entries, selection.operands)

@@ -3,15 +3,18 @@
 1. What needs no build: kernels that cannot be read, or are gone.
 2. What the head touched, paired with the base. Pairs that stay unclear then go on, within the budget.
 3. The other timed cases, and each field's ranking.
-4. The analysis of those, and the check of every build that is left.
+4. The gate of every build that is left.
+5. Analysis and proofs.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from statistics import median
 
 from montfleet_agent.engine.absences import dropped_recipes, unreadable_kernels
 from montfleet_agent.engine.bench import run_rankings
+from montfleet_agent.engine.stages import Stage
 from montfleet_agent.engine.unclear_pairs import UnclearPairs
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.measure.pairs import Pair
@@ -29,9 +32,11 @@ from montfleet_core.suite.kernels import Recipe, Suite
 from montfleet_core.suite.promises import weakening
 from montfleet_core.suite.selection import Selection
 
+_MOST_FORMS_AT_ONCE = 32
+
 
 class Comparison:
-    """A case is answered once, and once more if its build shows a fault afterwards. The fault then stands."""
+    """A case is answered once, and again if its build shows a fault or loses its proof afterwards. That then stands."""
 
     def __init__(
         self,
@@ -47,6 +52,8 @@ class Comparison:
         self._selection, self._thresholds, self._ranks = selection, thresholds or Thresholds(), ranks
         self._answered = set(answered)
         self._answered_faults: dict[Case, Status] = {}
+        self._answered_lost_proofs: set[Case] = set()
+        self._pairings: dict[Case, Pairing] = {}  # For a case that is answered again.
         self._described: set[AnalysedBuild] = set()
         self._unclear = UnclearPairs[tuple[Recipe, Task]](workbench)
 
@@ -54,10 +61,14 @@ class Comparison:
         self._old = {recipe: base.counterpart(recipe) if base else None for recipe in self._recipes}
         self._touched = [recipe for recipe in self._recipes if self._is_touched(recipe)]
         self._timed = {*filter(selection.features, self._recipes), *filter(selection.times_field, self._touched)}
+        for recipe in self._touched:
+            if old := self._old[recipe]:
+                workbench.twins.suspect(old, recipe)
+        workbench.expect(self._recipes)
 
     def run(self) -> Iterator[Findings]:
         for findings in self._steps():
-            fresh = [each for each in self._workbench.analyses.records if each not in self._described]
+            fresh = [each for each in self._workbench.analyses.take_records() if each not in self._described]
             self._described.update(fresh)
             yield findings.model_copy(update={"analyses": fresh})
 
@@ -67,8 +78,10 @@ class Comparison:
             yield Findings(evidence=list(dropped_recipes(self._base, self._head, self._selection)))
 
         risk = risk_per_interval(sum(len(self._tasks(recipe)) for recipe in self._touched if recipe in self._timed))
-        for form in _grouped(self._touched, lambda recipe: (recipe.kernel, recipe.variant.name)):
-            yield from self._pair_form(form, risk)
+        forms = _grouped(self._touched, lambda recipe: (recipe.kernel, recipe.variant.name))
+        for some in _in_growing_batches(forms):
+            yield from self._pair_all([recipe for recipe in chain(*some) if recipe in self._timed], risk)
+        yield from self._pair_all(self._time_elsewhere(forms), risk)
         for (recipe, task), pairing in self._unclear.go_on(self._selection.budget):
             yield self._answer_pairs(recipe, {task: pairing})
 
@@ -79,17 +92,26 @@ class Comparison:
                     findings = self._rank_field(recipes, ops)
                 yield findings
 
-        self._workbench.catch_up()
-        for recipes in _grouped(self._recipes, lambda recipe: recipe.field):
-            yield self._check_field(recipes)
+        for stage in Stage.GATE, Stage.PROOF:
+            for recipes in _grouped(self._recipes, lambda recipe: recipe.field):
+                yield self._check_field(recipes, stage)
+        self._workbench.check(filter(self._workbench.__contains__, self._workbench.libraries), _never)
 
-    def _pair_form(self, recipes: Sequence[Recipe], risk: float) -> Iterator[Findings]:
-        """One variant of one kernel, on each field where it was touched."""
-        self._check(recipes)
-        changed = [recipe for recipe in recipes if self._has_changed(recipe)]
-        if changed and self._timed.isdisjoint(changed):
-            self._timed.add(changed[0])
-            self._check(changed[:1])
+    def _time_elsewhere(self, forms: Sequence[Sequence[Recipe]]) -> list[Recipe]:
+        """For each variant that changed only on fields that are not timed, the first of those."""
+        untimed = [form for form in forms if not any(each in self._timed and self._has_changed(each) for each in form)]
+        self._check(list(chain(*untimed)), Stage.GATE)
+        chosen = [first for form in untimed if (first := next(filter(self._has_changed, form), None))]
+        self._timed.update(chosen)
+        return chosen
+
+    def _pair_all(self, recipes: Sequence[Recipe], risk: float) -> Iterator[Findings]:
+        self._check(recipes, Stage.ANALYSIS)
+        changed = list(filter(self._has_changed, recipes))
+        # The base's proof cannot wait: if it leads to a wrong answer, the head is a repair, and may be slower.
+        self._workbench.check(self._bases_of(changed), _always)
+        with self._workbench.up_to(Stage.ANALYSIS):
+            self._workbench.check(changed, _always)
         for recipe in recipes:
             pairings = {task: self._pair(recipe, task, risk) for task in self._open_tasks(recipe)}
             yield self._answer_pairs(recipe, pairings)
@@ -115,7 +137,7 @@ class Comparison:
 
     def _rank_field(self, recipes: Sequence[Recipe], ops: Collection[Op]) -> Findings:
         """The timed cases that were not paired: untouched ones, and new ones. Then the field's ranking."""
-        self._check(recipes)
+        self._check(recipes, Stage.GATE)
         featured = [recipe for recipe in recipes if self._selection.features(recipe)]
         newcomers = {recipe for recipe, task in self._open_cases(recipes, ops) if self._needs_ranking(recipe, task)}
         rankings = []
@@ -125,6 +147,7 @@ class Comparison:
                 for recipe in recipes
                 if recipe in newcomers or recipe in featured
             }
+            self._workbench.check(entries, _always)
             rankings = run_rankings(self._workbench, entries, self._selection.operands)
         return Findings(
             evidence=[self._answer(recipe, task, rankings=rankings) for recipe, task in self._open_cases(recipes, ops)],
@@ -137,18 +160,21 @@ class Comparison:
             return any(self._has_changed(recipe) or self._is_relabelled(recipe) for recipe in featured)
         return self._ranks is Ranks.EVERYTHING
 
-    def _check_field(self, recipes: Sequence[Recipe]) -> Findings:
-        """Each build that is not timed, and each that has shown a fault since it was answered for."""
-        self._check(recipes)
+    def _check_field(self, recipes: Sequence[Recipe], stage: Stage) -> Findings:
+        """Each build that is not timed, and each that has shown a fault or lost its proof since it was answered for."""
+        self._check(recipes, stage)
         evidence = [self._answer(recipe, task) for recipe, task in self._open_cases(recipes)]
         # That an untouched kernel does not serve an untimed field is no news.
         return Findings(evidence=[each for each in evidence if each.weakened or not _is_skipped(each.head)])
 
-    def _check(self, recipes: Sequence[Recipe]) -> None:
-        timed = {each for recipe in recipes if recipe in self._timed for each in (recipe, self._old[recipe])}
-        self._workbench.check(recipes, timed.__contains__)
-        # After the heads, so that an untouched base finds its build and its gate result in the cache.
-        self._workbench.check(filter(None, map(self._old.get, recipes)), timed.__contains__)
+    def _check(self, recipes: Sequence[Recipe], stage: Stage) -> None:
+        with self._workbench.up_to(stage):
+            self._workbench.check(recipes, self._selection.features)
+            # After the heads, so that an untouched base finds its build and its gate result in the cache.
+            self._workbench.check(self._bases_of(recipes), _never)
+
+    def _bases_of(self, recipes: Iterable[Recipe]) -> list[Recipe]:
+        return [old for recipe in recipes if (old := self._old[recipe])]
 
     def _answer(
         self, recipe: Recipe, task: Task, pairing: Pairing | None = None, rankings: Sequence[RankingRun] = ()
@@ -158,6 +184,10 @@ class Comparison:
         self._answered.add(case)
         if head.status.is_fault:
             self._answered_faults[case] = head.status
+        if self._lost_proof(recipe):
+            self._answered_lost_proofs.add(case)
+        if pairing:
+            self._pairings[case] = pairing
         alone, leader = _place_in(rankings, case)
         is_emulated = not self._workbench.device.info.is_timed
         return Evidence(
@@ -165,7 +195,7 @@ class Comparison:
             head=head,
             base=self._base_check(recipe, task),
             former_names=recipe.kernel.manifest.former_names,
-            pairing=pairing if head.is_sound else None,
+            pairing=self._pairings.get(case) if head.is_sound else None,
             alone=alone,
             leader=leader if self._base else None,
             untimed_because="an emulator reports no times" if is_emulated else "it is timed only on request",
@@ -185,7 +215,8 @@ class Comparison:
         status, tasks = self._workbench[recipe].check.status, self._tasks(recipe)
         if status.is_fault:
             return [task for task in tasks if self._answered_faults.get(Case.of(recipe.key, task)) is not status]
-        return [task for task in tasks if Case.of(recipe.key, task) not in self._answered]
+        answered = self._answered_lost_proofs if self._lost_proof(recipe) else self._answered
+        return [task for task in tasks if Case.of(recipe.key, task) not in answered]
 
     def _open_cases(self, recipes: Sequence[Recipe], ops: Collection[Op] = tuple(Op)) -> list[tuple[Recipe, Task]]:
         return [(recipe, task) for recipe in recipes for task in self._open_tasks(recipe) if task.op in ops]
@@ -226,12 +257,17 @@ class Comparison:
         return checked.at(task).check if task else checked.check
 
     def _weakening(self, recipe: Recipe) -> str:
+        old = self._predecessor(recipe)
+        return (weakening(old, self._head) or self._lost_proof(recipe)) if old else ""
+
+    def _lost_proof(self, recipe: Recipe) -> str:
+        old = self._predecessor(recipe)
+        return self._workbench.analyses.lost_proof(old, recipe) if old else ""
+
+    def _predecessor(self, recipe: Recipe) -> Recipe | None:
         """A copy that names its original takes nothing away from it."""
         old = self._old[recipe]
-        is_successor = old is not None and self._head.successor(old.kernel.name) is recipe.kernel
-        if not (old and is_successor):
-            return ""
-        return weakening(old, self._head) or self._workbench.analyses.lost_proof(old, recipe)
+        return old if old and self._head.successor(old.kernel.name) is recipe.kernel else None
 
     def _is_edited_unseen(self, recipe: Recipe) -> bool:
         if self._base and self._base.bundle.is_replayed:  # If it does not build, the head has repaired nothing.
@@ -247,6 +283,23 @@ def _grouped(recipes: Iterable[Recipe], key: Callable[[Recipe], Hashable]) -> li
     for recipe in recipes:
         groups[key(recipe)].append(recipe)
     return list(groups.values())
+
+
+def _in_growing_batches(forms: list[list[Recipe]]) -> Iterator[list[list[Recipe]]]:
+    """So that the first verdict comes soon, and later builds keep every core busy."""
+    start = 0
+    while start < len(forms):
+        size = min(start + 1, _MOST_FORMS_AT_ONCE)
+        yield forms[start : start + size]
+        start += size
+
+
+def _always(_: Recipe) -> bool:
+    return True
+
+
+def _never(_: Recipe) -> bool:
+    return False
 
 
 def _is_skipped(check: Check | None) -> bool:

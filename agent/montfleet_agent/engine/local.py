@@ -1,12 +1,13 @@
 """The engine on this machine's own devices, with no server."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from montfleet_agent.build.builder import Builder
 from montfleet_agent.devices.device import Progress
 from montfleet_agent.devices.registry import canonical_name, open_device
 from montfleet_agent.engine.compare import Comparison
+from montfleet_agent.engine.news import news_in
 from montfleet_agent.engine.workbench import Workbench
 from montfleet_agent.libraries.installed import InstalledLibraries
 from montfleet_core.judging.outcome import Cases, Run, conclude
@@ -31,14 +32,18 @@ def open_workbenches(
 
 
 def compare(
-    workbenches: Iterable[Workbench], sides: Sides, selection: Selection, threshold: float | None = None
+    workbenches: Iterable[Workbench],
+    sides: Sides,
+    selection: Selection,
+    threshold: float | None = None,
+    announce: Callable[[str], None] = lambda _: None,
 ) -> ComparisonReport:
-    """A threshold that is given overrules those of the repository."""
+    """A threshold that is given overrules those of the repository. Verdicts are announced as they are found."""
     selection.refuse_new_problems(sides.base, sides.head)
     selection.check_names(sides.base, sides.head)
     thresholds = Thresholds(default=threshold) if threshold else Thresholds.set_by(sides.settings)
     notes = [*sides.notes, *([] if threshold else thresholds.notes_on(sides.head))]
-    rows = [row for workbench in workbenches for row in _compare_on(workbench, sides, selection, thresholds)]
+    rows = [row for workbench in workbenches for row in _compare_on(workbench, sides, selection, thresholds, announce)]
     judged = [Cases(row.verdict, 1, row.change_high, row.not_compared, row.kernel, row.threshold) for row in rows]
     conclusion = conclude(judged, Run(is_against_itself=sides.is_one_commit))
     rows.sort(key=lambda row: row.worst_first)
@@ -46,7 +51,7 @@ def compare(
 
 
 def _compare_on(
-    workbench: Workbench, sides: Sides, selection: Selection, thresholds: Thresholds
+    workbench: Workbench, sides: Sides, selection: Selection, thresholds: Thresholds, announce: Callable[[str], None]
 ) -> Iterable[CompareRow]:
     info = workbench.device.info
     latest: dict[Case, CompareRow] = {}
@@ -54,6 +59,8 @@ def _compare_on(
         for evidence in findings.evidence:
             row = CompareRow.of(evidence, judge(evidence, thresholds.for_evidence(evidence)), info.name, info.toolchain)
             latest[evidence.case] = row.model_copy(update={"conditions": findings.conditions})
+        if news := news_in([latest[evidence.case] for evidence in findings.evidence]):
+            announce(news)
     properties = workbench.analyses.properties_in(sides.head)
     return [_with_profiles(workbench, sides, row.with_properties(properties)) for row in latest.values()]
 

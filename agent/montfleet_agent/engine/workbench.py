@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
@@ -16,6 +16,8 @@ from montfleet_agent.devices.device import Device, Progress
 from montfleet_agent.engine.analyses import Analyses
 from montfleet_agent.engine.faults import KnownFaults, analysed_fault, check_of
 from montfleet_agent.engine.pacing import measure_when_fit
+from montfleet_agent.engine.stages import Countdown, Stage
+from montfleet_agent.engine.twins import Twins
 from montfleet_agent.gate.check import run_gate, run_operands
 from montfleet_agent.gate.oracle import Wrong
 from montfleet_agent.gate.sheet import shared_sheet
@@ -33,6 +35,7 @@ from montfleet_core.targets import FUSED_MADD
 
 _Result = TypeVar("_Result")
 _PASSED = b"passed"
+_ACTIVITIES = {Stage.GATE: "building and gating", Stage.ANALYSIS: "building and gating", Stage.PROOF: "checking"}
 
 # Given builds' hashes, the faults that someone else has on record for them on this device.
 FaultLookup = Callable[[Sequence[str]], Iterable[Check]]
@@ -81,9 +84,14 @@ class Workbench:
         self._checked: dict[Recipe, Checked] = {}
         self._ready_to_time: set[Recipe] = set()
         self.analyses = Analyses(Analyser(self._builder, builder.cache, device.info.target))
-        self._unanalysed: set[Recipe] = set()
-        self._puts_analysis_off = False
+        self.twins = Twins(self._builder, device.info.target)
+        self._last_stage = Stage.PROOF
+        self._reached: dict[Recipe, Stage] = {}
+        self._countdown = Countdown()
         self._conditions: Conditions | None = None
+
+    def __contains__(self, recipe: Recipe) -> bool:
+        return recipe in self._checked
 
     def __getitem__(self, recipe: Recipe) -> Checked:
         """As it stands now: a fault may have been seen since, in this recipe or one with the same machine code."""
@@ -96,38 +104,40 @@ class Workbench:
             return Checked(analysed_fault(checked.build, broken_promise))
         return checked
 
+    def expect(self, recipes: Iterable[Recipe]) -> None:
+        """From now on, progress is counted over all of these."""
+        self._countdown = Countdown(each for each in recipes if not isinstance(self._contract_here(each), Refusal))
+
     def check(self, recipes: Iterable[Recipe], will_time: Callable[[Recipe], bool]) -> None:
         """Builds, analyses and gates on as many cores as memory allows. Nothing is timed until it returns."""
-        unique = list(dict.fromkeys(recipes))
+        unique, stage = list(dict.fromkeys(recipes)), self._last_stage
         to_time = {recipe for recipe in unique if will_time(recipe)} - self._ready_to_time
-        to_analyse = set() if self._puts_analysis_off else self._unanalysed
-        waiting = [each for each in unique if each in to_time or each in to_analyse or each not in self._checked]
+        waiting = [each for each in unique if each in to_time or self._reached.get(each, 0) < stage]
         pool = ThreadPoolExecutor(WORKERS)
         try:
-            futures = [pool.submit(self._check, recipe, recipe in to_time) for recipe in waiting]
+            futures = [pool.submit(self._check, recipe, stage, recipe in to_time) for recipe in waiting]
             for number, (recipe, future) in enumerate(zip(waiting, futures, strict=True), start=1):
-                self.progress(f"building and checking {recipe} ({number} of {len(waiting)})")
+                count = self._countdown if self._countdown.total else f"{number} of {len(waiting)}"
+                self.progress(f"{_ACTIVITIES[stage]} {recipe} ({count})")
                 self._checked[recipe] = future.result()
+                self._reached[recipe] = max(stage, self._reached.get(recipe, stage))
+                self._countdown.note(recipe, stage)
         finally:
             pool.shutdown(cancel_futures=True)
         self._ready_to_time |= to_time
-        if self._puts_analysis_off:
-            self._unanalysed.update(waiting)
-        else:
-            self._unanalysed.difference_update(waiting)
         self._adopt_faults_from_elsewhere([build for recipe in waiting if (build := self[recipe].build)])
 
     @contextmanager
-    def analysis_put_off(self) -> Iterator[None]:
-        """So that times come first. Each build is analysed at its next check, or by `catch_up`."""
-        self._puts_analysis_off = True
+    def up_to(self, stage: Stage) -> Iterator[None]:
+        """So that times come first. A build's next check outside it goes on from there."""
+        before, self._last_stage = self._last_stage, stage
         try:
             yield
         finally:
-            self._puts_analysis_off = False
+            self._last_stage = before
 
-    def catch_up(self) -> None:
-        self.check([recipe for recipe in self._checked if recipe in self._unanalysed], will_time=lambda _: False)
+    def analysis_put_off(self) -> AbstractContextManager[None]:
+        return self.up_to(Stage.GATE)
 
     def measure(self, measurement: Callable[[], _Result]) -> _Result | None:
         """None if a build went wrong in it. That build's check then says so."""
@@ -177,23 +187,27 @@ class Workbench:
         if lack := self._builder.lacks(recipe, self.device.info.target):
             return Check(status=Status.SKIPPED, reason=lack)
         try:
-            return self._builder.kernel(recipe, contract, self.device.info.target)
+            return self._builder.kernel(recipe, contract, self.device.info.target, self.twins.of)
         except ToolchainLacking as lacking:
             return Check(status=Status.SKIPPED, reason=str(lacking))
         except BuildError as error:
             return Check(status=Status.FAILED, reason=error.reason, log=error.log)
 
-    def _check(self, recipe: Recipe, will_time: bool) -> Checked:
-        build = self.build(recipe)
+    def _check(self, recipe: Recipe, stage: Stage, will_time: bool) -> Checked:
+        known = self._checked.get(recipe)
+        if known and not known.build:
+            return known
+        build = (known and known.build) or self.build(recipe)
         if isinstance(build, Check):
             return Checked(build)
-        is_analysed = recipe in self.analyses or not self._puts_analysis_off
-        if is_analysed and (misconduct := self.analyses.analyse(build).misconduct):
+        if stage >= Stage.ANALYSIS and (misconduct := self.analyses.analyse(build).misconduct):
+            self.analyses.leave_unproved(build)
             return Checked(analysed_fault(build, misconduct))  # The gate would see a crash or a hang at best.
-        self._try("gate", build, partial(run_gate, self.device, sheets=partial(shared_sheet, cache=self._cache)))
-        if is_analysed and not self._faults.of(build):
+        if not known:
+            self._try("gate", build, partial(run_gate, self.device, sheets=partial(shared_sheet, cache=self._cache)))
+        if stage is Stage.PROOF:
             self._prove(build)
-        may_fail_late = is_analysed and self.analyses.analyse(build).properties.reentrant is False
+        may_fail_late = stage >= Stage.ANALYSIS and self.analyses.analyse(build).properties.reentrant is False
         if may_fail_late or (will_time and self.device.info.is_timed):
             self._try("soak", build, self.stopwatch.soak)
         self._disprove_if_wrong(build)
@@ -201,7 +215,9 @@ class Workbench:
 
     def _prove(self, build: Build) -> None:
         """Where the proof fails, only the device can say that the build is wrong."""
-        if operands := self.analyses.prove(build).failing_operands:
+        if self._faults.of(build):
+            self.analyses.leave_unproved(build)
+        elif operands := self.analyses.prove(build).failing_operands:
             x, y = int(operands[0], 16), int(operands[-1], 16)
             trial = partial(run_operands, self.device, "solved for from a failed proof", x, y)
             self._try(f"witness/{digest(*operands)}", build, trial)

@@ -1,4 +1,4 @@
-"""Judges evidence as it arrives. Only a fault replaces a case's first answer, so sending one twice is harmless."""
+"""Judges evidence as it arrives. Only a fault or a lost proof replaces an answer, so sending one twice is harmless."""
 
 from functools import cache
 from statistics import median
@@ -27,6 +27,7 @@ from montfleet_server.runs.models.results import CASE_COLUMNS, Ranking, Reading,
 from montfleet_server.runs.purposes import Purpose
 
 _FAULTS = [verdict for verdict in Verdict if verdict.is_fault]
+_BAD = [verdict for verdict in Verdict if verdict.is_bad]
 _SUBJECT = Ranking.field, Ranking.op, Ranking.workload, Ranking.inputs
 _ANSWERED = select(*(getattr(Result, name) for name in CASE_COLUMNS)).where(Result.job_id == bindparam("job"))
 
@@ -78,7 +79,8 @@ def _storing_results(*columns: str) -> Insert:
     new, old = statement.excluded.verdict, Result.verdict
     is_explained = (new == Verdict.WRONG) & (old == Verdict.FAILED)  # Analysis has found why it crashed.
     is_late_fault = (new.in_(_FAULTS) & old.not_in(_FAULTS)) | is_explained
-    return statement.on_conflict_do_update("results_case_key", set_=changes, where=is_late_fault)
+    is_lost_proof = (new == Verdict.WEAKENED) & old.not_in(_BAD)  # Proofs come after times.
+    return statement.on_conflict_do_update("results_case_key", set_=changes, where=is_late_fault | is_lost_proof)
 
 
 def _record_checks(session: Session, job: Job, evidence: list[Evidence]) -> None:

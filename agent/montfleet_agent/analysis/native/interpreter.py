@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, compress, repeat
 
 from montfleet_agent.analysis import taint
@@ -44,6 +44,12 @@ def _lifter_for(target: Target) -> Lifter:
     return x86_lifter()
 
 
+@lru_cache(maxsize=2)
+def _instructions_of(image: bytes, target: Target) -> dict[int, Instruction]:
+    """By position, as they are met. A build's proof comes straight after its analysis, and meets the same."""
+    return {}
+
+
 class NativeProgram(Program):
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
@@ -57,7 +63,7 @@ class NativeProgram(Program):
             self.features = with_implied(subject.features)
         self._flags = flag_cells(self.lifter.registers)
         self._lifted: dict[int, Instruction] = {}
-        self._instructions: dict[int, Instruction] = {}
+        self._instructions = _instructions_of(subject.image, subject.target)
 
     def start(self, call: Call) -> Machine:
         return NativeMachine(self, call)

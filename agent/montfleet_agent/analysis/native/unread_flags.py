@@ -33,8 +33,9 @@ def without_unread_flags(
 
 
 def _straight_after(instruction_at: Callable[[int], Instruction], position: int) -> Iterator[Instruction]:
+    instruction = instruction_at(position)
     for _ in range(_LOOK_AHEAD):
-        position += instruction_at(position).encoding.length
+        position += instruction.encoding.length
         try:
             instruction = instruction_at(position)
         except CannotFollow:

@@ -37,6 +37,8 @@ class X86Lifter(Lifter):
 
     def lift(self, code: bytes, address: int) -> Instruction:
         decoded = iced.Decoder(64, code, ip=address).decode()
+        if known := self._by_bytes.get(code[: decoded.len]):
+            return known
         if not _is_avx512(decoded):
             return super().lift(code, address)
         translation, encoding, text = (
