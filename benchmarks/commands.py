@@ -4,9 +4,7 @@ A cold run is the first, with an empty cache or data folder. A warm figure is th
 CPU time includes all that a command starts, and leaves out a server that it talks to. It needs Linux.
 """
 
-import ctypes
 import os
-import resource
 import shutil
 import signal
 import sys
@@ -14,11 +12,11 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
+from benchmarks.rig.cpu_time import Cost, adopt_orphans, cpu_seconds_of_descendants, reap_orphans
 from benchmarks.rig.repository import Repo
 from benchmarks.rig.running import descendants, montfleet, up
 from benchmarks.rig.suites import tenfold
@@ -29,47 +27,29 @@ from montfleet_core.suite.locating import BUNDLED_SUITE
 WARM_RUNS = 3
 ONE_BUILD = "--kernel", "no-carry", "--variant", "w64", "--field", "bn254-fr"
 COLUMNS = "Cold", "Warm", "Tenfold, cold", "Tenfold, warm"
-_PR_SET_CHILD_SUBREAPER = 36
 _ENDING_SECONDS = 0.03  # For orphans to end.
-
-
-class Cost(NamedTuple):
-    cpu: float
-    wall: float
-
-    def __str__(self) -> str:
-        return f"{self.cpu:.2f} / {self.wall:.2f}"
 
 
 Row = tuple[str, Cost | None, Cost]  # What was run, cold if that differs, and warm.
 
 
-def _adopt_orphans() -> None:
-    """A sandbox's first process and an analysis worker outlive their parents, which so never learn their CPU time."""
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
-def _cpu_of_children() -> float:
-    """Of those that have ended."""
-    with suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def _cpu_so_far() -> float:
+    reap_orphans()  # Only then is their time known to the microsecond.
+    return cpu_seconds_of_descendants()
 
 
 def _cost(folder: Path, *arguments: str, statuses: Sequence[int] = (0,)) -> Cost:
-    cpu, started = _cpu_of_children(), time.monotonic()
+    cpu, started = _cpu_so_far(), time.monotonic()
     ran = montfleet(*arguments, cwd=folder)
     wall = time.monotonic() - started
     time.sleep(_ENDING_SECONDS)
     if ran.returncode not in statuses:
         sys.exit(f"montfleet {' '.join(arguments)} failed:\n{ran.stdout}{ran.stderr}")
-    return Cost(_cpu_of_children() - cpu, wall)
+    return Cost(_cpu_so_far() - cpu, wall)
 
 
 def _median(costs: Sequence[Cost]) -> Cost:
-    return Cost(median(each.cpu for each in costs), median(each.wall for each in costs))
+    return Cost(median(each.cpu_seconds for each in costs), median(each.wall_seconds for each in costs))
 
 
 def _warm(folder: Path, *arguments: str, statuses: Sequence[int] = (0,), runs: int = WARM_RUNS) -> Cost:
@@ -101,22 +81,13 @@ def _on_this_machine(folder: Path) -> Iterator[Row]:
     yield "`new-kernel`", None, _median([_cost(folder, "new-kernel", f"new-{run}") for run in range(WARM_RUNS)])
 
 
-def _cpu_so_far(pid: int) -> float:
-    """With all that it has started."""
-    ticks = 0
-    for each in pid, *descendants(pid):
-        with suppress(OSError):
-            ticks += sum(map(int, Path(f"/proc/{each}/stat").read_text().rpartition(")")[2].split()[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
-
-
 @contextmanager
 def _idle_service(folder: Path) -> Iterator[Cost]:
     """Yields what `up` took to print its link. Its agent is then held still, or it would build the whole suite."""
-    cpu, started = _cpu_of_children(), time.monotonic()
+    cpu, started = _cpu_so_far(), time.monotonic()
     with up(folder.with_name(f"{folder.name}-data"), cwd=folder) as server:
         pid = server.process.pid
-        cost = Cost(_cpu_so_far(pid) + _cpu_of_children() - cpu, time.monotonic() - started)
+        cost = Cost(_cpu_so_far() - cpu, time.monotonic() - started)
         agent = next(each for each in descendants(pid) if "--child" in Path(f"/proc/{each}/cmdline").read_text())
         os.kill(agent, signal.SIGSTOP)
         try:
@@ -147,8 +118,12 @@ def _edited_repository(folder: Path, suite: Bundle) -> Path:
     return repo.path
 
 
+def _cell(cost: Cost | None) -> str:
+    return f"{cost.cpu_seconds:.2f} / {cost.wall_seconds:.2f}" if cost else ""
+
+
 def main() -> None:
-    _adopt_orphans()
+    adopt_orphans()
     bundled = Bundle.from_folder(BUNDLED_SUITE)
     cells = defaultdict[str, list[Cost | None]](list)
     with tempfile.TemporaryDirectory() as name:
@@ -165,7 +140,7 @@ def main() -> None:
     print(f"| Seconds: CPU / wall | {' | '.join(COLUMNS)} |\n|---|{'---|' * len(COLUMNS)}")
     for label, costs in cells.items():
         padded = costs + [None] * (len(COLUMNS) - len(costs))
-        print(f"| {label} | {' | '.join(str(cost or '') for cost in padded)} |")
+        print(f"| {label} | {' | '.join(map(_cell, padded))} |")
 
 
 if __name__ == "__main__":

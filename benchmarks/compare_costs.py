@@ -1,26 +1,22 @@
 """What `montfleet compare` costs on the bundled suite: after a harmless edit, after a real one, and with a cold cache.
 
-CPU time counts every process. `time` misses those in the sandbox, the compilers among them. Needs Linux.
+CPU time counts every process that the command starts. It needs Linux.
 """
 
 import argparse
-import ctypes
 import os
 import re
-import resource
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
+from benchmarks.rig.cpu_time import Cost, adopt_orphans, cpu_seconds_of_descendants, reap_orphans
 from benchmarks.rig.repository import Repo
-from benchmarks.rig.running import descendants
-from montfleet_core.suite.kernels import MANIFEST_FILE
+from benchmarks.rig.suites import tenfold
+from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.locating import BUNDLED_SUITE
 
 ROWS = "comment", "macro", "edit", "cold"
@@ -32,36 +28,15 @@ MILESTONES = {"first timed verdict": r": \d+ (slower|faster|same|inconclusive)",
 _LOGGING_EVERY_STEP = (
     "from montfleet_cli import main, terminal; terminal.FIRST_LOG_SECONDS = terminal.LOG_EVERY_SECONDS = 0; main.main()"
 )
-_SET_CHILD_SUBREAPER = 36
-
-
-class Cost(NamedTuple):
-    cpu_seconds: float
-    wall_seconds: float
-
-
-def cpu_seconds() -> float:
-    """Of all descendants, living or not."""
-    ticks = 0
-    for pid in descendants(os.getpid()):
-        with suppress(OSError):
-            ticks += sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
-    ended = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return ended.ru_utime + ended.ru_stime + ticks / os.sysconf("SC_CLK_TCK")
-
-
-def reap_orphans(but: int) -> None:
-    while (ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)) and ended.si_pid != but:
-        os.waitpid(ended.si_pid, 0)
 
 
 def run(repo: Repo, cache: Path | None, arguments: Sequence[str], milestones: Mapping[str, str]) -> dict[str, Cost]:
     """The cost up to each milestone, and up to the end."""
     environment = os.environ | ({"XDG_CACHE_HOME": str(cache)} if cache else {})
-    costs, cpu_before, started = dict[str, Cost](), cpu_seconds(), time.monotonic()
+    costs, cpu_before, started = dict[str, Cost](), cpu_seconds_of_descendants(), time.monotonic()
 
     def so_far() -> Cost:
-        return Cost(cpu_seconds() - cpu_before, time.monotonic() - started)
+        return Cost(cpu_seconds_of_descendants() - cpu_before, time.monotonic() - started)
 
     command, line = [sys.executable, "-c", _LOGGING_EVERY_STEP, *arguments], ""
     with subprocess.Popen(
@@ -76,12 +51,9 @@ def run(repo: Repo, cache: Path | None, arguments: Sequence[str], milestones: Ma
     return costs | {"": so_far()}
 
 
-def make_repo(folder: Path, copies: int) -> Repo:
+def make_repo(folder: Path, suite: Bundle) -> Repo:
     repo = Repo(folder)
-    shutil.copytree(BUNDLED_SUITE, folder / "kernels")
-    for manifest in list(folder.glob(f"kernels/*/{MANIFEST_FILE}")):
-        for number in range(1, copies):
-            shutil.copytree(manifest.parent, f"{manifest.parent}-{number}")
+    suite.write_to(folder / "kernels")
     repo.commit()
     return repo
 
@@ -115,12 +87,13 @@ def main() -> None:
     parser.add_argument(
         "--row", action="append", choices=ROWS, help="By default all. Without `cold`, your cache serves."
     )
-    parser.add_argument("--copies", type=int, default=1, help="Of each kernel, for a larger suite.")
+    parser.add_argument("--tenfold", action="store_true", help="With nine copies of each kernel.")
     options, filters = parser.parse_known_args()
-    ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # Each sandbox leaves an orphan, which has its times.
+    adopt_orphans()
     print("| | CPU seconds | Wall seconds |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as name:
-        repo = make_repo(Path(name, "project"), options.copies)
+        suite = Bundle.from_folder(BUNDLED_SUITE)
+        repo = make_repo(Path(name, "project"), tenfold(suite) if options.tenfold else suite)
         for title, cost in measure(repo, Path(name), options.row or ROWS, filters):
             print(f"| {title} | {cost.cpu_seconds:.1f} | {cost.wall_seconds:.1f} |", flush=True)
 

@@ -3,12 +3,10 @@
 import argparse
 import asyncio
 import json
-import os
 import random
 import resource
 import tempfile
 import time
-from collections.abc import Iterable
 from pathlib import Path
 from statistics import median, quantiles
 from urllib.parse import urlsplit
@@ -16,6 +14,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from benchmarks.rig.cluster import Cluster, cluster
+from benchmarks.rig.cpu_time import cpu_seconds_of
 from benchmarks.rig.repository import Repo
 from benchmarks.rig.running import eventually
 from montfleet_core.protocol.jobs import MAX_WAIT_SECONDS, PROTOCOL_VERSION
@@ -52,12 +51,6 @@ async def wait_for_job(url: str, token: str, first_wait: float) -> float:
         writer.close()
 
 
-def cpu_seconds(pids: Iterable[int]) -> float:
-    """With that of their children which have ended."""
-    fields = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids)
-    return sum(int(ticks) for each in fields for ticks in each[11:15]) / os.sysconf("SC_CLK_TCK")
-
-
 async def measure(service: Cluster, tokens: dict[str, str], samples: int, idle_seconds: float) -> None:
     chance, waiting = random.Random(1), {}
     for number, (name, token) in enumerate(tokens.items()):
@@ -67,7 +60,7 @@ async def measure(service: Cluster, tokens: dict[str, str], samples: int, idle_s
     await asyncio.sleep(5)
 
     def used() -> float:
-        return cpu_seconds([*(replica.process.pid for replica in service.replicas), *service.database.pids])
+        return cpu_seconds_of([*(replica.process.pid for replica in service.replicas), *service.database.pids])
 
     before = used()
     await asyncio.sleep(idle_seconds)
