@@ -152,7 +152,7 @@ def test_a_sandbox_that_fails_to_start_even_once(sandbox, builder, recipes, tmp_
     builder = builder.with_toolchain(Toolchain(replace(sandbox, bubblewrap=str(flaky))))
     host = open_device("host", builder)
     plan = Chain(builder, host, recipes["sound"]).plan
-    for step in lambda: host.run(plan), lambda: build(builder, SOUND + "// Not built before."):
+    for step in lambda: host.run(plan), lambda: build(builder, SOUND + "int not_built_before;"):
         flag.touch()
         with pytest.raises(MachineTrouble, match=r"the sandbox did not start: bwrap: .*/absent"):
             step()
@@ -163,7 +163,7 @@ def test_a_compiler_that_is_broken_fails_no_kernel(builder, tmp_path, monkeypatc
     (tmp_path / "zig").write_text("#!/bin/sh\necho 'k/kernel.c:1:1: error: nonsense' >&2; exit 1\n")
     (tmp_path / "zig").chmod(0o755)
     unsandboxed = builder.with_toolchain(Toolchain(replace(detect_sandbox(), bubblewrap=None)))
-    source = SOUND + "// Only ever built here."
+    source = SOUND + "int only_ever_built_here;"
     with monkeypatch.context() as patch:
         patch.setattr(toolchain, "ZIG_HOME", tmp_path)
         with pytest.raises(MachineTrouble, match="compiler does not work"):

@@ -17,13 +17,13 @@ from montfleet_agent.devices.host.cycles import CycleCounter
 from montfleet_agent.devices.host.machine import open_host
 from montfleet_agent.devices.local import LocalDevice
 from montfleet_agent.devices.sensors import Sensors
-from montfleet_agent.engine.compare import Comparison
+from montfleet_agent.engine.local import compare
 from montfleet_agent.engine.pacing import MAX_ATTEMPTS, OVERRIDE, measure_when_fit
 from montfleet_agent.engine.workbench import Workbench
-from montfleet_core.judging.thresholds import Thresholds
 from montfleet_core.protocol.devices import Conditions
 from montfleet_core.suite.bundle import Bundle
 from montfleet_core.suite.kernels import Suite
+from montfleet_core.suite.locating import Sides
 from montfleet_core.suite.selection import Selection
 from montfleet_core.targets import Target
 
@@ -193,21 +193,21 @@ def test_a_device_that_always_throttles_gives_no_time_unless_its_owner_insists(p
 
 
 def test_timed_findings_carry_the_conditions_and_cycles_of_their_run(pi, builder):
-    def suite(fixture):
-        files = {"k/kernel.c": (FIXTURES / fixture / "kernel.c").read_bytes(), "k/kernel.toml": ONE_FIELD.encode()}
+    def suite(fixture, name="k"):
+        source = (FIXTURES / fixture / "kernel.c").read_bytes()
+        files = {f"{name}/kernel.c": source, f"{name}/kernel.toml": ONE_FIELD.encode()}
         return Suite.from_bundle(Bundle(files), "tests")
 
     def conditions(base):
         selection = Selection(ops=["mul"], workloads=["chain"])
-        comparison = Comparison(
-            Workbench(host, builder), base, suite("slower-by-5-percent"), selection, Thresholds(default=0.5)
-        )
-        [findings] = [each for each in comparison.run() if each.evidence]
-        return findings.conditions
+        head = suite("slower-by-5-percent")  # It loses the base's proof too, and so is answered twice.
+        report = compare([Workbench(host, builder)], Sides(base, head, head), selection, threshold=0.5)
+        [row] = [row for row in report.results if row.kernel == "k"]
+        return row.conditions
 
     host = open_host(builder)
     host.sensors, host.counter = pi.sensors, CycleCounter(host.info.target, TASK_CLOCK)
-    for base in suite("sound"), None:  # A pair, and a ranking.
+    for base in suite("sound"), suite("sound", "other"):  # A pair, and a ranking.
         seen = conditions(base)
         assert (seen.governor, seen.frequency_mhz, seen.temperature_c) == ("ondemand", 1800, 48.686)
         assert seen.cycles_per_ns == (pytest.approx(1, rel=0.02) if may_count() else None)

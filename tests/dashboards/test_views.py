@@ -83,7 +83,7 @@ def test_no_view_reads_a_secret(story):
 
 def test_every_view_and_column_is_documented(story):
     page = (Path(__file__).parents[2] / "docs/views.md").read_text()
-    groups = dict(re.findall(r"^- (\*\w+\*): (.*)", page, re.MULTILINE))
+    groups = dict(re.findall(r"^- (\*\w+\*): (.*(?:\n  .*)*)", page, re.MULTILINE))
     listed = dict(re.findall(r"^\*\*`(\w+)`\*\*:.*?Columns:([^.]*)", page, re.MULTILINE | re.DOTALL))
     views = rows(story, "select relname, obj_description(oid) from pg_class where relnamespace = 'dash'::regnamespace")
     for name, comment in map(dict.values, views):

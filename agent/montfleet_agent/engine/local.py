@@ -58,7 +58,8 @@ def _compare_on(
     for findings in Comparison(workbench, sides.base, sides.head, selection, thresholds).run():
         for evidence in findings.evidence:
             row = CompareRow.of(evidence, judge(evidence, thresholds.for_evidence(evidence)), info.name, info.toolchain)
-            latest[evidence.case] = row.model_copy(update={"conditions": findings.conditions})
+            when_timed = latest.get(evidence.case, findings).conditions
+            latest[evidence.case] = row.model_copy(update={"conditions": when_timed})
         if news := news_in([latest[evidence.case] for evidence in findings.evidence]):
             announce(news)
     properties = workbench.analyses.properties_in(sides.head)

@@ -75,7 +75,7 @@ def _insert(session: Session, rows: list[Json]) -> None:
 @cache
 def _storing_results(*columns: str) -> Insert:
     statement = bulk.inserting(Result, columns)
-    changes = {name: statement.excluded[name] for name in columns}
+    changes = {name: statement.excluded[name] for name in columns if name != "conditions"}  # Those of its timing.
     new, old = statement.excluded.verdict, Result.verdict
     is_explained = (new == Verdict.WRONG) & (old == Verdict.FAILED)  # Analysis has found why it crashed.
     is_late_fault = (new.in_(_FAULTS) & old.not_in(_FAULTS)) | is_explained
