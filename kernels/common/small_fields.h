@@ -1,6 +1,8 @@
-// What kernels of one limb share: whole registers of AVX2, NEON or WASM SIMD, and the last step of a scalar product.
+// What kernels of one limb share: whole vector registers, and the last step of a scalar product.
 #pragma once
-#ifdef __x86_64__
+#if defined(__AVX512F__)
+#define VECTOR_LANES 8
+#elif defined(__x86_64__)
 #define VECTOR_LANES 4
 #else
 #define VECTOR_LANES 2
@@ -22,7 +24,7 @@ typedef struct {
 // The high half of each lane. Shuffles have ports that neither shift nor multiply on some CPUs.
 INLINE digit_t narrow_high(column_t x) {
   digit_t swapped;
-  __asm__("vpshufd $0xb1, %1, %0" : "=x"(swapped) : "x"(x));
+  __asm__("vpshufd $0xb1, %1, %0" : "=v"(swapped) : "v"(x));
   return swapped;
 }
 
@@ -30,11 +32,27 @@ INLINE products_t products(words_t x, words_t y) {
   return (products_t){multiply(x, y), multiply(narrow_high((column_t)x), narrow_high((column_t)y))};
 }
 
-INLINE words_t high_words(products_t t) {
-  return (words_t)_mm256_blend_epi32((__m256i)narrow_high(t.first), (__m256i)t.second, 0xaa);
+#ifdef __AVX512F__
+// The even words of one and the odd words of another.
+INLINE words_t blend(column_t even, column_t odd) {
+  return (words_t)_mm512_mask_blend_epi32(0xaaaa, (__m512i)even, (__m512i)odd);
 }
 
+INLINE words_t high_words(products_t t) {
+  return (words_t)_mm512_mask_shuffle_epi32((__m512i)t.second, 0x5555, (__m512i)t.first, _MM_PERM_CDAB);
+}
+
+INLINE words_t least(words_t x, words_t y) { return (words_t)_mm512_min_epu32((__m512i)x, (__m512i)y); }
+
+#else
+INLINE words_t blend(column_t even, column_t odd) {
+  return (words_t)_mm256_blend_epi32((__m256i)even, (__m256i)odd, 0xaa);
+}
+
+INLINE words_t high_words(products_t t) { return blend((column_t)narrow_high(t.first), t.second); }
+
 INLINE words_t least(words_t x, words_t y) { return (words_t)_mm256_min_epu32((__m256i)x, (__m256i)y); }
+#endif
 
 #else
 INLINE digit_t narrow_high(column_t x) { return narrow(x >> 32); }

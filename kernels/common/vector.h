@@ -1,5 +1,5 @@
-// The 32 x 32 -> 64-bit vector multiply of NEON, SSE2, AVX2 and WASM SIMD, behind one interface.
-// Both types take C's operators, lane by lane. ARMv7 and SSE2 have two lanes; the others have two or four.
+// The 32 x 32 -> 64-bit vector multiply of NEON, SSE2, AVX2, AVX-512 and WASM SIMD, behind one interface.
+// Both types take C's operators, lane by lane. ARMv7 and SSE2 have two lanes; the others have two or more.
 #pragma once
 #include "common/limbs.h"
 
@@ -76,7 +76,7 @@ INLINE column_t multiply(digit_t x, digit_t y) {
 INLINE column_t multiply(digit_t x, digit_t y) {
   column_t product;
 #ifdef __AVX2__
-  __asm__("vpmuludq %2, %1, %0" : "=x"(product) : "x"(x), "x"(y));
+  __asm__("vpmuludq %2, %1, %0" : "=v"(product) : "v"(x), "v"(y));
 #else
   __asm__("pmuludq %2, %0" : "=x"(product) : "%0"((column_t)x), "x"(y));
 #endif

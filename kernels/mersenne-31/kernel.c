@@ -36,7 +36,7 @@ INLINE unreduced_t multiply_lanes(lanes_t x, lanes_t y) { return (unreduced_t){p
 INLINE lanes_t reduce_lanes(unreduced_t unreduced) {
   const products_t t = unreduced.whole;
 #ifdef __x86_64__  // The odd products must end in the high halves of their lanes.
-  const words_t high = (words_t)_mm256_blend_epi32((__m256i)(t.first >> 31), (__m256i)(t.second << 1), 0xaa);
+  const words_t high = blend(t.first >> 31, t.second << 1);
 #else
   const words_t high = __builtin_shufflevector(narrow(t.first >> 31), narrow(t.second >> 31), 0, 1, 2, 3);
 #endif

@@ -106,11 +106,14 @@ def avx512_forms(name):
         "vpermq|vpermpd": ["zmm0 MASK, zmm3, zmm1", "zmm0, zmm1, 0x9c"],
         "vperm.*|vpmultishiftqb": ["zmm0 MASK, zmm3, zmm1", "ymm0 {k1}, ymm3, [rbx+32]"],
         "vps[lr][la]q": ["zmm0 MASK, zmm1, 5", "zmm0, [rbx+8]{1to8}, 70"],
-        "vpternlogq": [
+        "vps[lr][la]d|vpshufd": ["zmm0 MASK, zmm1, 0x1c", "zmm0, [rbx+4]{1to16}, 38"],
+        "vmovs[lh]dup": ["zmm0 MASK, zmm1", "zmm0, [rbx+64]"],
+        "vpternlog[dq]": [
             "zmm0 MASK, zmm1, zmm2, 0xd8",
             *(f"zmm0, zmm1, zmm2, {table}" for table in (0xCA, 0xF8, 0x96, 0xFF)),
         ],
         "vpcmpu?q": [f"k3, {each}; kmovq rax, k3; vmovq xmm0, rax" for each in COMPARED],
+        ".*d": ["zmm0 MASK, zmm1, zmm2", "zmm0, zmm1, [rbx+4]{1to16}", "xmm0, xmm18, xmm18"],
         ".*": ["zmm0 MASK, zmm1, zmm2", "zmm0, zmm1, [rbx+rcx*8+8]{1to8}", "xmm0, xmm18, xmm18"],
     }
     fitting = next(each for pattern, each in shapes.items() if re.fullmatch(pattern, name))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # Each worker would import the compilers' modules.
 
 BATCH_COUNT = 31  # An unrolled loop of up to 30 has a full round, and a tail of each power of two.
 BATCH_COUNTS = 0, 1, 2, 15  # Every proof covers these.
-FURTHER_BATCH_COUNTS = 8, 16, 31, 48, 65  # Tried while some code may not have run.
+FURTHER_BATCH_COUNTS = 8, 16, 31, 48, 64, 65  # Tried while some code may not have run.
 # Which of three places z, x and y are in.
 APART = 0, 1, 2
 ALIASED = (1, 1, 2), (2, 1, 2), (0, 1, 1), (1, 1, 1)

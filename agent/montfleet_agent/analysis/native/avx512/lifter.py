@@ -22,6 +22,7 @@ _FLAGS = "CF", "PF", "AF", "ZF", "SF", "OF"
 _READS = iced.OpAccess.READ, iced.OpAccess.READ_WRITE
 _BROADCASTS = {2: "vpbroadcastw", 4: "vpbroadcastd", 8: "vpbroadcastq"}
 _COPY = "vmovdqa64"
+_BLENDS = {"vpblendmd": "vmovdqa32", "vpblendmq": _COPY}  # Each is a masked copy.
 
 
 class X86Lifter(Lifter):
@@ -146,8 +147,8 @@ class _Translation:
         register, size = decoded.op0_register, iced.RegisterExt.size(decoded.op0_register)
         merges = decoded.has_op_mask and decoded.merging_masking and not iced.RegisterExt.is_k(register)
         kept: Operand = self._cells(register) if merges else [0] * size
-        if name == "vpblendmq":
-            name, kept, sources = _COPY, sources[0] if merges else kept, sources[1:]
+        if name in _BLENDS:
+            name, kept, sources = _BLENDS[name], sources[0] if merges else kept, sources[1:]
         elif not decoded.has_op_mask and (byte := _constant_byte(name, sources)) is not None:
             name, sources = _COPY, [[byte] * size]
         result = self._step(name, size, kept, self._mask, *sources)

@@ -10,7 +10,7 @@ from montfleet_agent.analysis.taint import UNKNOWN, Bytes
 EVERY_LANE = [0xFF] * 8  # A mask.
 
 _BLOCK = 16
-_SUFFIXES = {"b": 1, "w": 2, "d": 4, "q": 8, "ps": 4, "pd": 8}
+SUFFIXES = {"b": 1, "w": 2, "d": 4, "q": 8, "ps": 4, "pd": 8}
 _BLOCK_SUFFIXES = {"32x4": (4, 16), "64x2": (8, 16), "64x4": (8, 32)}  # The size of a lane, and of a block.
 
 
@@ -92,13 +92,13 @@ def _inserted(size: int, vector: Bytes, part: Bytes, index: Bytes) -> Bytes:
 def _families() -> Iterator[tuple[str, Move]]:
     for name, lane in COPIES.items():
         yield name, Move(lane, lambda size, source: source)
-    for suffix, lane in _SUFFIXES.items():
+    for suffix, lane in SUFFIXES.items():
         yield f"vperm{suffix}", Move(lane, partial(_permuted, lane))
         yield f"vpermi2{suffix}", Move(lane, partial(_picked, lane))
         yield f"vpermt2{suffix}", Move(lane, partial(_picked_into_a_table, lane))
     for suffix in "bwdq":
-        yield f"kmov{suffix}", Move(1, partial(_low_part, _SUFFIXES[suffix]))
-        yield f"vpbroadcast{suffix}", Move(_SUFFIXES[suffix], partial(_repeated, _SUFFIXES[suffix]))
+        yield f"kmov{suffix}", Move(1, partial(_low_part, SUFFIXES[suffix]))
+        yield f"vpbroadcast{suffix}", Move(SUFFIXES[suffix], partial(_repeated, SUFFIXES[suffix]))
     for kind in "if":
         for suffix, (lane, block) in _BLOCK_SUFFIXES.items():
             yield f"vbroadcast{kind}{suffix}", Move(lane, partial(_repeated, block))
@@ -119,6 +119,9 @@ MOVES = {
     "vmovq": Move(8, partial(_low_part, 8)),
     "vbroadcastss": Move(4, partial(_repeated, 4)),
     "vbroadcastsd": Move(8, partial(_repeated, 8)),
+    "vpshufd": Move(4, partial(_permuted, 4)),
+    "vmovshdup": Move(4, lambda size, source: _permuted(4, size, source, [0b11_11_01_01])),
+    "vmovsldup": Move(4, lambda size, source: _permuted(4, size, source, [0b10_10_00_00])),
     "vpunpcklqdq": Move(8, partial(_interleaved, 0)),
     "vpunpckhqdq": Move(8, partial(_interleaved, 1)),
     "vpextrq": Move(8, partial(_extracted, 8)),

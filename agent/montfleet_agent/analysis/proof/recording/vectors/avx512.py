@@ -1,11 +1,11 @@
-"""AVX-512's arithmetic, on lanes of 64 bits, and masks that depend on an operand."""
+"""AVX-512's arithmetic, on lanes of 32 and 64 bits, and masks that depend on an operand."""
 
 import operator
 from collections.abc import Callable
 from functools import partial
 from itertools import permutations, product
 
-from montfleet_agent.analysis.native.avx512.moves import EVERY_LANE, MOVES, are_numbers, bits_of
+from montfleet_agent.analysis.native.avx512.moves import EVERY_LANE, MOVES, SUFFIXES, are_numbers, bits_of
 from montfleet_agent.analysis.proof.nodes import BITS, Node
 from montfleet_agent.analysis.proof.recording.lanes import Lanes, flattened, low_halves, split
 from montfleet_agent.analysis.proof.recording.recorder import NodeByte, Recorder
@@ -28,11 +28,16 @@ def computed(recorder: Recorder, name: str, kept: Bytes, mask: Bytes, *sources: 
     if name in MOVES:
         lane, new = MOVES[name].lane, MOVES[name].meaning(len(kept), *sources)
     else:
-        lane, new = 1 if name == "vpmultishiftqb" else _WORD, MEANINGS[name](lanes, *sources)
+        lane, new = _lane_size(name), MEANINGS[name](lanes, *sources)
     if new is None or mask == EVERY_LANE:
         return new
     pairs = enumerate(zip(split(new, lane), split(kept, lane), strict=True))
     return flattened([_chosen(recorder, mask[index // 8], index % 8, *pair) for index, pair in pairs])
+
+
+def _lane_size(name: str) -> int:
+    """The bytes that each bit of a mask stands for."""
+    return SUFFIXES[name[-1]]
 
 
 def _chosen(recorder: Recorder, byte: int, index: int, if_set: Bytes, if_clear: Bytes) -> Bytes:
@@ -104,17 +109,27 @@ def _by_truth_table(lanes: Lanes, *sources: Bytes) -> Bytes | None:
     return None
 
 
+def _on_lanes_of(suffix: str) -> dict[str, _Meaning]:
+    size = SUFFIXES[suffix]
+    return {
+        f"vpadd{suffix}": each("INT_ADD", size),
+        f"vpsub{suffix}": each("INT_SUB", size),
+        f"vpsll{suffix}": shift("INT_LEFT", size),
+        f"vpsrl{suffix}": shift("INT_RIGHT", size),
+        f"vpsra{suffix}": shift("INT_SRIGHT", size),
+        f"vpand{suffix}": each("INT_AND", size),
+        f"vpor{suffix}": each("INT_OR", size),
+        f"vpxor{suffix}": each("INT_XOR", size),
+        f"vpandn{suffix}": _and_not,
+        f"vpternlog{suffix}": _by_truth_table,
+    }
+
+
 MEANINGS: dict[str, _Meaning] = {
-    "vpaddq": each("INT_ADD", _WORD),
-    "vpsubq": each("INT_SUB", _WORD),
-    "vpsllq": shift("INT_LEFT", _WORD),
-    "vpsrlq": shift("INT_RIGHT", _WORD),
-    "vpsraq": shift("INT_SRIGHT", _WORD),
-    "vpandq": each("INT_AND", _WORD),
-    "vporq": each("INT_OR", _WORD),
-    "vpxorq": each("INT_XOR", _WORD),
-    "vpandnq": _and_not,
-    "vpternlogq": _by_truth_table,
+    **_on_lanes_of("d"),
+    **_on_lanes_of("q"),
+    "vpmulld": each("INT_MULT", 4),
+    "vpminud": lambda lanes, a, b: lanes.least(4, a, b),
     "vpmultishiftqb": _bytes_at_bits,
     "vpmuludq": lambda lanes, a, b: lanes.long_products(low_halves(a), low_halves(b)),
     "vpmadd52luq": partial(_multiply_add, False),
