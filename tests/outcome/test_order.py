@@ -42,6 +42,26 @@ def test_verdicts_are_announced_before_other_gates_and_those_before_proofs(repo,
     assert events.count("proof") == 2
 
 
+def test_a_wrong_build_is_told_before_most_of_a_wide_edit_is_timed(repo, tmp_path, monkeypatch, events):
+    monkeypatch.chdir(repo.path)
+    names = [f"k{number}" for number in range(6)]
+    for name in names:
+        put_kernel(repo, name)
+    repo.commit()
+    for name in names:
+        put_kernel(repo, name, cost=110, status="wrong" if name == "k5" else "ok", edited=True)
+    device = FakeDevice(tmp_path / "cache")
+    compare(
+        [Workbench(device, device.own_builder)],
+        load_sides("main", None, "kernels"),
+        Selection(),
+        announce=events.append,
+    )
+
+    told = [line.split()[1] for line in events if line != "proof"]
+    assert told == ["k0", "k1", "k2", "k5", "k3", "k4"]
+
+
 @pytest.mark.parametrize(("cost", "first", "last"), [(100, "same", "weakened"), (110, "slower", "slower")])
 def test_a_proof_that_is_lost_after_the_timing_counts(events, team, repo, cost, first, last):
     put_kernel(repo, cost=cost, edited=True, unproved=True)

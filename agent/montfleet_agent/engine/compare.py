@@ -1,10 +1,12 @@
 """`compare`: a head against its base. Answers come as they are found, the most wanted first.
 
 1. What needs no build: kernels that cannot be read, or are gone.
-2. What the head touched, paired with the base. Pairs that stay unclear then go on, within the budget.
-3. The other timed cases, and each field's ranking.
-4. The gate of every build that is left.
-5. Analysis and proofs.
+2. The first few variants that the head touched, paired with the base.
+3. The gate of all that it touched, which finds a wrong build sooner than timing would.
+4. The other pairs. Those that stay unclear then go on, within the budget.
+5. The other timed cases, and each field's ranking.
+6. The gate of every build that is left.
+7. Analysis and proofs.
 """
 
 from collections import defaultdict
@@ -32,7 +34,8 @@ from montfleet_core.suite.kernels import Recipe, Suite
 from montfleet_core.suite.promises import weakening
 from montfleet_core.suite.selection import Selection
 
-_MOST_FORMS_AT_ONCE = 32
+_FORMS_TIMED_FIRST = 3
+_FORMS_CHECKED_AT_ONCE = 16
 
 
 class Comparison:
@@ -77,13 +80,7 @@ class Comparison:
         if self._base:
             yield Findings(evidence=list(dropped_recipes(self._base, self._head, self._selection)))
 
-        risk = risk_per_interval(sum(len(self._tasks(recipe)) for recipe in self._touched if recipe in self._timed))
-        forms = _grouped(self._touched, lambda recipe: (recipe.kernel, recipe.variant.name))
-        for some in _in_growing_batches(forms):
-            yield from self._pair_all([recipe for recipe in chain(*some) if recipe in self._timed], risk)
-        yield from self._pair_all(self._time_elsewhere(forms), risk)
-        for (recipe, task), pairing in self._unclear.go_on(self._selection.budget):
-            yield self._answer_pairs(recipe, {task: pairing})
+        yield from self._judge_touched()
 
         for ops in PRODUCTS, FURTHER_OPS:  # So that the first ranking waits for no other operation.
             timed = [recipe for recipe in self._recipes if recipe in self._timed and self._tasks_among(recipe, ops)]
@@ -97,10 +94,28 @@ class Comparison:
                 yield self._check_field(recipes, stage)
         self._workbench.check(filter(self._workbench.__contains__, self._workbench.libraries), _never)
 
+    def _judge_touched(self) -> Iterator[Findings]:
+        risk = risk_per_interval(sum(len(self._tasks(recipe)) for recipe in self._touched if recipe in self._timed))
+        forms = _grouped(self._touched, lambda recipe: (recipe.kernel, recipe.variant.name))
+        timed = [some for form in forms if (some := [recipe for recipe in form if recipe in self._timed])]
+        for form in timed[:_FORMS_TIMED_FIRST]:
+            yield from self._pair_all(form, risk)
+        for recipes in _grouped(self._touched, lambda recipe: recipe.field):
+            yield self._faults_at_the_gate(recipes)
+        for start in range(_FORMS_TIMED_FIRST, len(timed), _FORMS_CHECKED_AT_ONCE):
+            yield from self._pair_all(list(chain(*timed[start : start + _FORMS_CHECKED_AT_ONCE])), risk)
+        yield from self._pair_all(self._time_elsewhere(forms), risk)
+        for (recipe, task), pairing in self._unclear.go_on(self._selection.budget):
+            yield self._answer_pairs(recipe, {task: pairing})
+
+    def _faults_at_the_gate(self, recipes: Sequence[Recipe]) -> Findings:
+        self._check(recipes, Stage.GATE, will_time=_never)
+        faulty = [recipe for recipe in recipes if self._workbench[recipe].check.status.is_fault]
+        return Findings(evidence=[self._answer(recipe, task) for recipe, task in self._open_cases(faulty)])
+
     def _time_elsewhere(self, forms: Sequence[Sequence[Recipe]]) -> list[Recipe]:
         """For each variant that changed only on fields that are not timed, the first of those."""
         untimed = [form for form in forms if not any(each in self._timed and self._has_changed(each) for each in form)]
-        self._check(list(chain(*untimed)), Stage.GATE)
         chosen = [first for form in untimed if (first := next(filter(self._has_changed, form), None))]
         self._timed.update(chosen)
         return chosen
@@ -167,9 +182,11 @@ class Comparison:
         # That an untouched kernel does not serve an untimed field is no news.
         return Findings(evidence=[each for each in evidence if each.weakened or not _is_skipped(each.head)])
 
-    def _check(self, recipes: Sequence[Recipe], stage: Stage) -> None:
+    def _check(
+        self, recipes: Sequence[Recipe], stage: Stage, will_time: Callable[[Recipe], bool] | None = None
+    ) -> None:
         with self._workbench.up_to(stage):
-            self._workbench.check(recipes, self._selection.features)
+            self._workbench.check(recipes, will_time or self._selection.features)
             # After the heads, so that an untouched base finds its build and its gate result in the cache.
             self._workbench.check(self._bases_of(recipes), _never)
 
@@ -283,15 +300,6 @@ def _grouped(recipes: Iterable[Recipe], key: Callable[[Recipe], Hashable]) -> li
     for recipe in recipes:
         groups[key(recipe)].append(recipe)
     return list(groups.values())
-
-
-def _in_growing_batches(forms: list[list[Recipe]]) -> Iterator[list[list[Recipe]]]:
-    """So that the first verdict comes soon, and later builds keep every core busy."""
-    start = 0
-    while start < len(forms):
-        size = min(start + 1, _MOST_FORMS_AT_ONCE)
-        yield forms[start : start + size]
-        start += size
 
 
 def _always(_: Recipe) -> bool:
