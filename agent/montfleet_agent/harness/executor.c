@@ -10,7 +10,7 @@
 #include "linux.h"
 #endif
 
-enum { LARGEST_PAGE = 64 << 10, EXIT_EXECUTOR_FAULT = 70 };
+enum { SMALLEST_PAGE = 4 << 10, LARGEST_PAGE = 64 << 10, EXIT_EXECUTOR_FAULT = 70 };
 
 struct image_header {  // Written by image.ld.
   uint32_t entry, alignment, text_address, text_size, relocations, code_end;
@@ -28,6 +28,10 @@ struct block {
   struct image *image;
   struct mf_block *memory;
   uint32_t size;
+};
+
+struct plan {
+  uint32_t images, blocks, launches, slices;
 };
 
 struct placement {
@@ -117,6 +121,19 @@ static void place(struct image *image, const struct placement *placement) {
   image->entry = (mf_entry_t *)(base + file->entry);
 }
 
+static size_t room_for(const struct block *block) { return (block->size + SMALLEST_PAGE - 1) & -(size_t)SMALLEST_PAGE; }
+
+// Where a block lies decides which operands stay in the cache, and that can be worth 2%. So each launch lays the
+// blocks out again, in the order in which it loads their images. Returns the end of those that it moved.
+static uint8_t *move_blocks(struct block *blocks, uint32_t count, const struct image *image, uint8_t *to) {
+  for (struct block *block = blocks; block < blocks + count; block++) {
+    if (block->image != image) continue;
+    block->memory = memcpy(to, block->memory, block->size);
+    to += room_for(block);
+  }
+  return to;
+}
+
 // A build that leaves the floating-point state changed must not make the next one wrong.
 static inline void reset_float_state(void) {
 #if defined(__x86_64__)
@@ -144,22 +161,23 @@ __attribute__((noinline)) static double run(const struct block *block, const str
 }
 
 // Returns the end of the durations that it wrote.
-static double *launch(struct image *images, uint32_t image_count, const struct block *blocks, struct slice *slices,
-                      uint8_t *workspace, double *durations) {
+static double *launch(const struct plan *plan, struct image *images, struct block *blocks, struct slice *slices,
+                      uint8_t *block_room, uint8_t *workspace, double *durations) {
   struct {
     uint32_t slices, data_offset;
   } header;
   receive(&header, sizeof header);
-  for (uint32_t i = 0; i < image_count; i++) {
+  for (uint32_t i = 0; i < plan->images; i++) {
     struct placement placement;
     receive(&placement, sizeof placement);
     place(&images[placement.image], &placement);
+    if (plan->images > 1) block_room = move_blocks(blocks, plan->blocks, &images[placement.image], block_room);
   }
   receive(slices, header.slices * sizeof *slices);
   for (const struct slice *slice = slices; slice < slices + header.slices; slice++) {
     *durations++ = run(&blocks[slice->block], slice, workspace + header.data_offset);
   }
-  for (uint32_t i = 0; i < image_count; i++) os_unmap(images[i].mapping, images[i].mapping_size);
+  for (uint32_t i = 0; i < plan->images; i++) os_unmap(images[i].mapping, images[i].mapping_size);
   return durations;
 }
 
@@ -171,9 +189,7 @@ static void *receive_sized(uint32_t *size) {
 }
 
 __attribute__((used)) _Noreturn void execute(void) {
-  struct {
-    uint32_t images, blocks, launches, slices;
-  } plan;
+  struct plan plan;
   receive(&plan, sizeof plan);
   struct image *images = allocate(0, plan.images * sizeof *images);
   struct block *blocks = allocate(0, plan.blocks * sizeof *blocks);
@@ -182,16 +198,19 @@ __attribute__((used)) _Noreturn void execute(void) {
   uint8_t *workspace = allocate(0, MF_WORKSPACE_BYTES);
 
   for (uint32_t i = 0, size; i < plan.images; i++) images[i].file = receive_sized(&size);
+  size_t room = 0;
   for (uint32_t i = 0, image; i < plan.blocks; i++) {
     receive(&image, sizeof image);
     blocks[i].image = &images[image];
     blocks[i].memory = receive_sized(&blocks[i].size);
+    if (plan.images > 1) room += room_for(&blocks[i]);
   }
+  uint8_t *block_rooms[] = {allocate(0, room), allocate(0, room)};  // Launches move the blocks from one to the other.
 
   if (plan.launches > 1) os_pin_to_core();  // A gate is one launch, and may as well move to an idle core.
   const uint64_t first_ns = os_nanoseconds(), first_tick = ticks();
   for (uint32_t i = 0; i < plan.launches; i++) {
-    next = launch(images, plan.images, blocks, slices, workspace, next);
+    next = launch(&plan, images, blocks, slices, block_rooms[i % 2], workspace, next);
   }
   const double tick_ns = to_double(os_nanoseconds() - first_ns) / to_double(ticks() - first_tick + 1);
   for (uint32_t i = 0; i < plan.slices; i++) durations[i] *= tick_ns;
