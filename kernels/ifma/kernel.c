@@ -5,9 +5,9 @@
 // groups are in flight, half a product apart: one is reduced while the next is loaded, and stored while that one is
 // multiplied. A last group that is not whole overlaps the one before it.
 //
-// It has run only under emulation. On llvm-mca's model of Sapphire Rapids, eight products of 4 limbs take 105 cycles,
-// and eight squares 87, where gnark-crypto's Vector.Mul takes 216. At 6 limbs they take 258 and 217, where mcl takes
-// 318 and 252 in its own layout.
+// It is scheduled on llvm-mca's model of Sapphire Rapids. There eight products of 4 limbs take 105 cycles, and eight
+// squares 87, where gnark-crypto's Vector.Mul takes 216. At 6 limbs they take 258 and 217, where mcl takes 318 and 252
+// in its own layout.
 //
 // Any odd modulus of 4 or 6 limbs. Operands and results are below p. The array z may be x or y.
 #include "digits.h"
