@@ -2,7 +2,7 @@
 
 1. What needs no build: kernels that cannot be read, or are gone.
 2. The first few variants that the head touched, paired with the base.
-3. The gate of all that it touched, which finds a wrong build sooner than timing would.
+3. The gate of all that it touched, or after a wide edit of everything. A wrong build need not wait for long timings.
 4. The other pairs. Those that stay unclear then go on, within the budget.
 5. The other timed cases, and each field's ranking.
 6. The gate of every build that is left.
@@ -100,7 +100,8 @@ class Comparison:
         timed = [some for form in forms if (some := [recipe for recipe in form if recipe in self._timed])]
         for form in timed[:_FORMS_TIMED_FIRST]:
             yield from self._pair_all(form, risk)
-        for recipes in _grouped(self._touched, lambda recipe: recipe.field):
+        is_wide = len(timed) > _FORMS_TIMED_FIRST
+        for recipes in _grouped(self._recipes if is_wide else self._touched, lambda recipe: recipe.field):
             yield self._faults_at_the_gate(recipes)
         for start in range(_FORMS_TIMED_FIRST, len(timed), _FORMS_CHECKED_AT_ONCE):
             yield from self._pair_all(list(chain(*timed[start : start + _FORMS_CHECKED_AT_ONCE])), risk)
